@@ -1,0 +1,45 @@
+"""Evolve a readable kernel for kernel ridge regression and classification."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
+    from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
+    from evokern._storage import load, save
+    from evokern._tables.reading import read_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "EvolvedKernelClassifier",
+    "EvolvedKernelRegressor",
+    "KernelNetworkClassifier",
+    "KernelNetworkRegressor",
+    "load",
+    "read_table",
+    "save",
+]
+
+# Imported on first use, so that `evokern --help` does not wait for scikit-learn.
+_HOMES = {
+    "EvolvedKernelClassifier": "_estimators.evolved",
+    "EvolvedKernelRegressor": "_estimators.evolved",
+    "KernelNetworkClassifier": "_estimators.networks",
+    "KernelNetworkRegressor": "_estimators.networks",
+    "load": "_storage",
+    "read_table": "_tables.reading",
+    "save": "_storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("kernels", "plots", "search"):
+        return import_module(f"evokern.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"evokern.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'evokern' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "kernels", "plots", "search"]
