@@ -1,0 +1,154 @@
+"""Telling the kind of a column from its name and its cells."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from evokern._tables import cells
+from evokern._tables.table import Kind
+from evokern._typing import Floats
+
+NEARLY_UNIQUE = 0.9  # Share of distinct values.
+FEWEST_UNNAMED_IDS = 10  # In fewer rows, any column may be unique or count upwards by chance.
+RESIDUES = set("ACDEFGHIKLMNPQRSTVWYX-*")
+NUCLEOTIDES = set("ACGTUN-")
+
+# Both match a name that has been split into lower-case words.
+ID_NAME = re.compile(
+    r"(.* )?(id|uid|uuid|guid|identifier|no|nr)|id .*|(row|record|case|sample|serial) ?(num|number|index|id)?"
+    r"|index|idx|key|unnamed( 0)?|level 0|"
+)
+AXIS_NAME = re.compile(
+    r"\b(t|x|y|z|time|timestamp|timestep|date|year|yr|quarter|month|week|day|hour|minute|second|step|period|epoch"
+    r"|cycle|iteration|frame|age|lag|pos|position|depth|distance|lat|lon|latitude|longitude)s?\b"
+)
+
+
+def numeric_kinds(numbers: Floats) -> list[Kind]:
+    """Number or constant, for all columns at once. One value beside missing cells still tells rows apart."""
+    is_constant = (numbers.min(axis=0) == numbers.max(axis=0)) | np.isnan(np.fmin.reduce(numbers, axis=0))
+    return ["constant" if constant else "number" for constant in is_constant]
+
+
+def kind_of(column: pd.Series) -> Kind:
+    """The kind of any column, except that row numbers are left to `is_row_label`."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category" if column.nunique(dropna=False) > 1 else "constant"
+    column = cells.unboxed(column)
+    if column.dtype.kind in "biufmM":
+        kind: Kind = "date" if column.dtype.kind == "M" else "number"
+        return kind if column.nunique(dropna=False) > 1 else "constant"
+    strings = pd.Series(cells.to_strings(column), name=column.name, dtype="string[pyarrow]")
+    if strings.nunique() <= 1:
+        return "constant"
+    text = cells.present_text(strings)
+    # Lists, enum members and other such objects are labels, known by their text.
+    if text.empty or (column.dtype == object and not all(map(pd.api.types.is_scalar, column))):
+        return "category"
+    if is_code(text):
+        return kind_of_words(text)
+    numbers = cells.parse_numbers(text)
+    if numbers.notna().all():
+        return "number"
+    dates = cells.parse_iso_dates(text)
+    if dates.notna().all():
+        return "date"
+    if cells.has_strays(text, numbers) and not is_named_id(column.name):
+        cells.refuse_stray(text[numbers.isna()], "numbers")
+    if cells.has_strays(text, dates):
+        cells.refuse_stray(text[dates.isna()], "dates like 2024-12-31")
+    return kind_of_words(text)
+
+
+def is_code(text: pd.Series) -> bool:
+    """Whether digits are not a quantity: strings of bits, or zero-padded serial numbers."""
+    lengths = text.str.len()
+    if text.empty or lengths.min() != lengths.max() or not text.str.fullmatch("[0-9]+").all():
+        return False
+    is_padded = text.str.startswith("0").any()
+    if lengths.min() >= 8 and text.str.fullmatch("[01]+").all():
+        return bool(is_padded or lengths.min() > 15)
+    is_serial = len(text) >= FEWEST_UNNAMED_IDS and text.is_unique and not _is_named_axis(text.name)
+    return bool(is_padded and lengths.min() >= 3 and (is_serial or is_named_id(text.name)))
+
+
+def kind_of_words(text: pd.Series) -> Kind:
+    """Category, text, sequence or id, for strings that are neither numbers nor dates."""
+    distinct = text.drop_duplicates()
+    share = len(distinct) / len(text)
+    if share >= NEARLY_UNIQUE and is_named_id(text.name):
+        return "id"
+    if share <= 0.5 and len(distinct) <= 50:
+        return "category"
+    sample = distinct.head(2000)
+    if _is_sequence(sample):
+        return "sequence" if distinct.str.len().nunique() == 1 else "text"
+    if _is_free_text(sample):
+        return "text"
+    return "id" if share >= NEARLY_UNIQUE and len(text) >= FEWEST_UNNAMED_IDS else "category"
+
+
+def is_row_label(name: str | None, position: int, values: Floats) -> bool:
+    """Whether a numeric column of a frame names its rows rather than measuring them."""
+    if name is not None and is_named_id(name):
+        values = values[~np.isnan(values)]
+        return _is_whole(values) and len(np.unique(values)) >= NEARLY_UNIQUE * len(values)
+    if len(values) < FEWEST_UNNAMED_IDS:
+        return False
+    if values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
+        return bool((np.diff(values) == 1).all()) and not _is_named_axis(name)
+    return name is None and position == 0 and _is_sorted_as_text(values)
+
+
+def is_named_id(name: object) -> bool:
+    # "NO" is nitric oxide, and a name in another script has no words here but is not blank.
+    return isinstance(name, str) and name != "NO" and name.isascii() and bool(ID_NAME.fullmatch(_words(name)))
+
+
+def _is_named_axis(name: object) -> bool:
+    return isinstance(name, str) and bool(AXIS_NAME.search(re.sub(r"\d", "", _words(name))))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all())
+
+
+def _is_sorted_as_text(values: Floats) -> bool:
+    """Nobody sorts a measurement so that 1000 comes before 99, but that is how files of keys are sorted."""
+    values = values[:2000]
+    if len(values) < 50 or not _is_whole(values) or len(np.unique(values)) < len(values):
+        return False
+    digits = values.astype(str)
+    return bool(np.mean(digits[1:] > digits[:-1]) > 0.9 > np.mean(values[1:] > values[:-1]))
+
+
+def _is_sequence(distinct: pd.Series) -> bool:
+    symbols = set("".join(distinct))
+    alphabet = {symbol.upper() for symbol in symbols}
+    lengths = distinct.str.len()
+    if lengths.median() < 4:
+        return False
+    if alphabet <= NUCLEOTIDES or symbols <= RESIDUES or (alphabet <= RESIDUES and lengths.median() >= 15):
+        return True
+    if lengths.nunique() > 1 or lengths.iloc[0] < 6:
+        return False
+    # Serial numbers and hashes have equal lengths too, but they hold digits.
+    return alphabet <= set("01") or (len(alphabet) <= 24 and not any(s.isdigit() or s.isspace() for s in alphabet))
+
+
+def _is_free_text(distinct: pd.Series) -> bool:
+    """Sentences, in scripts with or without spaces, and line notations such as SMILES."""
+    words = distinct.str.count(r"\s+").mean() + 1
+    if words >= 4 or (words >= 2.5 and distinct.str.contains(r"\s[a-z]").mean() > 0.8):
+        return True
+    length = distinct.str.len()
+    if distinct.str.contains("[\u0e00-\u0e7f\u3040-\u9fff]").mean() > 0.5:  # Thai, Japanese and Chinese
+        return bool(length.median() >= 7)
+    if length.nunique() == 1:
+        return False
+    return bool(length.median() > 40 or (words == 1 and distinct.str.contains(r"[(=\[]").mean() > 0.3))
