@@ -1,0 +1,1 @@
+"""One regularization network: factorise, score, tune and predict."""

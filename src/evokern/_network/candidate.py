@@ -1,0 +1,63 @@
+"""What a search proposes, and what it is told."""
+
+import math
+from dataclasses import dataclass, field
+
+from evokern._typing import Floats
+from evokern.kernels import Kernel
+
+Ridge = float | tuple[float, ...] | None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A network to try.
+
+    Attributes
+    ----------
+    kernel
+        Constants that are left out are set from the data.
+    alpha
+        The ridge; a tuple to choose from by validation; or None to choose freely.
+    loss, target_transform
+        As in `KernelNetworkClassifier` and `KernelNetworkRegressor`.
+    tuning_steps
+        The most gradient steps to spend on the kernel's constants and the ridge before scoring.
+    min_rcond
+        The candidate fails if the reciprocal condition number of K + alpha I is lower.
+    """
+
+    kernel: Kernel
+    alpha: Ridge = None
+    loss: str = "squared"
+    target_transform: str | None = None
+    tuning_steps: int = 0
+    min_rcond: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """How a candidate did. Lower is better, and a candidate that could not be solved has an infinite error.
+
+    Attributes
+    ----------
+    candidate
+        With its ridge chosen and its constants tuned.
+    error
+        The validation error.
+    score
+        The error plus a charge for the constants that were tuned on the same rows; this is what selection uses.
+    work
+        The estimated cost, in billions of floating-point operations. It never depends on the clock.
+    relevance
+        After tuning, for each leaf in order, how strongly the fit depends on each of its columns.
+    held_out
+        After tuning, the validation predictions, from which the stack is built.
+    """
+
+    candidate: Candidate
+    error: float = math.inf
+    score: float = math.inf
+    work: float = 0.0
+    relevance: tuple[Floats, ...] = field(default=(), repr=False)
+    held_out: Floats | None = field(default=None, repr=False)

@@ -1,0 +1,62 @@
+"""A kernel as the Python expression that builds it."""
+
+import re
+from dataclasses import fields
+from typing import Any
+
+from evokern.kernels._base import Kernel
+from evokern.kernels._columns import Ranked
+from evokern.kernels._leaf import Leaf
+from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
+
+SHOWN_ENTRIES = 6  # of a long list, in a formula for display
+
+_SUMS, _PRODUCTS = (Sum, Shift), (Product, Scale)
+
+
+def formula(kernel: Kernel, spec: str = "") -> str:
+    """The exact formula; with a spec such as ".3", rounded to that many digits and with long lists cut short."""
+    precision = re.fullmatch(r"\.(\d+)g?", spec)
+    if spec and not precision:
+        return format(formula(kernel), spec)
+    return _expression(kernel, int(precision[1]) if precision else None)
+
+
+def _expression(kernel: Kernel, digits: int | None) -> str:
+    def operand(child: Kernel, needs_brackets: tuple[type, ...] = ()) -> str:
+        text = _expression(child, digits)
+        return f"({text})" if isinstance(child, needs_brackets) else text
+
+    match kernel:
+        case Sum():
+            return f"{operand(kernel.left)} + {operand(kernel.right, _SUMS)}"
+        case Shift():
+            return f"{operand(kernel.kernel)} + {_literal(kernel.value, digits)}"
+        case Product():
+            return f"{operand(kernel.left, _SUMS)} * {operand(kernel.right, _SUMS + _PRODUCTS)}"
+        case Scale():
+            return f"{_literal(kernel.value, digits)} * {operand(kernel.kernel, _SUMS + _PRODUCTS)}"
+        case Exp():
+            return f"exp({operand(kernel.kernel)})"
+        case Constant():
+            return f"Constant({_literal(kernel.value, digits)})"
+        case Leaf():
+            given = [field.name for field in fields(kernel) if getattr(kernel, field.name) != field.default]
+            arguments = ", ".join(f"{name}={_literal(getattr(kernel, name), digits)}" for name in given)
+            return f"{type(kernel).__name__}({arguments})"
+    raise TypeError(f"{type(kernel).__name__} has no formula; a kernel of your own should subclass Leaf.")
+
+
+def _literal(value: Any, digits: int | None) -> str:
+    if isinstance(value, tuple):
+        shown = value if digits is None or len(value) <= SHOWN_ENTRIES else value[: SHOWN_ENTRIES - 2]
+        rest = f", ... {len(value) - len(shown)} more" if len(shown) < len(value) else ""
+        return f"[{', '.join(_literal(entry, digits) for entry in shown)}{rest}]"
+    if isinstance(value, Ranked):
+        return f"rank({_literal(value.label, digits)})"
+    if isinstance(value, str):
+        quoted = repr(value)
+        return quoted if '"' in value else f'"{quoted[1:-1]}"'
+    if isinstance(value, float) and digits is not None:
+        return f"{float(f'{value:.{digits}g}'):.12g}"
+    return repr(value)

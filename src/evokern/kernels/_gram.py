@@ -1,0 +1,101 @@
+"""Whole Gram matrices and their gradients, assembled from tiles that fit in the processor's cache.
+
+A symmetric matrix is held in the upper triangle of a C-ordered array, which LAPACK sees as the lower triangle of a
+Fortran-ordered one. Entries below the diagonal are undefined.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import isqrt
+
+import numpy as np
+
+from evokern._typing import Floats
+from evokern.kernels._base import Kernel
+from evokern.kernels._inputs import Inputs
+
+TILE_ENTRIES = 40_000
+TILE_WIDTH = 2048
+
+
+def upper_gram(kernel: Kernel, inputs: Inputs, out: Floats | None = None) -> Floats:
+    """K between the rows and themselves, in the upper triangle."""
+    n, evaluator = len(inputs), kernel._bind(inputs, inputs)
+    out = np.zeros((n, n)) if out is None else out
+    for rows, columns in _upper_tiles(n):
+        out[rows, columns] = evaluator.values(rows, columns)
+    return out
+
+
+def cross_gram(kernel: Kernel, left: Inputs, right: Inputs, out: Floats | None = None) -> Floats:
+    """K between two sets of rows, shape (len(left), len(right))."""
+    out = np.empty((len(left), len(right))) if out is None else out
+    if out.size:
+        evaluator = kernel._bind(left, right)
+        for rows, columns in _tiles(len(left), len(right)):
+            out[rows, columns] = evaluator.values(rows, columns)
+    return out
+
+
+def gram_product(kernel: Kernel, left: Inputs, right: Inputs, weights: Floats) -> Floats:
+    """K(left, right) @ weights, without ever holding K."""
+    out = np.zeros((len(left), weights.shape[1]))
+    if out.size:
+        evaluator = kernel._bind(left, right)
+        for rows, columns in _tiles(len(left), len(right)):
+            out[rows] += evaluator.values(rows, columns) @ weights[columns]
+    return out
+
+
+def diagonal(kernel: Kernel, inputs: Inputs) -> Floats:
+    """k(x, x) for each row."""
+    if not len(inputs):
+        return np.empty(0)
+    evaluator = kernel._bind(inputs, inputs)
+    return np.concatenate([evaluator.values(rows, rows).diagonal() for rows in _spans(0, len(inputs), 64)])
+
+
+def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:
+    """The gradient of sum(weights * K) in the log constants, for symmetric weights held in the upper triangle."""
+    evaluator, gradient = kernel._bind(inputs, inputs), np.zeros(1)
+    for rows, columns in _upper_tiles(len(inputs)):
+        tile = weights[rows, columns].copy()
+        if rows.start == columns.start:
+            square = tile[:, : len(tile)]
+            square[_below_diagonal(len(tile))] = 0
+            square.flat[:: len(tile) + 1] *= 0.5  # every other entry stands for two
+        gradient = gradient + evaluator.trace(rows, columns)[1](tile).sum(axis=0)
+    return 2 * gradient
+
+
+def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
+    """dK / dlog(constant) @ vector for every constant, shape (rows, constants)."""
+    evaluator, n = kernel._bind(inputs, inputs), len(inputs)
+    panels = list(_spans(0, n, max(8, TILE_ENTRIES // n)))
+    weights = np.tile(vector, (panels[0].stop, 1))
+    return np.vstack([evaluator.trace(rows, slice(0, n))[1](weights[: rows.stop - rows.start]) for rows in panels])
+
+
+def _spans(start: int, stop: int, length: int) -> Iterator[slice]:
+    return (slice(first, min(first + length, stop)) for first in range(start, stop, length))
+
+
+def _tiles(n_rows: int, n_columns: int) -> Iterator[tuple[slice, slice]]:
+    for rows in _spans(0, n_rows, TILE_ENTRIES // min(n_columns, TILE_WIDTH)):
+        for columns in _spans(0, n_columns, TILE_WIDTH):
+            yield rows, columns
+
+
+def _upper_tiles(n: int) -> Iterator[tuple[slice, slice]]:
+    start = 0
+    while start < n:
+        # Tall tiles would spend their time below the diagonal.
+        stop = min(n, start + min(TILE_ENTRIES // min(n - start, TILE_WIDTH), isqrt(TILE_ENTRIES) // 2))
+        for columns in _spans(start, n, TILE_WIDTH):
+            yield slice(start, stop), columns
+        start = stop
+
+
+@lru_cache(maxsize=128)
+def _below_diagonal(n: int) -> np.ndarray:
+    return np.tri(n, k=-1, dtype=bool)

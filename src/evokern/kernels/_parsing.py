@@ -1,0 +1,83 @@
+"""Reading a formula back. The text is parsed as Python syntax and walked; none of it is ever executed."""
+
+import ast
+import warnings
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any
+
+from evokern.kernels._base import Kernel
+from evokern.kernels._columns import rank
+from evokern.kernels._leaf import LEAF_TYPES
+from evokern.kernels._operators import Constant, exp
+
+MAX_LENGTH = 2_000_000
+MAX_NESTING = 100
+
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
+
+
+def parse(formula: str) -> Kernel:
+    """The kernel that a formula describes, so that `parse(str(kernel)) == kernel`.
+
+    A formula may have up to 2,000,000 characters and 100 levels of nesting.
+    """
+    if not isinstance(formula, str):
+        raise TypeError(f"A formula is a string; got {type(formula).__name__}.")
+    if len(formula) > MAX_LENGTH:
+        raise ValueError(f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}.")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python's advice on escapes and literals is not ours
+            tree = ast.parse(f"({formula.strip()}\n)", mode="eval")
+        kernel = _value(tree.body, depth=1)
+        if not isinstance(kernel, Kernel):
+            raise ValueError("it holds no kernel")
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as error:
+        too_deep = isinstance(error, RecursionError | MemoryError) or "too many nested" in str(error)
+        reason = _TOO_DEEP if too_deep else getattr(error, "msg", str(error))
+        excerpt = formula if len(formula) <= 60 else formula[:57] + "..."
+        raise ValueError(f"Cannot read the formula {excerpt!r}: {reason.rstrip('.')}.") from None
+    return kernel
+
+
+def _value(node: ast.expr, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise ValueError(_TOO_DEEP)
+    match node:
+        case ast.Constant(value=int() | float() | str() | None):
+            return node.value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+            return -number
+        case ast.List() | ast.Tuple():
+            return tuple(_value(entry, depth + 1) for entry in node.elts)
+        case ast.BinOp(op=ast.Add() | ast.Mult()):
+            left, right = _operand(node.left, depth + 1), _operand(node.right, depth + 1)
+            return left + right if isinstance(node.op, ast.Add) else left * right
+        case ast.Call(func=ast.Name(id=name)) if all(keyword.arg for keyword in node.keywords):
+            keywords = {str(keyword.arg): _value(keyword.value, depth + 1) for keyword in node.keywords}
+            if len(keywords) < len(node.keywords):
+                raise ValueError(f"{name} is given an argument twice")
+            return _function(name)(*(_value(argument, depth + 1) for argument in node.args), **keywords)
+        case ast.Name(id=name):
+            raise ValueError(f"{name} needs brackets if it is a kernel, or quotes if it is a column")
+    raise ValueError("a formula holds only kernels, numbers, +, * and exp")
+
+
+def _operand(node: ast.expr, depth: int) -> Any:
+    value = _value(node, depth)
+    if not isinstance(value, Kernel | int | float):
+        raise ValueError("only kernels and numbers can be added or multiplied")
+    return value if isinstance(value, Kernel) else float(value)
+
+
+def _function(name: str) -> Callable[..., Any]:
+    leaves = {key: leaf for key, leaf in LEAF_TYPES.items() if not _is_base(leaf)}
+    known: dict[str, Callable[..., Any]] = {**leaves, "Constant": Constant, "exp": exp, "rank": rank}
+    if name in known:
+        return known[name]
+    hint = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, n=1))
+    raise ValueError(f"there is no kernel named {name} ({hint}A class of your own must be imported first)")
+
+
+def _is_base(leaf: type) -> bool:
+    return leaf.__module__.startswith("evokern.") and (leaf.__name__.startswith("_") or leaf.__name__ == "Radial")

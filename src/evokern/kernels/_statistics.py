@@ -1,0 +1,125 @@
+"""What kernels learn about each column from the training rows."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from evokern._tables.table import Kind, Table
+from evokern._typing import Array, Floats
+from evokern.kernels._columns import Label
+
+Scaling = Literal["standard", "minmax"] | None
+
+MAX_RANK_KNOTS = 512
+CATEGORY_SPREAD = 0.5  # as for a 0/1 column
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Per-column facts, each an array of shape (columns,).
+
+    Formulas act on `(value - origin) / unit`; `mean`, `spread` and `median` describe that scaled column. Column j's
+    rank is interpolated through `knots[:, knot_bounds[j]:knot_bounds[j + 1]]`: unscaled values over their ranks.
+    """
+
+    names: tuple[str, ...] | None
+    kinds: tuple[Kind, ...]
+    origin: Floats
+    unit: Floats
+    mean: Floats
+    spread: Floats
+    median: Floats
+    has_missing: Array
+    rank_spread: Floats
+    knots: Floats
+    knot_bounds: Array
+    string_length: Array  # of the longest string
+
+    @classmethod
+    def learn(cls, table: Table, weights: Floats, scaling: Scaling = None) -> "Statistics":
+        """Weighted throughout, so that a weight of 2 equals a repeated row."""
+        summaries, knots = zip(*(_summarise(column, weights) for column in table.values.T), strict=True)
+        low, high, mean, deviation, median, spread, rank_spread = np.array(summaries).T
+        is_category = np.array(table.kinds) == "category"
+        origin, unit = np.zeros_like(mean), np.ones_like(mean)
+        if scaling is not None:
+            origin, unit = (mean, deviation) if scaling == "standard" else (low, high - low)
+            origin, unit = np.where(is_category, 0.0, origin), np.where(is_category | (low == high), 1.0, unit)
+        return cls(
+            names=table.names,
+            kinds=table.kinds,
+            origin=origin,
+            unit=unit,
+            mean=(mean - origin) / unit,
+            spread=np.where(is_category, CATEGORY_SPREAD, spread / unit),
+            median=(median - origin) / unit,
+            has_missing=np.isnan(table.values).any(axis=0),
+            rank_spread=rank_spread,
+            knots=np.hstack(knots),
+            knot_bounds=np.cumsum([0, *(column.shape[1] for column in knots)]),
+            string_length=_longest_strings(table),
+        )
+
+    @classmethod
+    def neutral(cls, table: Table) -> "Statistics":
+        """For calling a kernel directly: nothing is scaled, filled or ranked."""
+        zeros, ones = np.zeros(len(table.kinds)), np.ones(len(table.kinds))
+        no_knots, bounds = np.empty((2, 0)), np.zeros(len(zeros) + 1, dtype=np.intp)
+        unscaled = (zeros, ones, zeros, ones, zeros, zeros != 0, ones)
+        return cls(table.names, table.kinds, *unscaled, no_knots, bounds, _longest_strings(table))
+
+    @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        """How formulas name each column."""
+        return self.names or tuple(range(len(self.kinds)))
+
+    @cached_property
+    def is_category(self) -> Array:
+        return np.array(self.kinds) == "category"
+
+    @cached_property
+    def _positions(self) -> dict[Label, int]:
+        return {label: j for labels in (self.labels, range(len(self.kinds))) for j, label in enumerate(labels)}
+
+    def position(self, label: Label) -> int:
+        if label in self._positions:
+            return self._positions[label]
+        if isinstance(label, int):
+            raise ValueError(f"The kernel uses column {label}, but positions run from 0 to {len(self.kinds) - 1}.")
+        if self.names is None:
+            raise ValueError(f"The kernel uses column {label!r}, but X has no column names; use positions.")
+        hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(label, self.names, n=1))
+        raise ValueError(f"The kernel uses column {label!r}, which X does not have.{hint}")
+
+    def knots_of(self, position: int) -> Floats:
+        return self.knots[:, self.knot_bounds[position] : self.knot_bounds[position + 1]]
+
+
+def _longest_strings(table: Table) -> Array:
+    return np.array([max(map(len, table.strings.get(j, ())), default=0) for j in range(len(table.kinds))])
+
+
+def _summarise(column: Floats, weights: Floats) -> tuple[tuple[float, ...], Floats]:
+    present = ~np.isnan(column)
+    if not present.any():
+        return (0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 1.0), np.empty((2, 0))
+    levels, level_of_row = np.unique(column[present], return_inverse=True)
+    shares = np.bincount(level_of_row, weights[present])
+    shares /= shares.sum()
+    cumulative = np.cumsum(shares)
+    ranks = cumulative - shares / 2
+    mean = shares @ levels
+    extent = (levels[-1] - levels[0]) or 1.0
+    deviation = extent * np.sqrt(shares @ ((levels - mean) / extent) ** 2)  # squares of huge values would overflow
+    median = levels[np.searchsorted(cumulative, 0.5 - 1e-9)]
+    if len(levels) <= 2:
+        # The standard deviation of a rare bit is tiny, and dividing by it would let that bit dominate.
+        spread, rank_spread = extent / 2, 0.25
+    else:
+        spread, rank_spread = deviation, np.sqrt(shares @ (ranks - 0.5) ** 2)
+    kept = np.unique(np.linspace(0, len(levels) - 1, min(len(levels), MAX_RANK_KNOTS)).round().astype(int))
+    summary = (levels[0], levels[-1], mean, deviation, median, spread, rank_spread)
+    return summary, np.array([levels[kept], ranks[kept]])
