@@ -4,6 +4,7 @@ Columns arrive as series whose name and index are the column and the rows that a
 """
 
 import datetime
+import re
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -49,9 +50,17 @@ def to_strings(column: pd.Series) -> Array:
     return np.array(["" if missing else cell_text(cell) for cell, missing in cells], dtype=object)
 
 
+def to_levels(column: pd.Series) -> Array:
+    """Like `to_strings`, but the text "1.0" is the level 1 too, as another export of the same table may write it."""
+    codes, distinct = pd.factorize(to_strings(column))
+    return np.array([re.sub(r"^(-?\d+)\.0*$", r"\1", level) for level in distinct], dtype=object)[codes]
+
+
 def present_text(column: pd.Series) -> pd.Series:
     """The cells that could hold a number or a date, as stripped text."""
-    text = pd.Series(to_strings(column), index=column.index, name=column.name, dtype="string[pyarrow]").str.strip()
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = pd.Series(to_strings(column), index=column.index, name=column.name)
+    text = column.astype("string[pyarrow]").fillna("").str.strip()
     return text[~text.str.lower().isin(MISSING_NUMBER)]
 
 

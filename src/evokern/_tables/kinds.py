@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
+from evokern._tables.names import unnamed
 from evokern._tables.table import Kind
 from evokern._typing import Floats
 
@@ -89,16 +90,16 @@ def kind_of_words(text: pd.Series) -> Kind:
     return "id" if share >= NEARLY_UNIQUE and len(text) >= FEWEST_UNNAMED_IDS else "category"
 
 
-def is_row_label(name: str | None, position: int, values: Floats) -> bool:
+def is_row_label(name: str, values: Floats) -> bool:
     """Whether a numeric column of a frame names its rows rather than measuring them."""
-    if name is not None and is_named_id(name):
+    if is_named_id(name):
         values = values[~np.isnan(values)]
         return _is_whole(values) and len(np.unique(values)) >= NEARLY_UNIQUE * len(values)
     if len(values) < FEWEST_UNNAMED_IDS:
         return False
     if values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
         return bool((np.diff(values) == 1).all()) and not _is_named_axis(name)
-    return name is None and position == 0 and _is_sorted_as_text(values)
+    return name == unnamed(0) and _is_sorted_as_text(values)
 
 
 def is_named_id(name: object) -> bool:

@@ -12,6 +12,11 @@ ColumnKey = str | int
 KindOverrides = Mapping[ColumnKey, str] | Mapping[str, str] | Mapping[int, str]
 
 
+def unnamed(position: int) -> str:
+    """The name of a column in a file with no header. Unlike a position, it holds when other columns are removed."""
+    return f"column_{position}"
+
+
 def find_column(key: ColumnKey, labels: Sequence[Hashable]) -> int:
     """The position of a column. Text is a name, or else a position typed on the command line."""
     if isinstance(key, str):

@@ -9,7 +9,7 @@ import pandas as pd
 from evokern._tables import cells
 from evokern._tables.inputs import Input
 from evokern._tables.kinds import is_row_label, kind_of, numeric_kinds
-from evokern._tables.names import KindOverrides, resolve_kinds
+from evokern._tables.names import KindOverrides, resolve_kinds, unnamed
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind, Table
 from evokern._typing import Floats
 
@@ -80,7 +80,7 @@ class Schema:
         if kind == "date":
             return cells.to_days(column)
         if kind == "category":
-            return pd.Index(self.levels[position], dtype=object).get_indexer(cells.to_strings(column)).astype(float)
+            return pd.Index(self.levels[position], dtype=object).get_indexer(cells.to_levels(column)).astype(float)
         if kind in STRINGS:
             return 0.0
         try:
@@ -98,15 +98,14 @@ def _infer_kinds(data: Input, overrides: dict[int, Kind]) -> list[Kind]:
             kinds[position] = kind_of(data.column(position))
     if not data.is_frame:
         return kinds
-    names = data.names
+    names = data.names or [unnamed(position) for position in range(len(kinds))]
     row_labels = {
         position
         for position, kind in enumerate(kinds)
         if kind == "number"
         and position not in overrides
         and is_row_label(
-            names[position] if names else None,
-            position,
+            names[position],
             data.numbers[:, position] if data.is_numeric[position] else cells.to_numbers(data.column(position)),
         )
     }
@@ -116,7 +115,7 @@ def _infer_kinds(data: Input, overrides: dict[int, Kind]) -> list[Kind]:
 
 
 def _levels(column: pd.Series) -> tuple[str, ...]:
-    return tuple(sorted(set(cells.to_strings(column))))
+    return tuple(sorted(set(cells.to_levels(column))))
 
 
 def _refuse_infinities(data: Input, values: Floats) -> None:

@@ -1,0 +1,59 @@
+"""What a user may say about a file, and what a model remembers about the file it was fitted to."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, get_args
+
+from evokern._tables.names import KindOverrides
+from evokern._tables.table import Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keywords of `read_table`. Whatever is None is worked out from the file."""
+
+    sheet: str | int | None = None
+    header: bool | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    kinds: KindOverrides | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise TypeError(f"header must be True, False or None, not {self.header!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat:
+    """How a file was read, so that a later one, even of one row, can be read in the same way.
+
+    `names` and `kinds` cover every column. Whoever fits the model fills in `inputs`, the columns to hand it in order,
+    and `targets`. A notation is None if the file gave no sign of it.
+    """
+
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    inputs: tuple[str, ...]
+    targets: tuple[str, ...] = ()
+    header: bool = True
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    zero_based: bool | None = None  # Whether libsvm features are numbered from 0.
+
+    def __post_init__(self) -> None:
+        is_consistent = len(self.names) == len(self.kinds) and {*self.inputs, *self.targets} <= set(self.names)
+        if not is_consistent or not set(self.kinds) <= set(get_args(Kind)) or self.decimal not in (None, ".", ","):
+            raise ValueError("The stored description of the training file is inconsistent.")
+
+    def to_data(self) -> dict[str, Any]:
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "FileFormat":
+        fields: dict[str, Any] = {
+            key: tuple(map(str, value)) if isinstance(value, list) else value for key, value in data.items()
+        }
+        return cls(**fields)

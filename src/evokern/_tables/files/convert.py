@@ -1,0 +1,176 @@
+"""From columns of text to columns of numbers, dates and labels, with one notation for the whole file."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evokern._tables import cells
+from evokern._tables.files.notation import date_readings, number_readings, strip_unit
+from evokern._tables.kinds import is_code, is_named_id
+from evokern._tables.table import LEFT_OUT, STRINGS, Kind
+
+FEWEST_AMOUNTS = 10  # With fewer distinct values, "3 months" and "6 months" are as good as labels.
+
+
+@dataclass
+class Notation:
+    """One either-or choice about a file: as the user gave it, as its columns show it, or as a model remembers it."""
+
+    given: Any
+    remembered: Any
+    advice: str
+    shown: set[Any] = field(default_factory=set)
+
+    @property
+    def choice(self) -> Any:
+        if self.given is not None:
+            return self.given
+        return next(iter(self.shown)) if len(self.shown) == 1 else self.remembered
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """A column's values under each choice of notation that explains all of its cells."""
+
+    text: pd.Series
+    notation: Notation
+    values: dict[Any, pd.Series]
+
+    def settle(self) -> pd.Series:
+        first, *others = self.values.values()
+        if not others or first.equals(others[0]):
+            return first
+        if self.notation.choice is not None:
+            return self.values[self.notation.choice]
+        row = (first != others[0]).idxmax()
+        if self.text[row].count(".") == 1 and "." in self.values and not self.notation.shown:
+            return self.values["."]  # With no decimal comma anywhere in the file, 1.234 means what it usually does.
+        raise ValueError(
+            f"Column {self.text.name!r} is ambiguous: {self.text[row]!r} in row {row} {self.notation.advice}"
+        )
+
+
+class Converter:
+    """Converts a file's columns together, since one column can settle the notation of another."""
+
+    def __init__(self, decimal: Notation, dayfirst: Notation, notes: list[str], *, has_plain_numbers: bool) -> None:
+        self.decimal, self.dayfirst, self.notes = decimal, dayfirst, notes
+        self.has_plain_numbers = has_plain_numbers  # A workbook's numeric cells have a point in every locale.
+
+    def convert(self, text: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+        drafts = {name: self._draft(text[name], kinds.get(name)) for name in text.columns}
+        columns = {}
+        for name, draft in drafts.items():
+            try:
+                column = draft.settle() if isinstance(draft, Readings) else draft
+            except ValueError:
+                if kinds.get(name) not in LEFT_OUT:
+                    raise
+                column = _labels(text[name])
+            columns[name] = column.reindex(text.index)
+        return pd.DataFrame(columns, index=text.index)
+
+    def _draft(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings:
+        if kind == "category" or kind in STRINGS:
+            return _labels(written)
+        try:
+            draft = self._plain_numbers(written, kind) if kind != "date" else None
+            if draft is None:
+                draft = self._numbers_or_dates(written, kind)
+        except ValueError:
+            if kind not in LEFT_OUT:
+                raise
+            draft = None
+        return _labels(written) if draft is None else draft
+
+    def _plain_numbers(self, written: pd.Series, kind: Kind | None) -> pd.Series | None:
+        """The fast path: a column that Arrow can cast, and that no decimal mark would read otherwise."""
+        array = pa.array(written.array)
+        try:
+            numbers = array.cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        with_point = array.filter(pc.match_substring(array, "."))
+        if len(with_point) and not self.has_plain_numbers:
+            may_be_thousands = pc.match_substring_regex(with_point, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+            if self.decimal.given == "," or pc.all(may_be_thousands).as_py():
+                return None
+            self.decimal.shown.add(".")
+        if not len(with_point):
+            if kind != "number" and is_code(written):
+                return None
+            with suppress(pa.ArrowInvalid):
+                numbers = array.cast(pa.int64())
+        return pd.Series(numbers.to_numpy(), index=written.index)
+
+    def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
+        text = cells.present_text(written)
+        if text.empty:
+            is_missing = kind in ("number", "date") or _labels(written).isna().all()
+            return pd.Series(np.nan, index=written.index) if is_missing else None
+        if not pc.all(pc.string_is_ascii(pa.array(text.array))).as_py():
+            text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
+        if kind != "date" and text.str.lower().isin(("true", "false")).all():
+            return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
+        if kind not in ("number", "date") and (is_code(text) or not text.str.contains(r"\d").any()):
+            return None
+        numbers = None if kind == "date" else self._numbers(text, len(written), is_required=kind == "number")
+        if numbers is not None:
+            return numbers
+        if kind == "date":  # Only when told so are 20240131 and 2024 dates.
+            text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
+            text = text.str.replace(r"^(\d{4})$", r"\1-01", regex=True)
+        return _possible(text, date_readings(text), self.dayfirst, "dates", is_required=kind == "date")
+
+    def _numbers(self, text: pd.Series, rows: int, is_required: bool) -> Readings | None:
+        may_have_unit = is_required or (text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name))
+        bare, unit = strip_unit(text) if may_have_unit else (text, "")
+        values = number_readings(bare)
+        if self.has_plain_numbers:
+            values = {mark: cells.parse_numbers(bare).fillna(each) for mark, each in values.items()}
+        if len(text) == rows:
+            values = {mark: _whole_if_written_so(each, bare, mark) for mark, each in values.items()}
+        readings = _possible(text, values, self.decimal, "numbers", is_required)
+        if readings and unit:
+            self.notes.append(f"Read column {text.name!r} as numbers, without the {unit!r}.")
+        return readings
+
+
+def _possible(
+    text: pd.Series, values: dict[Any, pd.Series], notation: Notation, expected: str, is_required: bool
+) -> Readings | None:
+    """Keep the readings that explain every cell. With none, the column has strays or holds something else."""
+    if notation.given is not None:
+        complete_otherwise = any(each.notna().all() for each in values.values())
+        values, is_required = {notation.given: values[notation.given]}, is_required or complete_otherwise
+    complete = {choice: each for choice, each in values.items() if each.notna().all()}
+    if len(complete) == 1:
+        notation.shown.update(complete)
+    if complete:
+        return Readings(text, notation, complete)
+    nearest = _fullest(values.values())
+    is_mixed = pd.concat(values, axis=1).notna().any(axis=1).all()
+    if is_required or (not is_named_id(text.name) and (is_mixed or cells.has_strays(text, nearest))):
+        cells.refuse_stray(text[nearest.isna()], f"{expected} in one notation" if is_mixed else expected)
+    return None
+
+
+def _fullest(readings: Iterable[pd.Series]) -> pd.Series:
+    return max(readings, key=pd.Series.count)
+
+
+def _whole_if_written_so(numbers: pd.Series, text: pd.Series, mark: str) -> pd.Series:
+    is_whole = (numbers.abs() < 2**53).all() and not text.str.contains(f"[{mark}eE]").any()
+    return numbers.astype(np.int64) if is_whole else numbers
+
+
+def _labels(written: pd.Series) -> pd.Series:
+    """Stripped text in pandas' usual dtype, with one spelling for accents and spaces."""
+    text = written.str.replace("\N{NO-BREAK SPACE}", " ").str.strip().str.normalize("NFC")
+    return pd.Series(text.mask(text.isin(cells.MISSING)).to_numpy(dtype=object, na_value=np.nan), index=written.index)

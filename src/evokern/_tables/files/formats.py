@@ -1,0 +1,157 @@
+"""Excel, Parquet, ARFF and libsvm files, which are told from their content and not from their names."""
+
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import python_calamine
+
+from evokern._tables.cells import cell_text
+from evokern._tables.file_format import FileFormat
+from evokern._tables.files.rows import Rows
+from evokern._tables.names import check_distinct, unnamed
+from evokern._tables.table import Kind
+
+WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET_MAGIC = b"PAR1\x15"
+MOST_LIBSVM_CELLS = 500_000_000  # 4 GB once the zeros are filled in.
+
+ARFF_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+
+
+def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> Rows:
+    """One sheet as text, by default the first that is visible and not empty. Error cells arrive blank."""
+    try:
+        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = python_calamine.SheetVisibleEnum.Visible
+        names = [each.name for each in workbook.sheets_metadata if each.visible == visible]
+        for name in names if sheet is None else [_sheet_name(sheet, workbook.sheet_names)]:
+            if values := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                if sheet is None and len(names) > 1:
+                    notes.append(f"Read the sheet {name!r} of {len(names)}; sheet= (--sheet) picks another.")
+                return Rows.collect(enumerate(([*map(_sheet_text, row)] for row in values), start=1))
+    except python_calamine.CalamineError as error:
+        raise ValueError(f"This is a binary file, but not a readable Excel workbook ({error}).") from error
+    raise ValueError("The sheet is empty.")
+
+
+def _sheet_name(sheet: str | int, names: list[str]) -> str:
+    if sheet in names:
+        return str(sheet)
+    if str(sheet).isdecimal() and int(sheet) < len(names):
+        return names[int(sheet)]
+    raise ValueError(f"There is no sheet {sheet!r}. Set sheet= (--sheet) to one of {', '.join(map(repr, names))}.")
+
+
+def _sheet_text(value: object) -> str:
+    return str(value) if isinstance(value, bool) else cell_text(value)
+
+
+def read_parquet(content: bytes) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(io.BytesIO(content))
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError("The Parquet file is damaged or cut short.") from error
+    named_levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named_levels) if named_levels else frame
+    frame = frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
+    check_distinct(frame.columns.tolist())
+    return frame
+
+
+def is_arff(text: str) -> bool:
+    first_line = re.search(r"(?m)^[ \t]*([^\s%].*)", text)
+    return first_line is not None and first_line[1].lower().startswith("@relation")
+
+
+def read_arff(text: str) -> tuple[pd.DataFrame, dict[str, Kind]]:
+    """The cells as text, and the kinds that the file declares. SciPy's reader lacks strings and sparse rows."""
+    lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), start=1))
+    lines = ((number, line) for number, line in lines if line and not line.startswith("%"))
+    attributes = list(_arff_attributes(lines))
+    names = [name for name, _ in attributes]
+    check_distinct(names)
+    # A sparse row leaves out zeros, and a nominal attribute's zero is its first level.
+    zeros = [_arff_values(type_.strip("{}"))[0] if type_.startswith("{") else "0" for _, type_ in attributes]
+    rows = {number: _arff_row(number, line, zeros) for number, line in lines}
+    kinds: dict[str, Kind] = {name: "category" for name, type_ in attributes if type_.startswith("{")}
+    kinds |= {name: "number" for name, type_ in attributes if type_.lower().startswith(("num", "real", "int"))}
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype="string[pyarrow]"), kinds
+
+
+def _arff_attributes(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[str, str]]:
+    for _, line in lines:
+        if line.lower().startswith("@data"):
+            return
+        if attribute := re.match(rf"(?i)@attribute\s+({ARFF_VALUE}|[^\s{{]+)\s*(.+)", line):
+            yield _unquote(attribute[1]), attribute[2]
+    raise ValueError("The ARFF file has no @data line.")
+
+
+def _arff_row(number: int, line: str, zeros: list[str]) -> list[str]:
+    if not line.startswith("{"):
+        row = _arff_values(line)
+        if len(row) != len(zeros):
+            raise ValueError(f"Row {number} has {len(row)} fields, but {len(zeros)} attributes are declared.")
+        return row
+    row = list(zeros)
+    for index, value in re.findall(rf"(\d+)\s+({ARFF_VALUE}|[^,}}]+)", line):
+        if int(index) >= len(row):
+            raise ValueError(f"Row {number} sets attribute {index}, but only {len(row)} are declared.")
+        row[int(index)] = _unquote(value)
+    return row
+
+
+def _arff_values(line: str) -> list[str]:
+    return [_unquote(value) for value in re.findall(rf"\s*({ARFF_VALUE}|[^,]*)\s*,", line + ",")]
+
+
+def _unquote(value: str) -> str:
+    value = value.strip()
+    return re.sub(r"\\(['\"\\%])", r"\1", value[1:-1]) if re.fullmatch(ARFF_VALUE, value) else value
+
+
+def is_libsvm(text: str) -> bool:
+    lines = [line.partition("#")[0].strip() for line in text[:100_000].split("\n", 20)[:20]]
+    words = [line.split() for line in lines if line]
+    if len(text) > 100_000:  # The last word may have been cut.
+        words = [row[:-1] for row in words]
+    pairs = [word for row in words for word in row[1:]]
+    is_labelled = all(re.fullmatch(r"(\d+:)?[-+]?[\d.]+(e[-+]?\d+)?", row[0]) for row in words if row)
+    return bool(pairs) and is_labelled and all(re.fullmatch(r"(?i)(\d+|qid):[-+.\deinfa]+", pair) for pair in pairs)
+
+
+def continues_libsvm(text: str, like: FileFormat | None) -> bool:
+    """Rows of a single word, a label or one feature, are libsvm only for a model that was fitted to libsvm."""
+    is_expected = like is not None and like.zero_based is not None and len(like.inputs) > 1
+    return is_expected and all(re.fullmatch(r"\s*(\d+:)?[-+.\de]*\s*", line) for line in text.split("\n"))
+
+
+def read_libsvm(text: str, like: FileFormat | None) -> tuple[pd.DataFrame, bool]:
+    """The label and then the features, with zeros where left out; and whether features are numbered from 0."""
+    from sklearn.datasets import load_svmlight_file  # Slow to import, and needed only here.
+
+    labelled = re.sub(r"(?m)^(?=[ \t]*\d+:)", "nan ", text)
+    try:
+        features, labels = load_svmlight_file(io.BytesIO(labelled.encode()), zero_based=True)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"The libsvm file cannot be read: {error}") from error
+    zero_based = bool((features.indices == 0).any())
+    if like is not None and like.zero_based is not None:
+        if zero_based and not like.zero_based:
+            raise ValueError("This libsvm file numbers its features from 0, but the training file did so from 1.")
+        zero_based = like.zero_based
+    features = features if zero_based else features[:, 1:]
+    if like is not None:
+        features.resize(len(labels), len(like.names) - 1)
+    if features.shape[0] * features.shape[1] > MOST_LIBSVM_CELLS:
+        rows, columns = features.shape
+        raise ValueError(f"{rows:,} rows of {columns:,} sparse features are too many to hold as a dense table.")
+    names = list(like.names) if like else [unnamed(position) for position in range(features.shape[1] + 1)]
+    frame = pd.DataFrame(np.column_stack([labels, features.toarray()]), range(1, len(labels) + 1), names)
+    if (np.abs(labels) < 2**53).all() and (labels == np.round(labels)).all():
+        frame[names[0]] = labels.astype(np.int64)
+    return frame, zero_based

@@ -1,0 +1,93 @@
+"""Whether a row names the columns, judged against a sample of the rows below it."""
+
+import re
+
+import numpy as np
+
+from evokern._tables.cells import MISSING_NUMBER
+from evokern._tables.file_format import FileFormat
+from evokern._tables.files.notation import looks_numeric
+
+Row = list[str]
+
+UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/%°$€£²³].*|[kMGcdmµμun]?(m|g|s|l|L|N|Pa|J|W|Wh|V|A|Hz|mol|bar|K)[23]?"
+    r"|(?i:units?|h|min|sec|days?|years?|deg ?[CF]?|pp[mb]|rpm|psi|lbs?|ft|in|pcs|usd|eur|gbp)"
+)
+
+
+def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
+    if like is not None:
+        known = {name.casefold() for name in like.names}
+        if 2 * sum(cell.casefold() in known for cell in first) > min(len(first), len(like.inputs)):
+            return True
+    numeric = _numeric_columns(below)
+    words, numbers = _split_cells(first, numeric)
+    if not words and not numbers:
+        return _is_header_of_text(first, below, default=like is None or (like.header and bool(below)))
+    if len(words) >= len(numbers) or _are_axis_labels(first, below, numbers):
+        return True
+    if words:
+        raise ValueError(
+            f"The first row has both numbers and the word {first[words[0]]!r} above columns of numbers. Say whether it "
+            "names the columns with header=True or False (--header or --no-header)."
+        )
+    return False
+
+
+def names_numeric_columns(row: Row, below: list[Row]) -> bool:
+    words, numbers = _split_cells(row, _numeric_columns(below))
+    return len(words) > len(numbers)
+
+
+def is_units_row(row: Row, below: list[Row]) -> bool:
+    words, numbers = _split_cells(row, _numeric_columns(below))
+    units = sum(bool(UNIT.fullmatch(row[position])) for position in words)
+    return not numbers and 2 * units >= len(words) > 0
+
+
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    """The columns that mostly hold numbers or dates."""
+    present = ([cell for cell in column if not _is_missing(cell)] for column in zip(*rows, strict=True))
+    return [position for position, cells in enumerate(present) if 2 * sum(map(looks_numeric, cells)) > len(cells)]
+
+
+def _split_cells(row: Row, positions: list[int]) -> tuple[list[int], list[int]]:
+    """Of these positions, those where the row has a word and those where it has a number."""
+    present = [position for position in positions if not _is_missing(row[position])]
+    words = [position for position in present if not looks_numeric(row[position])]
+    return words, [position for position in present if looks_numeric(row[position])]
+
+
+def _is_missing(cell: str) -> bool:
+    return cell != "Na" and cell.lower() in MISSING_NUMBER  # Na is sodium.
+
+
+def _is_header_of_text(first: Row, below: list[Row], default: bool) -> bool:
+    """Names do not recur in their own columns, but levels do."""
+    if not below:
+        return default and not any(map(looks_numeric, first))
+    recurring = sum(cell in column for cell, column in zip(first, zip(*below, strict=True), strict=True) if cell)
+    return default and 2 * recurring < sum(map(bool, first))
+
+
+def _are_axis_labels(first: Row, below: list[Row], positions: list[int]) -> bool:
+    """Whether numbers in the first row are wavelengths, years or positions: in order, and unlike those below."""
+    labels = np.array([_as_float(first[position]) for position in positions])
+    steps = np.diff(labels)
+    if len(labels) < 3 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    values = np.array([[_as_float(row[position]) for position in positions] for row in below])
+    if labels[0] in (0, 1) and (steps == 1).all() and "." not in first[positions[0]]:
+        return bool((np.abs(values - np.round(values)) > 0).any(axis=0).mean() > 0.5)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_far = np.maximum(low - labels, labels - high) > (high - low) * max(1, 20 / len(values))
+    return len(values) > 2 and bool(is_far.mean() > 0.8)
+
+
+def _as_float(cell: str) -> float:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return number if np.isfinite(number) else np.nan

@@ -1,0 +1,136 @@
+"""Finding the table among the rows: titles above it, its header, and empty or ragged rows and columns."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+from evokern._tables.file_format import FileFormat
+from evokern._tables.files.header import is_header, is_units_row, names_numeric_columns
+from evokern._tables.files.notation import looks_numeric
+from evokern._tables.files.rows import Rows
+from evokern._tables.names import check_distinct, unnamed
+
+SAMPLE_ROWS = 60
+TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
+
+
+def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: list[str]) -> tuple[pd.DataFrame, bool]:
+    """The cells as written, indexed by their row numbers in the file; and whether a header named the columns.
+
+    Unnamed empty columns are dropped, except where `like` may need them to match columns by position.
+    """
+    rows = _without_empty_rows(rows)
+    width = _width(rows)
+    fits = (rows.lengths >= rows.reach[rows.lengths == width].max()) & (rows.reach <= width)
+    start = _first_table_row(rows, fits, width)
+    sample = [rows.row(index, width) for index in range(start, min(start + SAMPLE_ROWS, len(rows)))]
+    if start and _is_row_names_header(rows, start, sample):
+        start, header = start - 1, True
+        sample.insert(0, ["", *rows.row(start, width - 1)])
+        fits[start] = True
+    _refuse_ragged(rows.take(slice(start, None)), fits[start:], width)
+    if header is None:
+        header = is_header(sample[0], sample[1:], like)
+    if start:
+        if not header and not _is_title(rows.row(start - 1, rows.reach[start - 1]), width):
+            _refuse_ragged(rows.take(slice(start - 1, None)), fits[start - 1 :], width)
+        notes.append(f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
+    body = rows.take(slice(start + header, None))
+    if header and len(sample) > 2 and is_units_row(sample[1], sample[2:]):
+        notes.append(f"Skipped row {body.lines[0]}, which holds units.")
+        body = body.take(slice(1, None))
+    body = _without_totals(body, width, notes)
+    return _named_columns(body, sample[0] if header else None, width, keep_empty=like is not None), header
+
+
+def _without_empty_rows(rows: Rows) -> Rows:
+    if not rows.filled.any():
+        raise ValueError("The file is empty.")
+    keep = rows.filled > 0
+    if rows.lengths.max() == 1:  # With one column, a cell that is there but blank is a missing value.
+        keep |= (rows.lengths == 1) & (np.cumsum(keep) > 0)
+    return rows.take(keep)
+
+
+def _width(rows: Rows) -> int:
+    """The row length that accounts for the most cells."""
+    return int(np.bincount(rows.lengths, weights=rows.lengths).argmax())
+
+
+def _first_table_row(rows: Rows, fits: np.ndarray, width: int) -> int:
+    """Titles have another number of fields than the table or, from a spreadsheet, are mostly blank."""
+    candidates = np.flatnonzero(fits)[:SAMPLE_ROWS]
+    sample = [rows.row(index, width) for index in candidates]
+    fullest = rows.filled[candidates].max()
+    for index, (row, filled) in enumerate(zip(sample, rows.filled[candidates], strict=True)):
+        below = sample[index + 1 :]
+        is_gappy = filled < fullest - (row[0] == "" and any(each[0] for each in below))
+        is_comment = row[0].startswith("#")
+        if not (is_gappy or is_comment):
+            if names_numeric_columns(row, below):
+                return int(candidates[index])
+            break
+        if not is_gappy and not any(names_numeric_columns(each, below[1:]) for each in below[:1]):
+            break
+        if is_gappy and filled > max(2, fullest / 2):
+            break
+    # With no header to confirm it, only a lone piece of text in the first cell is taken for a title.
+    for index, row in zip(candidates, sample, strict=True):
+        is_lone = fullest > 1 and rows.filled[index] == 1 and row[0] and not looks_numeric(row[0])
+        if not (is_lone and (" " in row[0] or looks_numeric(sample[-1][0]))):
+            return int(index)
+    return int(candidates[0])
+
+
+def _is_row_names_header(rows: Rows, start: int, sample: list[list[str]]) -> bool:
+    """R writes no name for its first column, which numbers the rows."""
+    width = len(sample[0])
+    is_numbered = len(sample) > 1 and [row[0] for row in sample] == [str(row + 1) for row in range(len(sample))]
+    is_one_short = rows.filled[start - 1] == rows.lengths[start - 1] == width - 1 > 1
+    return is_numbered and is_one_short and not any(map(looks_numeric, rows.row(start - 1, width - 1)))
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    """Whether a row of another length can be dropped, as opposed to being a ragged header or first row."""
+    numbers = sum(map(looks_numeric, row))
+    return 2 * numbers < len(row) and (len(row) == 1 or abs(len(row) - width) > 1 or row[0].startswith("#"))
+
+
+def _refuse_ragged(rows: Rows, fits: np.ndarray, width: int) -> None:
+    if not fits.all():
+        first = int(np.argmin(fits))
+        raise ValueError(
+            f"The rows are ragged: row {rows.lines[first]} has {rows.lengths[first]} field(s) where others have {width}."
+            " Correct it, or set separator= (--separator) if the columns were split wrongly."
+        )
+
+
+def _without_totals(body: Rows, width: int, notes: list[str]) -> Rows:
+    """Drop a last row that is labelled as the total and is the only one so labelled."""
+    if len(body) < 3:
+        return body
+    last = body.row(len(body) - 1, width)
+    label = next((position for position, cell in enumerate(last) if TOTAL.fullmatch(cell)), None)
+    if label is None or any(last[:label]) or (body.column(label).str.strip() == last[label]).sum() > 1:
+        return body
+    notes.append(f"Skipped row {body.lines[-1]}, which holds totals.")
+    return body.take(slice(-1))
+
+
+def _named_columns(body: Rows, header: list[str] | None, width: int, keep_empty: bool) -> pd.DataFrame:
+    names: list[str] = []
+    columns = []
+    for position in range(width):
+        name, column = header[position] if header else "", body.column(position)
+        if name or keep_empty or not is_blank(column):
+            name = " ".join(unicodedata.normalize("NFC", re.sub(r"^# (?!of )", "", name)).split())
+            names.append(name or (f"Unnamed: {len(names)}" if header else unnamed(len(names))))
+            columns.append(column.array)
+    check_distinct(names)
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), index=body.lines)
+
+
+def is_blank(column: pd.Series) -> bool:
+    return not (len(column) and column.iloc[0].strip()) and bool((column.str.strip() == "").all())

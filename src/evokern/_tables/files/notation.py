@@ -1,0 +1,91 @@
+"""Numbers and dates as people write them.
+
+A column may have two readings: a decimal point or comma, the day or the month first. Each function here returns
+every reading, with NaN for the cells that it cannot explain, and leaves the choice to the caller.
+"""
+
+import re
+
+import pandas as pd
+
+from evokern._tables.cells import ISO_DATE, parse_numbers
+
+CURRENCY = "[$€£¥₹]"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+TIME = r"(?:(?:,? |T)\d\d?:\d\d.*)?"
+NUMERIC_DATE = rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({TIME})"
+YEAR_FIRST_DATE = rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)({TIME})"
+NAMED_DATE = rf"(?:[a-z]+,? )?(?:\d\d?[-. ]+{MONTH}[-, ]+|{MONTH} \d\d?(?:st|nd|rd|th)?,? )(?:\d{{4}}|\d\d){TIME}"
+NAMED_MONTH = rf"{MONTH}[- ]\d{{4}}"
+ANY_DATE = "|".join((ISO_DATE, NUMERIC_DATE, YEAR_FIRST_DATE, NAMED_DATE, NAMED_MONTH))
+WITH_UNIT = rf"(?P<sign>-?)(?P<before>{CURRENCY}?) ?(?P<number>[-+]?[\d.,' ]*\d) ?(?P<after>[^\d\s.,+-]\S{{0,7}})?"
+
+_NUMERIC = re.compile(
+    rf"[-+\u2212]?{CURRENCY}?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+)?(?:%|{CURRENCY})?|[-+]?inf|true|false|{ANY_DATE}",
+    re.IGNORECASE,
+)
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell could be a number, a truth value or a date in any notation."""
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def number_readings(text: pd.Series) -> dict[str, pd.Series]:
+    """The numbers under each decimal mark."""
+    text = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return {".": _numbers(text, ".", ","), ",": _numbers(text, ",", ".")}
+
+
+def _numbers(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
+    groups = rf"[{thousands}' ]"
+    whole = rf"[1-9]\d{{0,2}}(?:{groups}\d{{3}})+"
+    if thousands == ",":
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # Lakhs and crores.
+    is_grouped = text.str.fullmatch(rf"[-+]?(?:{whole})(?:[{decimal}]\d*)?")
+    text = text.mask(is_grouped, text.str.replace(groups, "", regex=True))
+    return parse_numbers(text.mask(text.str.contains(thousands, regex=False)).fillna("").str.replace(decimal, "."))
+
+
+def strip_unit(text: pd.Series) -> tuple[pd.Series, str]:
+    """Remove a currency sign or a unit that most cells share, and return it too."""
+    if not text.head(20).str.fullmatch(WITH_UNIT).mean() > 0.5:
+        return text, ""
+    parts = text.str.extract(f"^{WITH_UNIT}$").fillna("")
+    units = parts["before"] + parts["after"]
+    unit = str(units.mode().iloc[0])
+    if not unit or 2 * (units == unit).sum() <= len(text):
+        return text, ""
+    return text.mask(units == unit, parts["sign"] + parts["number"]), unit
+
+
+def date_readings(text: pd.Series) -> dict[bool, pd.Series]:
+    """The dates with the day first (True) and with the month first (False). Zoned times become UTC."""
+    text = text.where(text.str.fullmatch(f"(?:{ANY_DATE})", case=False))
+    text = text.str.replace(f"^{YEAR_FIRST_DATE}$", r"\1-\2-\3\4", regex=True)
+    is_numeric = text.str.fullmatch(NUMERIC_DATE).fillna(False)
+    others = _dates(text.mask(is_numeric))
+    if not is_numeric.any():
+        return {True: others, False: others}
+    parts = text[is_numeric].str.extract(f"^{NUMERIC_DATE}$")
+    first, second, year, time = parts[0].str.zfill(2), parts[1].str.zfill(2), parts[2], parts[3]
+    is_short = year.str.len() == 2
+    year = year.mask(is_short & (year < "69"), "20" + year).mask(is_short & (year >= "69"), "19" + year)
+    is_dotted = text[is_numeric].str.match(r"\d+\.")
+    year = year.mask(is_dotted & is_short & (parts[1].str.len() < 2))  # A version, such as 1.2.10.
+
+    def reading(month: pd.Series, day: pd.Series) -> pd.Series:
+        return others.fillna(_dates((year + "-" + month + "-" + day + time).where(month <= "12")))
+
+    day_first = reading(second, first)
+    month_first = reading(first, second)
+    # Nobody who writes dots puts the month first, unless the days prove it.
+    return {True: day_first, False: day_first if is_dotted.all() and day_first.notna().all() else month_first}
+
+
+def _dates(text: pd.Series) -> pd.Series:
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    rest = text[dates.isna() & text.notna() & ~text.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)").fillna(False)]
+    if len(rest):  # The general parser is slow, and would read a 13th month as a day.
+        dates = dates.fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=True).dt.as_unit("us"))
+    return dates.dt.tz_localize(None)

@@ -1,0 +1,172 @@
+"""Reading a table from a file as people save them."""
+
+import os
+import warnings
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from evokern._tables.file_format import FileFormat, ReadOptions
+from evokern._tables.files import formats
+from evokern._tables.files.convert import Converter, Notation
+from evokern._tables.files.delimited import split_rows
+from evokern._tables.files.layout import find_table
+from evokern._tables.files.matching import match_columns
+from evokern._tables.files.source import decode, read_bytes
+from evokern._tables.names import KindOverrides, resolve_kinds
+from evokern._tables.schema import Schema
+from evokern._tables.table import LEFT_OUT, Kind
+
+SET_DECIMAL = "may have a decimal mark or a thousands separator. Set decimal= (--decimal) to '.' or ','."
+SET_DAYFIRST = "may have the day or the month first. Set dayfirst=True or False (--day-first or --month-first)."
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A file that has been read. Both frames have one row for each of the table's, numbered from 0."""
+
+    frame: pd.DataFrame
+    written: pd.DataFrame  # Every column as the file has it: text, unless the format stores types.
+    format: FileFormat
+    notes: tuple[str, ...]  # What was skipped or assumed, for the user.
+    overrides: dict[str, Kind] = field(default_factory=dict)  # By name: the kinds that the user or the file declared.
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """What any format yields: cells indexed by their row numbers in the file, and what it says about them."""
+
+    table: pd.DataFrame
+    header: bool
+    is_text: bool = True
+    has_plain_numbers: bool = False
+    declared: dict[str, Kind] = field(default_factory=dict)
+    zero_based: bool | None = None
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    kinds: KindOverrides | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, whitespace-separated, Excel, Parquet, ARFF or libsvm file into a data frame.
+
+    Whatever is left as None is worked out from the file. Where the file allows two readings, a ValueError names the
+    keyword that settles it; where rows are skipped, a warning says so. Without a header, the columns are called
+    `column_0`, `column_1` and so on.
+
+    Parameters
+    ----------
+    path : The file, which may be compressed with gzip, bzip2 or xz; or "-" for standard input.
+    sheet : A workbook's sheet, by name or by position from 0.
+    header : Whether the table's first row names its columns.
+    separator : One character, "tab", or "space" for any run of whitespace.
+    encoding : The text encoding, by its Python name.
+    decimal : The decimal mark, "." or ",".
+    dayfirst : Whether 01/02/2024 is the first of February.
+    kinds : Kinds of column by name or position, such as {"zip": "category"}.
+    """
+    options = ReadOptions(
+        sheet=sheet,
+        header=header,
+        separator=separator,
+        encoding=encoding,
+        decimal=decimal,
+        dayfirst=dayfirst,
+        kinds=kinds,
+    )
+    table = read_file(path, options)
+    for note in table.notes:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    return table.frame
+
+
+def read_file(
+    path: str | os.PathLike[str], options: ReadOptions | None = None, like: FileFormat | None = None
+) -> TableFile:
+    """Read a file with everything the commands need.
+
+    With `like`, it is read as that earlier file was: the frame has exactly `like.inputs`, and may have no rows.
+    """
+    options = options or ReadOptions()
+    notes: list[str] = []
+    content = read_bytes(path)
+    try:
+        cells = _read_cells(content, options, like, notes)
+        del content
+        return _interpret(cells, options, notes) if like is None else _interpret_like(cells, options, like, notes)
+    except ValueError as error:
+        raise ValueError(f"{'Standard input' if str(path) == '-' else path}: {error}") from error
+
+
+def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, notes: list[str]) -> _Cells:
+    if content.startswith(formats.WORKBOOK_MAGIC):
+        rows = formats.read_sheet(content, options.sheet, notes)
+        return _Cells(*find_table(rows, options.header, like, notes), has_plain_numbers=True)
+    if options.sheet is not None:
+        raise ValueError("sheet= (--sheet) applies only to Excel workbooks, and this is not one.")
+    if content.startswith(formats.PARQUET_MAGIC):
+        return _Cells(formats.read_parquet(content), header=True, is_text=False)
+    text = decode(content, options.encoding, notes)
+    if formats.is_arff(text):
+        table, declared = formats.read_arff(text)
+        return _Cells(table, header=True, has_plain_numbers=True, declared=declared)
+    if options.separator is None and (formats.is_libsvm(text) or formats.continues_libsvm(text, like)):
+        table, zero_based = formats.read_libsvm(text, like)
+        return _Cells(table, header=False, is_text=False, zero_based=zero_based)
+    if text.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<!", "<?", "<h"):
+        raise ValueError("This looks like JSON, XML or a web page. Save the table as CSV, Excel or Parquet.")
+    rows = split_rows(text, options.separator, like.names if like else ())
+    return _Cells(*find_table(rows, options.header, like, notes))
+
+
+def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFile:
+    if cells.table.empty:
+        raise ValueError("The file has no rows of data.")
+    names = tuple(cells.table.columns)
+    kinds = cells.declared | {names[position]: kind for position, kind in resolve_kinds(options.kinds, names).items()}
+    frame, decimal, dayfirst = _convert(cells, kinds, options, None, notes)
+    for name in (name for name, kind in kinds.items() if kind == "category"):
+        frame[name] = frame[name].astype("category")  # So that the kind reaches an estimator with the frame.
+    checked = frame.assign(**{name: np.nan for name, kind in kinds.items() if kind in LEFT_OUT})
+    file_format = FileFormat(
+        names=names,
+        kinds=Schema.infer(checked, kinds).kinds,
+        inputs=names,
+        header=cells.header,
+        decimal=decimal,
+        dayfirst=dayfirst,
+        zero_based=cells.zero_based,
+    )
+    return TableFile(frame, cells.table.reset_index(drop=True), file_format, tuple(notes), kinds)
+
+
+def _interpret_like(cells: _Cells, options: ReadOptions, like: FileFormat, notes: list[str]) -> TableFile:
+    written = match_columns(cells.table, cells.header, like)
+    inputs = replace(cells, table=written[[name for name in like.inputs if name in written.columns]])
+    frame, _, _ = _convert(inputs, dict(zip(like.names, like.kinds, strict=True)), options, like, notes)
+    return TableFile(frame.reindex(columns=list(like.inputs)), written.reset_index(drop=True), like, tuple(notes))
+
+
+def _convert(
+    cells: _Cells, kinds: dict[str, Kind], options: ReadOptions, like: FileFormat | None, notes: list[str]
+) -> tuple[pd.DataFrame, str | None, bool | None]:
+    """The typed frame, with the decimal mark and the order of day and month that it was read with."""
+    decimal = Notation(options.decimal, like.decimal if like else None, SET_DECIMAL)
+    dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
+    frame = cells.table
+    if cells.is_text:
+        frame = Converter(decimal, dayfirst, notes, has_plain_numbers=cells.has_plain_numbers).convert(frame, kinds)
+    for name, column in frame.select_dtypes("floating").items():
+        is_infinite = np.isinf(column.to_numpy(dtype=np.float64, na_value=np.nan))
+        if is_infinite.any() and kinds.get(name) not in LEFT_OUT:
+            row = frame.index[is_infinite.argmax()]
+            raise ValueError(f"Column {name!r} contains infinity in row {row}. Use a finite number, or leave it empty.")
+    return frame.reset_index(drop=True), decimal.choice, dayfirst.choice

@@ -1,0 +1,97 @@
+"""Writing a data frame in the format that the file's extension names."""
+
+import csv
+import gzip
+import io
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from evokern._atomic import atomic_write, check_writable
+
+SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+PARQUET = (".parquet", ".pq")
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+
+# A spreadsheet evaluates a cell that starts with one of = + - @. Numbers and bare signs are harmless.
+FORMULA = re.compile(r"\s*[=+\-@]")
+HARMLESS = re.compile(r"\s*(?:[+-][\d.,' ]*\d\.?(?:[eE][+-]?\d+)?%?|[+\-/]+|[=@])\s*")
+
+
+def check_output(path: str | os.PathLike[str] | None) -> None:
+    """Raise now if `write_table` could not write there."""
+    if not _is_stdout(path):
+        _extension(Path(str(path)))
+        check_writable(str(path))
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> None:
+    """Write CSV or TSV (gzipped for .gz), Excel or Parquet. None and "-" mean CSV on standard output."""
+    if _is_stdout(path):
+        sys.stdout.write(_delimited(frame, ","))
+        return
+    target = Path(str(path))
+    extension = _extension(target)
+    with atomic_write(target) as file:
+        if extension in PARQUET:
+            frame.to_parquet(file, index=False)
+        elif extension == ".xlsx":
+            _write_excel(frame, file)
+        else:
+            content = _delimited(frame, SEPARATORS[extension]).encode()
+            file.write(gzip.compress(content, mtime=0) if target.suffix.lower() == ".gz" else content)
+
+
+def _is_stdout(path: str | os.PathLike[str] | None) -> bool:
+    return path is None or str(path) == "-"
+
+
+def _extension(path: Path) -> str:
+    is_gzipped = path.suffix.lower() == ".gz"
+    extension = (path.with_suffix("") if is_gzipped else path).suffix.lower()
+    if extension in SEPARATORS or (extension in (*PARQUET, ".xlsx") and not is_gzipped):
+        return extension
+    raise ValueError(f"Cannot write {path}: the name must end in .csv, .tsv, .csv.gz, .tsv.gz, .xlsx or .parquet.")
+
+
+def _delimited(frame: pd.DataFrame, separator: str) -> str:
+    safe = frame.copy()
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_defused, na_action="ignore"))
+    header = [_defused(str(name)) for name in frame.columns]
+    text = safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n")
+    if "\r" in text:  # Python before 3.13 leaves a carriage return unquoted, where it would start a new row.
+        return safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    return text
+
+
+def _defused(cell: Any) -> Any:
+    """A leading apostrophe makes a spreadsheet show the cell as text."""
+    is_formula = isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def _write_excel(frame: pd.DataFrame, file: BinaryIO) -> None:
+    if len(frame) > EXCEL_ROWS or frame.shape[1] > EXCEL_COLUMNS:
+        raise ValueError(f"A table of {len(frame):,} by {frame.shape[1]:,} is too large for Excel; use CSV or Parquet.")
+    frame = frame.copy()
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.DatetimeTZDtype):  # Excel has no time zones.
+            frame.isetitem(position, frame.iloc[:, position].astype("string"))
+    workbook = io.BytesIO()
+    with pd.ExcelWriter(workbook, engine="xlsxwriter") as writer:
+        writer.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
+        frame.to_excel(writer, sheet_name="Sheet1", index=False)
+    file.write(workbook.getvalue())
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
+    """Store text as text; XlsxWriter would otherwise make formulas and links of it."""
+    if len(text) > EXCEL_CHARACTERS:
+        raise ValueError(f"Row {row + 1} has more text in one cell than Excel can hold; use CSV or Parquet.")
+    return sheet.write_string(row, column, text, *style) if text else sheet.write_blank(row, column, None, *style)
