@@ -18,7 +18,7 @@ NUCLEOTIDES = set("ACGTUN-")
 # Both match a name that has been split into lower-case words.
 ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|no|nr)|id .*|(row|record|case|sample|serial) ?(num|number|index|id)?"
-    r"|index|idx|key|unnamed( 0)?|level 0|"
+    r"|index|idx|key|unnamed( 0)?|level 0"
 )
 AXIS_NAME = re.compile(
     r"\b(t|x|y|z|time|timestamp|timestep|date|year|yr|quarter|month|week|day|hour|minute|second|step|period|epoch"
@@ -70,6 +70,8 @@ def is_code(text: pd.Series) -> bool:
     is_padded = text.str.startswith("0").any()
     if lengths.min() >= 8 and text.str.fullmatch("[01]+").all():
         return bool(is_padded or lengths.min() > 15)
+    if lengths.min() > 15 and is_named_id(text.name):  # More digits than a float holds.
+        return True
     is_serial = len(text) >= FEWEST_UNNAMED_IDS and text.is_unique and not _is_named_axis(text.name)
     return bool(is_padded and lengths.min() >= 3 and (is_serial or is_named_id(text.name)))
 
@@ -103,8 +105,9 @@ def is_row_label(name: str, values: Floats) -> bool:
 
 
 def is_named_id(name: object) -> bool:
-    # "NO" is nitric oxide, and a name in another script has no words here but is not blank.
-    return isinstance(name, str) and name != "NO" and name.isascii() and bool(ID_NAME.fullmatch(_words(name)))
+    if not isinstance(name, str) or name == "NO":  # Nitric oxide.
+        return False
+    return name in ("", "#") or bool(ID_NAME.fullmatch(_words(name)))
 
 
 def _is_named_axis(name: object) -> bool:

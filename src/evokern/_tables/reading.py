@@ -41,6 +41,7 @@ class _Cells:
     header: bool
     is_text: bool = True
     has_plain_numbers: bool = False
+    separator: str | None = None
     declared: dict[str, Kind] = field(default_factory=dict)
     zero_based: bool | None = None
 
@@ -124,7 +125,7 @@ def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, n
     if text.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<!", "<?", "<h"):
         raise ValueError("This looks like JSON, XML or a web page. Save the table as CSV, Excel or Parquet.")
     rows = split_rows(text, options.separator, like.names if like else ())
-    return _Cells(*find_table(rows, options.header, like, notes))
+    return _Cells(*find_table(rows, options.header, like, notes), separator=rows.separator)
 
 
 def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFile:
@@ -159,7 +160,8 @@ def _convert(
     cells: _Cells, kinds: dict[str, Kind], options: ReadOptions, like: FileFormat | None, notes: list[str]
 ) -> tuple[pd.DataFrame, str | None, bool | None]:
     """The typed frame, with the decimal mark and the order of day and month that it was read with."""
-    decimal = Notation(options.decimal, like.decimal if like else None, SET_DECIMAL)
+    usual_mark = None if cells.separator == ";" else "."  # Semicolons come from places where 1.234 may be a thousand.
+    decimal = Notation(options.decimal, like.decimal if like else None, SET_DECIMAL, usual_mark)
     dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
     frame = cells.table
     if cells.is_text:

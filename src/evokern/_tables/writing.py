@@ -32,7 +32,9 @@ def check_output(path: str | os.PathLike[str] | None) -> None:
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> None:
     """Write CSV or TSV (gzipped for .gz), Excel or Parquet. None and "-" mean CSV on standard output."""
     if _is_stdout(path):
-        sys.stdout.write(_delimited(frame, ","))
+        sys.stdout.flush()
+        sys.stdout.buffer.write(_delimited(frame, ",").encode())  # UTF-8 whatever the locale, like the files.
+        sys.stdout.buffer.flush()
         return
     target = Path(str(path))
     extension = _extension(target)

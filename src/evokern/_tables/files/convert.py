@@ -1,6 +1,6 @@
 """From columns of text to columns of numbers, dates and labels, with one notation for the whole file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +25,7 @@ class Notation:
     given: Any
     remembered: Any
     advice: str
+    usual: str | None = None  # A mark that is taken at face value while nothing in the file speaks against it.
     shown: set[Any] = field(default_factory=set)
 
     @property
@@ -49,8 +50,8 @@ class Readings:
         if self.notation.choice is not None:
             return self.values[self.notation.choice]
         row = (first != others[0]).idxmax()
-        if self.text[row].count(".") == 1 and "." in self.values and not self.notation.shown:
-            return self.values["."]  # With no decimal comma anywhere in the file, 1.234 means what it usually does.
+        if self.notation.usual and self.notation.usual in self.text[row] and not self.notation.shown:
+            return self.values[self.notation.usual]
         raise ValueError(
             f"Column {self.text.name!r} is ambiguous: {self.text[row]!r} in row {row} {self.notation.advice}"
         )
@@ -92,6 +93,7 @@ class Converter:
     def _plain_numbers(self, written: pd.Series, kind: Kind | None) -> pd.Series | None:
         """The fast path: a column that Arrow can cast, and that no decimal mark would read otherwise."""
         array = pa.array(written.array)
+        array = pc.if_else(pc.equal(array, ""), None, array)
         try:
             numbers = array.cast(pa.float64())
         except pa.ArrowInvalid:
@@ -107,18 +109,20 @@ class Converter:
                 return None
             with suppress(pa.ArrowInvalid):
                 numbers = array.cast(pa.int64())
-        return pd.Series(numbers.to_numpy(), index=written.index)
+        return pd.Series(np.asarray(numbers), index=written.index)
 
     def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
         text = cells.present_text(written)
         if text.empty:
             is_missing = kind in ("number", "date") or _labels(written).isna().all()
             return pd.Series(np.nan, index=written.index) if is_missing else None
+        if kind not in ("number", "date") and not text.str.contains(r"(?i)\d|^(?:true|false)$").any():
+            return None
         if not pc.all(pc.string_is_ascii(pa.array(text.array))).as_py():
             text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
         if kind != "date" and text.str.lower().isin(("true", "false")).all():
             return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
-        if kind not in ("number", "date") and (is_code(text) or not text.str.contains(r"\d").any()):
+        if kind not in ("number", "date") and is_code(text):
             return None
         numbers = None if kind == "date" else self._numbers(text, len(written), is_required=kind == "number")
         if numbers is not None:
@@ -154,15 +158,11 @@ def _possible(
         notation.shown.update(complete)
     if complete:
         return Readings(text, notation, complete)
-    nearest = _fullest(values.values())
+    nearest = max(values.values(), key=pd.Series.count)
     is_mixed = pd.concat(values, axis=1).notna().any(axis=1).all()
     if is_required or (not is_named_id(text.name) and (is_mixed or cells.has_strays(text, nearest))):
         cells.refuse_stray(text[nearest.isna()], f"{expected} in one notation" if is_mixed else expected)
     return None
-
-
-def _fullest(readings: Iterable[pd.Series]) -> pd.Series:
-    return max(readings, key=pd.Series.count)
 
 
 def _whole_if_written_so(numbers: pd.Series, text: pd.Series, mark: str) -> pd.Series:

@@ -26,7 +26,7 @@ def split_rows(text: str, separator: str | None, known_names: Collection[str] = 
     separator = SEPARATOR_NAMES.get(separator, separator)
     if len(separator) != 1 or separator in '"\n':
         raise ValueError(f"The separator must be one character, 'tab' or 'space', not {separator!r}.")
-    return Rows.collect(_rows(text, separator))
+    return Rows.collect(_rows(text, separator), separator)
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -60,24 +60,28 @@ def _guess_separator(text: str, known_names: Collection[str]) -> str:
     lines = ([line for line in lines if not line.startswith("# ")] or lines)[:SAMPLE_LINES]
     if not lines or lines[0].strip(' "') in known_names:
         return ONE_COLUMN
-    samples = {separator: _sample_rows(lines, separator) for separator in (*SEPARATORS, WHITESPACE)}
-    best = max(SEPARATORS, key=lambda separator: _regularity(samples[separator]))
-    words = [word for row in samples[WHITESPACE] for word in row]
-    is_aligned = _regularity(samples[WHITESPACE]) >= 0.8
-    if _regularity(samples[best]) < 0.4:
+    regularity = {separator: _regularity(_sample_rows(lines, separator)) for separator in (*SEPARATORS, WHITESPACE)}
+    best = max(SEPARATORS, key=regularity.__getitem__)
+    words = " ".join(lines).split()
+    if regularity[best] < 0.4:
         is_numeric = sum(map(looks_numeric, words)) > len(words) / 2 > len(lines) / 2
-        if is_aligned or is_numeric:
+        if regularity[WHITESPACE] >= 0.8 or is_numeric:
             return WHITESPACE
         return best if best in lines[0] else ONE_COLUMN
-    if is_aligned and best == "," and all(looks_numeric(word) for word in words if "," in word):
-        return WHITESPACE  # The commas are decimal marks.
-    if is_aligned and best == "\t" and all(re.search(r"[\d.] {2,}[-\d]", line) for line in lines[-3:]):
-        return WHITESPACE  # Tabs and runs of spaces are mixed.
+    if regularity[WHITESPACE] >= min(regularity[best], 0.8) and _is_false_separator(best, lines, words):
+        return WHITESPACE
     if best == "," and "," not in lines[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
         raise ValueError(
             f"{lines[-1]!r} may be one number or two columns. Set separator= (--separator) to ';' for one, ',' for two."
         )
     return best
+
+
+def _is_false_separator(separator: str, lines: list[str], words: list[str]) -> bool:
+    """In a file aligned with spaces, commas may be decimal marks, and a tab may be just more space."""
+    if separator == ",":
+        return all(re.fullmatch(r"[-+]?[\d.]+,[\d.]+(?:[eE][-+]?\d+)?", word) for word in words if "," in word)
+    return separator == "\t" and all(re.search(r"[\d.] {2,}[-\d]", line) for line in lines[-3:])
 
 
 def _sample_rows(lines: list[str], separator: str) -> list[list[str]]:

@@ -120,6 +120,8 @@ def is_libsvm(text: str) -> bool:
     if len(text) > 100_000:  # The last word may have been cut.
         words = [row[:-1] for row in words]
     pairs = [word for row in words for word in row[1:]]
+    if all(len(row) == 2 and re.fullmatch(r"[0-2]?\d:[0-5]\d", row[1]) for row in words):
+        return False  # A number and a time of day.
     is_labelled = all(re.fullmatch(r"(\d+:)?[-+]?[\d.]+(e[-+]?\d+)?", row[0]) for row in words if row)
     return bool(pairs) and is_labelled and all(re.fullmatch(r"(?i)(\d+|qid):[-+.\deinfa]+", pair) for pair in pairs)
 

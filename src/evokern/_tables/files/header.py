@@ -23,7 +23,9 @@ def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
             return True
     numeric = _numeric_columns(below)
     words, numbers = _split_cells(first, numeric)
-    if not words and not numbers:
+    if numeric and not words and not numbers:
+        return False
+    if not numeric:
         return _is_header_of_text(first, below, default=like is None or (like.header and bool(below)))
     if len(words) >= len(numbers) or _are_axis_labels(first, below, numbers):
         return True
@@ -41,6 +43,8 @@ def names_numeric_columns(row: Row, below: list[Row]) -> bool:
 
 
 def is_units_row(row: Row, below: list[Row]) -> bool:
+    if set("".join(row)) in ({"-"}, {"="}):  # No unit anywhere, or a rule under the header.
+        return True
     words, numbers = _split_cells(row, _numeric_columns(below))
     units = sum(bool(UNIT.fullmatch(row[position])) for position in words)
     return not numbers and 2 * units >= len(words) > 0
@@ -75,14 +79,15 @@ def _are_axis_labels(first: Row, below: list[Row], positions: list[int]) -> bool
     """Whether numbers in the first row are wavelengths, years or positions: in order, and unlike those below."""
     labels = np.array([_as_float(first[position]) for position in positions])
     steps = np.diff(labels)
-    if len(labels) < 3 or not ((steps > 0).all() or (steps < 0).all()):
+    are_years = np.isin(labels, np.arange(1900, 2100)).all()
+    if len(labels) < (2 if are_years else 3) or not ((steps > 0).all() or (steps < 0).all()):
         return False
     values = np.array([[_as_float(row[position]) for position in positions] for row in below])
     if labels[0] in (0, 1) and (steps == 1).all() and "." not in first[positions[0]]:
         return bool((np.abs(values - np.round(values)) > 0).any(axis=0).mean() > 0.5)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_far = np.maximum(low - labels, labels - high) > (high - low) * max(1, 20 / len(values))
-    return len(values) > 2 and bool(is_far.mean() > 0.8)
+    return len(values) > 1 and bool(is_far.mean() > 0.8)
 
 
 def _as_float(cell: str) -> float:

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from evokern._tables.file_format import FileFormat
+from evokern._tables.files.delimited import WHITESPACE
 from evokern._tables.files.header import is_header, is_units_row, names_numeric_columns
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.files.rows import Rows
 from evokern._tables.names import check_distinct, unnamed
+from evokern._typing import Array
 
 SAMPLE_ROWS = 60
 TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
@@ -24,7 +27,7 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     rows = _without_empty_rows(rows)
     width = _width(rows)
     fits = (rows.lengths >= rows.reach[rows.lengths == width].max()) & (rows.reach <= width)
-    start = _first_table_row(rows, fits, width)
+    start = _first_table_row(rows, fits, width, keep_doubtful=like is not None)
     sample = [rows.row(index, width) for index in range(start, min(start + SAMPLE_ROWS, len(rows)))]
     if start and _is_row_names_header(rows, start, sample):
         start, header = start - 1, True
@@ -34,7 +37,7 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     if header is None:
         header = is_header(sample[0], sample[1:], like)
     if start:
-        if not header and not _is_title(rows.row(start - 1, rows.reach[start - 1]), width):
+        if not (header and names_numeric_columns(sample[0], sample[1:])) and not _is_title(rows, start - 1, width):
             _refuse_ragged(rows.take(slice(start - 1, None)), fits[start - 1 :], width)
         notes.append(f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
     body = rows.take(slice(start + header, None))
@@ -59,29 +62,43 @@ def _width(rows: Rows) -> int:
     return int(np.bincount(rows.lengths, weights=rows.lengths).argmax())
 
 
-def _first_table_row(rows: Rows, fits: np.ndarray, width: int) -> int:
+def _first_table_row(rows: Rows, fits: Array, width: int, keep_doubtful: bool) -> int:
     """Titles have another number of fields than the table or, from a spreadsheet, are mostly blank."""
     candidates = np.flatnonzero(fits)[:SAMPLE_ROWS]
     sample = [rows.row(index, width) for index in candidates]
-    fullest = rows.filled[candidates].max()
-    for index, (row, filled) in enumerate(zip(sample, rows.filled[candidates], strict=True)):
-        below = sample[index + 1 :]
-        is_gappy = filled < fullest - (row[0] == "" and any(each[0] for each in below))
-        is_comment = row[0].startswith("#")
-        if not (is_gappy or is_comment):
-            if names_numeric_columns(row, below):
-                return int(candidates[index])
-            break
-        if not is_gappy and not any(names_numeric_columns(each, below[1:]) for each in below[:1]):
-            break
-        if is_gappy and filled > max(2, fullest / 2):
-            break
-    # With no header to confirm it, only a lone piece of text in the first cell is taken for a title.
-    for index, row in zip(candidates, sample, strict=True):
-        is_lone = fullest > 1 and rows.filled[index] == 1 and row[0] and not looks_numeric(row[0])
-        if not (is_lone and (" " in row[0] or looks_numeric(sample[-1][0]))):
-            return int(index)
-    return int(candidates[0])
+    skipped = _rows_above_header(sample)
+    if skipped is None:
+        skipped = 0 if keep_doubtful else _lone_titles(sample)
+    return int(candidates[skipped])
+
+
+def _rows_above_header(sample: list[list[str]]) -> int | None:
+    """How many comments and mostly blank rows precede a clear header, if there is one."""
+    fullest = max(map(_count_filled, sample))
+    for index, row in enumerate(sample):
+        below, filled = sample[index + 1 :], _count_filled(row)
+        unnamed_index = not row[0] and any(each[0] for each in below)
+        is_sparse = filled + unnamed_index < fullest and filled <= max(2, fullest / 2)
+        is_comment = row[0].startswith("#") and bool(below) and names_numeric_columns(below[0], below[1:])
+        if not (is_sparse or is_comment):
+            return index if names_numeric_columns(row, below) else None
+    return None
+
+
+def _lone_titles(sample: list[list[str]]) -> int:
+    """With no header to confirm it, a title is a phrase alone in its row, or a word alone above numbers."""
+    if max(map(_count_filled, sample)) == 1:
+        return 0
+
+    def is_title(row: list[str]) -> bool:
+        is_lone_text = _count_filled(row) == 1 and row[0] != "" and not looks_numeric(row[0])
+        return is_lone_text and (" " in row[0] or looks_numeric(sample[-1][0]))
+
+    return len(list(takewhile(is_title, sample)))
+
+
+def _count_filled(row: list[str]) -> int:
+    return sum(map(bool, row))
 
 
 def _is_row_names_header(rows: Rows, start: int, sample: list[list[str]]) -> bool:
@@ -92,18 +109,20 @@ def _is_row_names_header(rows: Rows, start: int, sample: list[list[str]]) -> boo
     return is_numbered and is_one_short and not any(map(looks_numeric, rows.row(start - 1, width - 1)))
 
 
-def _is_title(row: list[str], width: int) -> bool:
+def _is_title(rows: Rows, index: int, width: int) -> bool:
     """Whether a row of another length can be dropped, as opposed to being a ragged header or first row."""
-    numbers = sum(map(looks_numeric, row))
-    return 2 * numbers < len(row) and (len(row) == 1 or abs(len(row) - width) > 1 or row[0].startswith("#"))
+    row = rows.row(index, rows.reach[index])
+    is_sentence = rows.separator == WHITESPACE and abs(len(row) - width) > 1
+    is_wordy = 2 * sum(map(looks_numeric, row)) < len(row)
+    return is_wordy and (len(row) == 1 or is_sentence or row[0].startswith("#"))
 
 
-def _refuse_ragged(rows: Rows, fits: np.ndarray, width: int) -> None:
+def _refuse_ragged(rows: Rows, fits: Array, width: int) -> None:
     if not fits.all():
         first = int(np.argmin(fits))
         raise ValueError(
-            f"The rows are ragged: row {rows.lines[first]} has {rows.lengths[first]} field(s) where others have {width}."
-            " Correct it, or set separator= (--separator) if the columns were split wrongly."
+            f"The rows are ragged: row {rows.lines[first]} has {rows.lengths[first]} field(s) where others have"
+            f" {width}. Correct it, or set separator= (--separator) if the columns were split wrongly."
         )
 
 

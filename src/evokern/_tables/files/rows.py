@@ -24,9 +24,10 @@ class Rows:
     lines: Indices  # Each row's number in the file, from 1.
     filled: Indices  # How many of its cells are not blank.
     reach: Indices  # Its length without trailing blanks.
+    separator: str | None  # None for a spreadsheet.
 
     @classmethod
-    def collect(cls, numbered_rows: Iterable[tuple[int, list[str]]]) -> "Rows":
+    def collect(cls, numbered_rows: Iterable[tuple[int, list[str]]], separator: str | None = None) -> "Rows":
         numbered_rows = iter(numbered_rows)
         chunks = []
         lines: list[int] = []
@@ -42,7 +43,7 @@ class Rows:
         positions = np.append(-1, np.flatnonzero(is_filled))
         filled_before = np.searchsorted(positions, bounds) - 1
         reach = np.maximum(positions[filled_before[1:]] + 1 - bounds[:-1], 0)
-        return cls(cells, bounds[:-1], np.diff(bounds), np.array(lines), np.diff(filled_before), reach)
+        return cls(cells, bounds[:-1], np.diff(bounds), np.array(lines), np.diff(filled_before), reach, separator)
 
     def __len__(self) -> int:
         return len(self.starts)

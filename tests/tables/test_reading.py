@@ -1,0 +1,257 @@
+import gzip
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from evokern import read_table
+from evokern._tables.file_format import FileFormat, ReadOptions
+from evokern._tables.reading import read_file
+
+NAN = np.nan
+CLEAN = "day,town,price,n\n2024-01-31,Zürich,1234.5,1\n2024-02-01,New York,-2.25,\n2024-03-05,Zürich,30.0,3\n"
+EXPECTED = {
+    "day": [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-05")],
+    "town": ["Zürich", "New York", "Zürich"],
+    "price": [1234.5, -2.25, 30.0],
+    "n": [1, NAN, 3],
+}
+EUROPEAN = "day;town;price;n\n31.01.2024;Zürich;1.234,5;1\n01.02.2024;New York;-2,25;?\n05.03.2024;Zürich;30;3\n"
+ALIGNED = 'day town  price n\n31/1/24 Zürich\t1234.5 1\n1/2/24 "New York" -2.25 NA\n 5/3/24 Zürich 30. 3\n'
+
+
+@pytest.fixture(scope="module")
+def save(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "table"
+
+    def save(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+def assert_holds(frame, expected):
+    assert_frame_equal(frame, pd.DataFrame(expected), check_dtype=False, check_exact=True)
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "european": EUROPEAN,
+    "aligned": ALIGNED,
+    "tabs": CLEAN.replace(",", "\t"),
+    "padded": CLEAN.replace(",", " , "),
+    "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "latin-1": CLEAN.encode("latin-1"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Sales, by town\n\n" + CLEAN,
+    "padded title": "Sales,,,\nExported,2024-05-01,,\n,,,\n" + CLEAN,
+    "comments": "# one, two, three, four\n# five\n" + CLEAN,
+    "declared separator": "sep=;\n" + EUROPEAN,
+    "empty rows and columns": "".join(f",{line},\n,,,,,\n" for line in CLEAN.splitlines()),
+    "units": CLEAN.replace(",n\n", ",n\n,,EUR,(pieces)\n"),
+    "rule": CLEAN.replace(",n\n", ",n\n-,-,-,-\n"),
+    "totals": CLEAN + "Total,,1262.25,4\n",
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "error cell": CLEAN.replace("-2.25,", "-2.25,#DIV/0!"),
+    "month first": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
+    "month name": CLEAN.replace("2024-02-01", "1 Feb 2024"),
+    "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_clean_table(save, spelling):
+    table = read_file(save(SPELLINGS[spelling]))
+    assert_holds(table.frame, EXPECTED)
+    assert table.format.kinds == ("date", "category", "number", "number")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1,a\n2,b\n", {"column_0": [1, 2], "column_1": ["a", "b"]}),
+        ("a,x\nb,y\na,y\n", {"column_0": ["a", "b", "a"], "column_1": ["x", "y", "y"]}),
+        ("Results\n1,5 2\n2,5 3\n", {"column_0": [1.5, 2.5], "column_1": [2, 3]}),
+        ("1,,\n2,3,4\n", {"column_0": [1, 2], "column_1": [NAN, 3], "column_2": [NAN, 4]}),
+        ("a,,\nb,3,4\n", {"column_0": ["a", "b"], "column_1": [NAN, 3], "column_2": [NAN, 4]}),
+        ("# a b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
+        (",a\n7,1.5\n3,2.5\n", {"Unnamed: 0": [7, 3], "a": [1.5, 2.5]}),
+        ('"a" "b"\n"1" 5 6\n"2" 7 8\n', {"Unnamed: 0": [1, 2], "a": [5, 7], "b": [6, 8]}),
+        ("400,410,420\n1,2,3\n2,1,2\n3,3,1\n", {"400": [1, 2, 3], "410": [2, 1, 3], "420": [3, 2, 1]}),
+        ("k,2019,2020\na,1,2\nb,3,4\n", {"k": ["a", "b"], "2019": [1, 3], "2020": [2, 4]}),
+        ("1 12:30\n2 13:45\n", {"column_0": [1, 2], "column_1": ["12:30", "13:45"]}),
+        (f"id\n{10**19}\n{10**19 + 1}\n", {"id": [str(10**19), str(10**19 + 1)]}),
+        ("0,1,2\n.5,.1,.3\n.7,.2,.9\n", {"0": [0.5, 0.7], "1": [0.1, 0.2], "2": [0.3, 0.9]}),
+        ("a;b\n1,234;0,5\n2,345;1,5\n", {"a": [1.234, 2.345], "b": [0.5, 1.5]}),
+        ("a;b\n1,234;0.5\n2,345;1.5\n", {"a": [1234, 2345], "b": [0.5, 1.5]}),
+        ("a;b\n1.234;0,5\n2.345;1,5\n", {"a": [1234, 2345], "b": [0.5, 1.5]}),
+        ("a,b\n1.234,TRUE\n2.345,false\n", {"a": [1.234, 2.345], "b": [True, False]}),
+        ("a,b\nNone,-\nsome,+\n", {"a": ["None", "some"], "b": ["-", "+"]}),
+        ("a,b\n0-9,1\n10-19,2\n", {"a": ["0-9", "10-19"], "b": [1, 2]}),
+        ("a,b\n0x10,1\n0x11,2\n", {"a": ["0x10", "0x11"], "b": [1, 2]}),
+        ('a\n1\n""\n3\n', {"a": [1, NAN, 3]}),
+        ("a\n" + "".join(f"${n}.5\n" for n in range(12)), {"a": np.arange(12) + 0.5}),
+        ("+1 1:.5 3:2\n-1 2:1\n", {"column_0": [1, -1], "column_1": [0.5, 0], "column_2": [0, 1], "column_3": [2, 0]}),
+    ],
+)
+def test_small_files(save, content, expected):
+    assert_holds(read_file(save(content)).frame, expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "flag", "options", "values"),
+    [
+        ('a,b\n"1,234",1\n"2,500",2\n', "--decimal", {"decimal": ","}, [1.234, 2.5]),
+        ('a,b\n"1,234",1\n"2,500",2\n', "--decimal", {"decimal": "."}, [1234, 2500]),
+        ("a;b\n1.234;1\n950;2\n", "--decimal", {"decimal": ","}, [1234, 950]),
+        ("a,b\n01/02/2024,1\n", "--day-first", {"dayfirst": True}, [pd.Timestamp("2024-02-01")]),
+        ("a,b\n01/02/2024,1\n", "--month-first", {"dayfirst": False}, [pd.Timestamp("2024-01-02")]),
+        ("a,7,2\n1,2,3\n4,5,6\n", "--no-header", {"header": True}, [1, 4]),
+        ("a\n1,5\n2,25\n", "--separator", {"separator": ";"}, [1.5, 2.25]),
+        ("a,b\nПиццы,1\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ["Пиццы"]),
+        ("a\n1\n2\nx\n4\n", "row 4 has 'x'.*--kind a=category", {"kinds": {"a": "category"}}, ["1", "2", "x", "4"]),
+    ],
+)
+def test_an_ambiguity_names_the_option_that_settles_it(save, content, flag, options, values):
+    with pytest.raises(ValueError, match=flag):
+        read_table(save(content))
+    assert read_table(save(content), **options)["a"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (",,\n,,\n", "empty"),
+        ("a,b\n", "no rows"),
+        (bytes(range(256)), "binary"),
+        (b"PK\x03\x04 no workbook", "binary"),
+        (b"PAR1\x15 cut", "Parquet"),
+        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        ('{"a": [1, 2]}', "JSON"),
+        ("a,b,c\n1,2,3\n4,5\n7,8,9\n", "ragged: row 3 has 2"),
+        ("a,b\n1,2\n4,5,6\n7,8\n", "ragged: row 3 has 3"),
+        ("a,b\n1,2,5\n4,5,5\n", "ragged: row 1 has 2"),
+        ("a,b\n1,2,5,3,5\n4,5,5,6,5\n", "ragged: row 1 has 2"),
+        ("1 2\n4 5 6\n7 8 9\n", "ragged: row 1 has 2"),
+        ('a,b\n1,"x\n2,y\n', "Row 2 opens a quote"),
+        ("a,a\n1,2\n", "Duplicate column name"),
+        ("a,b\n1,2\n-inf,3\n", "'a' contains infinity in row 3"),
+        ("a;b\n1.5;2\n2,5;3\n", "one notation"),
+        ("a,b\n13/01/2024,2\n01/13/2024,3\n", "one notation"),
+        ("a\n2024-01-01\n2024-01-02\n2024-13-01\n2024-01-04\n", "row 4 has '2024-13-01'"),
+    ],
+)
+def test_bad_files_get_one_line(save, content, message):
+    with pytest.raises(ValueError, match=message) as error:
+        read_table(save(content))
+    assert "\n" not in str(error.value)
+
+
+def test_standard_input_and_warnings(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["totals"].encode())))
+    with pytest.warns(UserWarning, match="row 5, which holds totals"):
+        assert_holds(read_table("-"), EXPECTED)
+
+
+def test_excel_sheets_error_cells_and_numbers_beside_decimal_commas(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("cover").write_column("A1", ["note", "hello"])
+        sheet = book.add_worksheet("data")
+        sheet.write("B1", "A title")
+        sheet.write_row("B3", ["a", "b"])
+        sheet.write_column("B4", [1.234, "2,5"])
+        sheet.write_formula("C4", "=1/0", None, "#DIV/0!")
+        sheet.write("C5", 7)
+    assert_holds(read_file(path, ReadOptions(sheet="data")).frame, {"a": [1.234, 2.5], "b": [NAN, 7]})
+    assert "--sheet" in read_file(path).notes[0]
+    with pytest.raises(ValueError, match="'cover', 'data'"):
+        read_table(path, sheet="date")
+
+
+def test_arff_with_quotes_and_sparse_rows(save):
+    text = "% note\n@RELATION r\n@attribute 'a b' real\n@attribute c {1,2}\n@attribute s string\n@data\n"
+    table = read_file(save(text + "1.5, 2, 'it\\'s, so'\n?,1,x\n{2 y}\n"))
+    expected = {"a b": [1.5, NAN, 0], "c": pd.Categorical(["2", "1", "1"]), "s": ["it's, so", "x", "y"]}
+    assert_holds(table.frame, expected)
+
+
+def stored_format(path, target):
+    file_format = read_file(path).format
+    inputs = tuple(name for name in file_format.names if name != target)
+    data = replace(file_format, inputs=inputs, targets=(target,)).to_data()
+    return FileFormat.from_data(json.loads(json.dumps(data)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id;day;size;price;y\n00123;01/02/2024;2;1,234;oops\n",
+        "extra;Price;size;day;id\ninf;1,234;2;01/02/2024;00123\n",
+        "00123;01/02/2024;2;1,234\n",
+        "00123;01/02/2024;2;1,234;\n",
+        "id,day,size,price\n00123,2024-02-01,2,1.2340\n",
+    ],
+)
+def test_one_new_row_is_read_like_the_training_file(save, content):
+    like = stored_format(save("id;day;size;price;y\n001;31/01/2024;2;0,5;a\n002;01/02/2024;big;1,5;b\n"), "y")
+    table = read_file(save(content), like=like)
+    assert_holds(table.frame.iloc[:, 1:], {"day": [pd.Timestamp("2024-02-01")], "size": ["2"], "price": [1.234]})
+    assert table.written["id"].tolist() == ["00123"]
+
+
+def test_new_files_with_gaps(save):
+    like = stored_format(save("id,a,b,y\n1,1.5,u,1\n2,2.5,v,2\n"), "y")
+    assert read_file(save("a,b\n"), like=like).frame.shape == (0, 3)
+    assert_holds(
+        read_file(save("a,b,id\n,,7\n1,u,8\n"), like=like).frame, {"id": [7, 8], "a": [NAN, 1], "b": [NAN, "u"]}
+    )
+    assert_holds(read_file(save("7,,u\n"), like=like).frame, {"id": [7], "a": [NAN], "b": ["u"]})
+    assert len(read_file(save("p 1,,\np 2,1,u\n"), like=like).frame) == 2
+    with pytest.raises(ValueError, match="missing from the file: 'b'"):
+        read_file(save("id,a\n1,2\n"), like=like)
+    with pytest.raises(ValueError, match="row 2 has 'x'"):
+        read_file(save("a,b\nx,u\n"), like=like)
+
+
+@pytest.mark.parametrize("content", ["1 2:4\n", "2:4\n", "0 2:4 9:1\n"])
+def test_new_libsvm_rows_keep_the_training_width(save, content):
+    like = stored_format(save("1 1:1 3:2\n-1 2:1\n"), "column_0")
+    assert read_file(save(content), like=like).frame.to_numpy().tolist() == [[0, 4, 0]]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    rows=st.lists(st.tuples(st.floats(-1e9, 1e9), st.sampled_from(["a b", 'c"d', "e,f", "g;h"])), min_size=1),
+    notation=st.sampled_from([(",", "."), (";", "."), (";", ","), ("\t", ","), (",", ","), ("|", ".")]),
+)
+def test_what_pandas_writes_comes_back_exactly(save, rows, notation):
+    frame = pd.DataFrame([*rows, (0.5, "z")], columns=["x", "label"])
+    table = read_file(save(frame.to_csv(index=False, sep=notation[0], decimal=notation[1])))
+    assert_holds(table.frame, frame)
+    assert table.format.kinds[0] == "number" or frame["x"].nunique() == 1
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.sampled_from([*',;\t "#:.-1a\n\n\n', "1,5", "1/2/2024", "true", "inf", "?", "2024-01-01", "٣"])))
+def test_any_text_is_read_or_refused_in_our_own_words(save, pieces):
+    try:
+        table = read_file(save("".join(pieces)))
+    except ValueError as error:
+        origin = error.__cause__.__traceback__
+        while origin.tb_next:
+            origin = origin.tb_next
+        assert origin.tb_frame.f_globals["__name__"].startswith("evokern")
+    else:
+        assert table.frame.shape == table.written.shape == (len(table.frame), len(table.format.kinds))
