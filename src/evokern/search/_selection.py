@@ -1,6 +1,8 @@
 """Schemes that pick one parent from a population's scores. Lower is better, and a failure scores infinity."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,11 @@ def roulette(scores: Floats, rng: np.random.Generator) -> int:
         odds = scores == best
     wheel = np.cumsum(odds)
     return int(wheel.searchsorted(rng.random() * wheel[-1], side="right"))
+
+
+def pick(entries: Sequence[Any], rng: np.random.Generator) -> Any:
+    """One entry, with equal odds; many times faster than `rng.choice`."""
+    return entries[int(rng.random() * len(entries))]
 
 
 def ranks(scores: Floats) -> Floats:
