@@ -225,10 +225,10 @@ def test_new_files_with_gaps(save):
         read_file(save("a,b\nx,u\n"), like=like)
 
 
-@pytest.mark.parametrize("content", ["1 2:4\n", "2:4\n", "0 2:4 9:1\n"])
+@pytest.mark.parametrize("content", ["1 2:40\n", "2:40\n", "0 2:40 9:1\n"])
 def test_new_libsvm_rows_keep_the_training_width(save, content):
     like = stored_format(save("1 1:1 3:2\n-1 2:1\n"), "column_0")
-    assert read_file(save(content), like=like).frame.to_numpy().tolist() == [[0, 4, 0]]
+    assert read_file(save(content), like=like).frame.to_numpy().tolist() == [[0, 40, 0]]
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)

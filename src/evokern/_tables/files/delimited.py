@@ -62,7 +62,7 @@ def _guess_separator(text: str, known_names: Collection[str]) -> str:
         return ONE_COLUMN
     regularity = {separator: _regularity(_sample_rows(lines, separator)) for separator in (*SEPARATORS, WHITESPACE)}
     best = max(SEPARATORS, key=regularity.__getitem__)
-    words = " ".join(lines).split()
+    words = [word for line in lines for word in _split_at_whitespace(line)]
     if regularity[best] < 0.4:
         is_numeric = sum(map(looks_numeric, words)) > len(words) / 2 > len(lines) / 2
         if regularity[WHITESPACE] >= 0.8 or is_numeric:

@@ -127,9 +127,10 @@ def is_libsvm(text: str) -> bool:
 
 
 def continues_libsvm(text: str, like: FileFormat | None) -> bool:
-    """Rows of a single word, a label or one feature, are libsvm only for a model that was fitted to libsvm."""
-    is_expected = like is not None and like.zero_based is not None and len(like.inputs) > 1
-    return is_expected and all(re.fullmatch(r"\s*(\d+:)?[-+.\de]*\s*", line) for line in text.split("\n"))
+    """For a model that was fitted to libsvm, rows too short to be told from other formats are libsvm too."""
+    if like is None or like.zero_based is None or len(like.inputs) == 1:
+        return False
+    return all(re.fullmatch(r"(\d+:)?[-+.\de]*(\s+\d+:\S+)?", line.strip()) for line in text.split("\n"))
 
 
 def read_libsvm(text: str, like: FileFormat | None) -> tuple[pd.DataFrame, bool]:
