@@ -47,6 +47,8 @@ class Result:
         The validation error.
     score
         The error plus a charge for the constants that were tuned on the same rows; this is what selection uses.
+    optimism
+        That charge, as the share by which each validation residual was enlarged.
     work
         The estimated cost, in billions of floating-point operations. It never depends on the clock.
     relevance
@@ -58,6 +60,7 @@ class Result:
     candidate: Candidate
     error: float = math.inf
     score: float = math.inf
+    optimism: float = 0.0
     work: float = 0.0
     relevance: tuple[Floats, ...] = field(default=(), repr=False)
     held_out: Floats | None = field(default=None, repr=False)

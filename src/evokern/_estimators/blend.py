@@ -1,0 +1,116 @@
+"""One or several fitted networks as a single predictor, with uncertainty calibrated on out-of-sample residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from evokern._network.exact import Solved
+from evokern._network.network import Network
+from evokern._network.problem import Problem, Response
+from evokern._network.targets import TargetMap
+from evokern._tables.table import Table
+from evokern._typing import Floats
+
+MAX_KEPT_ROWS = 4000  # of out-of-sample predictions, for intervals and plots
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """For a regression, output c has the predictive variance amplitude[c] * (network's variance + noise)."""
+
+    network: Network
+    response: Response
+    noise: float
+    amplitude: Floats
+
+    @classmethod
+    def of(cls, solved: Solved, problem: Problem) -> "Member":
+        noise = solved.alpha / problem.typical_weight + solved.jitter
+        outputs, variances = solved.held_out
+        if variances is None or not isinstance(solved.response, TargetMap):
+            return cls(solved.network, solved.response, noise, np.ones(outputs.shape[1]))
+        residuals = solved.response.encode(problem.targets[solved.rows]) - outputs
+        surprise = residuals**2 / (np.maximum(variances, 0)[:, None] + noise + _TINY)
+        return cls(solved.network, solved.response, noise, np.average(surprise, 0, problem.weights[solved.rows]))
+
+    def predict(self, table: Table) -> Floats:
+        return self.response.predict(self.network.outputs(table))
+
+    def gains(self, outputs: Floats) -> Floats:
+        """What turns a deviation in the kernel's units into one in the target's."""
+        assert isinstance(self.response, TargetMap)
+        return self.response.slope(outputs) * np.sqrt(self.amplitude)
+
+    def variances(self, outputs: Floats, latent: Floats) -> Floats:
+        return self.gains(outputs) ** 2 * (np.maximum(latent, 0)[:, None] + self.noise)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A weighted mean of members' predictions: target values, or class probabilities.
+
+    `actual`, `predicted` and `row_weights` describe a sample of training rows, each predicted without itself. For a
+    regression, `surprises` holds their residuals in predictive deviations, and `inflation` is the factor on the
+    members' own deviations that gives those a mean square of 1.
+    """
+
+    weights: Floats
+    members: tuple[Member, ...]
+    actual: Floats
+    predicted: Floats
+    row_weights: Floats
+    surprises: Floats
+    inflation: Floats
+
+    @classmethod
+    def of(cls, weights: Floats, fits: list[Solved], problem: Problem, optimism: float = 0.0) -> "Blend":
+        """`optimism` is the share by which a search's tuning and selection shrank the residuals."""
+        members, rows = tuple(Member.of(solved, problem) for solved in fits), fits[0].rows
+        actual, row_weights = problem.targets[rows], problem.weights[rows]
+        predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
+        surprises, inflation = np.empty((len(rows), 0)), np.empty(0)
+        if not problem.is_classification:
+            variances = [m.variances(*solved.held_out) for m, solved in zip(members, fits, strict=True)]  # type: ignore[arg-type]
+            surprises = (1 + optimism) * (actual - predicted) / np.sqrt(np.tensordot(weights, variances, 1) + _TINY)
+            inflation = np.sqrt(np.average(surprises**2, 0, row_weights))
+            surprises /= inflation + _TINY
+        kept = np.linspace(0, len(rows) - 1, min(len(rows), MAX_KEPT_ROWS)).astype(int)
+        return cls(weights, members, actual[kept], predicted[kept], row_weights[kept], surprises[kept], inflation)
+
+    def predict(self, table: Table) -> Floats:
+        return sum(weight * member.predict(table) for weight, member in zip(self.weights, self.members, strict=True))
+
+    def predict_with_deviation(self, table: Table) -> tuple[Floats, Floats]:
+        mean, variance = np.zeros((2, len(table), len(self.inflation)))
+        for weight, member in zip(self.weights, self.members, strict=True):
+            outputs = member.network.outputs(table)
+            mean += weight * member.response.predict(outputs)
+            variance += weight * member.variances(outputs, member.network.variances(table))
+        return mean, self.inflation * np.sqrt(variance)
+
+    def covariance(self, table: Table) -> Floats:
+        """Noise-free, shape (rows, rows, targets)."""
+        covariance = np.zeros((len(table), len(table), len(self.inflation)))
+        for weight, member in zip(self.weights, self.members, strict=True):
+            gains = self.inflation * member.gains(member.network.outputs(table))
+            covariance += weight * member.network.covariance(table)[:, :, None] * gains[:, None] * gains
+        return covariance
+
+    def interval_factors(self, coverage: float) -> Floats:
+        """The deviations from the prediction to each end of the interval, shape (targets, 2).
+
+        Each end is a conformal quantile of the surprises, so skewed noise gives a lopsided interval. Where there are
+        too few rows to reach that far into a tail, the most extreme one is extended as a normal tail would be.
+        """
+        tail, n = (1 - coverage) / 2, len(self.surprises)
+        factors = np.empty((self.surprises.shape[1], 2))
+        for target, surprises in enumerate(self.surprises.T):
+            order = np.argsort(surprises)
+            shares = self.row_weights[order] / self.row_weights.sum()
+            levels = (n * (np.cumsum(shares) - shares / 2) + 0.5) / (n + 1)
+            beyond = np.maximum(ndtri([levels[0], 1 - levels[-1]]) - ndtri(tail), 0)
+            factors[target] = np.interp([tail, 1 - tail], levels, surprises[order]) + [-1, 1] * beyond
+        return np.column_stack([np.minimum(factors[:, 0], 0), np.maximum(factors[:, 1], 0)])

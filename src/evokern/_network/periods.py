@@ -1,0 +1,64 @@
+"""Finding the periods along which a target repeats."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from evokern._network.problem import Problem
+from evokern._typing import Floats
+from evokern.kernels import Kernel, Periodic
+from evokern.kernels._inputs import Selection
+
+_MIN_LEVELS = 20
+_MIN_CYCLES = 2.5
+_GRID, _OVERSAMPLING = 2**13, 8
+_SURPRISE = 8.0  # nats beyond the highest peak that noise would give
+_CALENDAR_DAYS = (365.25, 7.0)
+
+
+def likely_periods(problem: Problem, position: int, *, significant_only: bool = True) -> tuple[float, ...]:
+    """Up to two peaks of the periodogram along one column, strongest first; a date adds the week and the year."""
+    statistics = problem.inputs.statistics
+    x = problem.inputs.values(Selection(np.array([position]), np.array([False])))[0]
+    levels = np.unique(x)
+    if len(levels) < _MIN_LEVELS:
+        return ()
+    span, spacing = np.ptp(levels), float(np.median(np.diff(levels)))
+    peaks = _peaks((x - levels[0]) / span, problem.encoded(None), span / (2 * spacing), significant_only)
+    periods = [float(span / cycles) for cycles in peaks]
+    if statistics.kinds[position] == "date":
+        calendar = [float(days / statistics.unit[position]) for days in _CALENDAR_DAYS]
+        calendar = [period for period in calendar if 2 * spacing < period < span / 1.2]
+        periods = calendar + [period for period in periods if not np.isclose(period, calendar, rtol=0.05).any()]
+    return tuple(periods)
+
+
+def with_periods(kernel: Kernel, problem: Problem) -> Kernel:
+    """Set each period that the formula leaves out to the likeliest one."""
+    if not isinstance(kernel, Periodic):
+        return kernel.with_children(*(with_periods(child, problem) for child in kernel.children))
+    if kernel.period is not None:
+        return kernel
+    resolved = kernel._resolve(problem.inputs.statistics)
+    positions = resolved._select(problem.inputs.statistics).positions
+    periods = [
+        (*likely_periods(problem, position, significant_only=False), fallback)[0]
+        for position, fallback in zip(positions, np.atleast_1d(resolved.period), strict=True)
+    ]
+    return replace(kernel, columns=resolved.columns, period=periods if len(periods) > 1 else periods[0])
+
+
+def _peaks(x: Floats, targets: Floats, max_cycles: float, significant_only: bool) -> Floats:
+    """In cycles over the range of x, which is 0 to 1. Binning x finely lets an FFT serve uneven spacing."""
+    trend = np.polynomial.legendre.legvander(2 * x - 1, 3)
+    residuals = targets[:, 0] - trend @ np.linalg.lstsq(trend, targets[:, 0], rcond=None)[0]
+    if residuals @ residuals < 1e-12 * len(x):
+        return np.empty(0)
+    binned = np.bincount(np.round(x * _GRID + 1e-6).astype(int), residuals)
+    power = np.abs(np.fft.rfft(binned, _GRID * _OVERSAMPLING)) ** 2 / (residuals @ residuals)
+    cycles, max_cycles = np.arange(len(power)) / _OVERSAMPLING, min(max_cycles, _GRID / 4)
+    power[(cycles < _MIN_CYCLES) | (cycles > max_cycles)] = 0
+    height = np.log(max_cycles) + _SURPRISE if significant_only else 0.0
+    peaks = find_peaks(power, height=height, distance=2 * _OVERSAMPLING)[0]
+    return cycles[peaks[np.argsort(-power[peaks])[:2]]]

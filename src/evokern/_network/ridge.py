@@ -1,0 +1,66 @@
+"""Choosing the ridge by validation."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from evokern._network.candidate import Ridge
+from evokern._network.problem import Problem
+from evokern._network.solving import System
+from evokern._typing import Floats
+
+_DECADES = np.arange(4.0, -11.0, -1.0)  # relative to the kernel's diagonal
+_REFINEMENTS = (0.5, 0.25, 0.125)
+_TIE = 1e-9
+
+# One eigendecomposition costs about as much as this many factorisations with their inverses.
+_SPECTRAL_BREAK_EVEN = 8
+
+
+def choose_ridge(system: System, problem: Problem, choices: Ridge, transform: str | None) -> tuple[float, Floats]:
+    """The best of the choices, or of all ridges if there are none, and its held-out outputs."""
+    choices = (choices,) if isinstance(choices, int | float) else choices
+    many = choices is None or (len(choices) > _SPECTRAL_BREAK_EVEN and min(choices) > 0)
+    spectral = many and not problem.validation.refitting_is_cheaper and not system.min_rcond
+
+    def outputs(alpha: float) -> Floats:
+        return system.held_out(alpha, problem.validation, system.spectral(alpha) if spectral else None).outputs
+
+    if choices is not None and len(choices) == 1:
+        return choices[0], outputs(choices[0])
+    scale = typical_ridge(system.gram.diagonal(), problem)
+    return best_ridge(outputs, lambda held_out: problem.error_of_outputs(held_out, transform), choices, scale)
+
+
+def typical_ridge(diagonal: Floats, problem: Problem) -> float:
+    """The ridge at which noise and signal are equally strong."""
+    return float(np.average(np.abs(diagonal), weights=problem.weights) or 1.0) * problem.typical_weight
+
+
+def best_ridge(
+    outputs: Callable[[float], Floats],
+    error: Callable[[Floats], float],
+    choices: tuple[float, ...] | None,
+    scale: float,
+) -> tuple[float, Floats]:
+    """Try the choices, or decades around `scale` and then finer steps. A tie goes to the larger ridge."""
+    best: tuple[float, float, Floats] | None = None
+
+    def consider(alpha: float) -> None:
+        nonlocal best
+        with suppress(LinAlgError):
+            held_out = outputs(alpha)
+            found = error(held_out)
+            if np.isfinite(found) and (best is None or found < best[0] - _TIE * abs(best[0])):
+                best = found, float(alpha), held_out
+
+    for alpha in scale * 10**_DECADES if choices is None else sorted(choices, reverse=True):
+        consider(alpha)
+    if best is None:
+        raise LinAlgError("No ridge gives finite predictions: the kernel's values overflow or are not numbers.")
+    for step in _REFINEMENTS if choices is None else ():
+        for alpha in best[1] * 10.0 ** np.array([step, -step]):
+            consider(alpha)
+    return best[1:]

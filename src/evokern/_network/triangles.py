@@ -1,0 +1,52 @@
+"""Compiled loops over symmetric matrices that are held in their upper triangle."""
+
+import numpy as np
+
+from evokern._typing import Floats, Indices
+from evokern.kernels._loops import compiled
+
+
+def submatrix(A: Floats, rows: Indices | None = None) -> Floats:
+    """A copy of the upper triangle, restricted to rows in increasing order. The rest is zero."""
+    out = np.empty((len(A), len(A)) if rows is None else (len(rows), len(rows)))
+    _gather(A, np.arange(len(A), dtype=np.uintp) if rows is None else rows.astype(np.uintp), out)
+    return out
+
+
+@compiled
+def _gather(A: Floats, rows: Indices, out: Floats) -> None:
+    for i in range(len(rows)):
+        source, wanted, below, target = A[rows[i]], rows[i:], out[i, :i], out[i, i:]
+        for k in range(len(below)):
+            below[k] = 0.0
+        for k in range(len(target)):
+            target[k] = source[wanted[k]]
+
+
+@compiled
+def mirror(A: Floats) -> None:
+    """Copy the upper triangle into the lower."""
+    for start in range(0, len(A), 32):
+        for k in range(start, len(A)):
+            for i in range(start, min(start + 32, k)):
+                A[k, i] = A[i, k]
+
+
+@compiled
+def one_norm(A: Floats) -> float:
+    sums = np.zeros(len(A))
+    for i in range(len(A)):
+        row, later, total = A[i, i + 1 :], sums[i + 1 :], abs(A[i, i])
+        for k in range(len(row)):
+            total += abs(row[k])
+            later[k] += abs(row[k])
+        sums[i] += total
+    return sums.max()
+
+
+@compiled
+def add_submatrix(A: Floats, rows: Indices, factor: float, B: Floats) -> None:
+    """A[rows, rows] += factor B, for rows in increasing order."""
+    for i in range(len(rows)):
+        for k in range(i, len(rows)):
+            A[rows[i], rows[k]] += factor * B[i, k]

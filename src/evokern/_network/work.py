@@ -1,0 +1,31 @@
+"""Estimates of cost, in billions of floating-point operations at LAPACK's speed.
+
+Searches budget by these rather than by the clock, so that a seed gives one result on a busy machine too.
+"""
+
+from evokern.kernels import Additive, Kernel, Periodic, Positional, Spectrum
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._statistics import Statistics
+
+_PER_LEAF = 45  # per pair: the profile, and combining the tile with others
+_PER_COLUMN = {Additive: 38, Periodic: 60, Spectrum: 100}
+_CALL_OVERHEAD = 0.01  # of the Python around one leaf
+
+
+def pair_cost(kernel: Kernel, statistics: Statistics) -> float:
+    """Of one kernel value."""
+    cost = 0
+    for leaf in kernel.leaves():
+        positions = leaf._select(statistics).positions
+        count = statistics.string_length[positions].sum() * 2 if isinstance(leaf, Positional) else len(positions)
+        cost += _PER_LEAF + _PER_COLUMN.get(type(leaf), 4) * count
+    return cost / 1e9
+
+
+def gram_work(kernel: Kernel, inputs: Inputs) -> float:
+    """Of one triangle of the Gram matrix."""
+    return pair_cost(kernel, inputs.statistics) * len(inputs) ** 2 / 2 + _CALL_OVERHEAD * (1 + len(kernel.leaves()))
+
+
+def cholesky_work(n_rows: int) -> float:
+    return (n_rows**3 / 3 + 30 * n_rows**2) / 1e9

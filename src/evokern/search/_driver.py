@@ -1,0 +1,191 @@
+"""The one loop that runs every strategy: caching, workers, the budget and the history."""
+
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from evokern._network.candidate import Candidate, Result
+from evokern._network.priors import KN
+from evokern.kernels import Kernel
+from evokern.search._base import Search, State, Survey
+from evokern.search._leaders import updated_leaders
+from evokern.search._workers import Workers
+
+StopReason = Literal["generations", "converged", "work", "time_budget", "callback", "interrupted"]
+
+MAX_CACHED = 8192
+MAX_CACHED_TUNED = 64  # these hold their validation predictions
+PATIENCE = KN.get("patience", 4)  # generations without a clear gain, after which a search with no set length ends
+CLEAR_GAIN = 0.002
+WORK_PER_ROW, MAX_WORK = KN.get("wpr", 0.7), KN.get("work", 700.0)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is told after each generation. `best_score` is optimistic, as it is the best of many."""
+
+    generation: int
+    evaluations: int
+    seconds: float
+    best_kernel: Kernel | None
+    best_score: float
+
+
+@dataclass
+class Run:
+    """Everything that a search has done so far, as plain data from which it can carry on."""
+
+    state: State
+    random_state: dict[str, Any]
+    pending: list[Candidate] | None = None  # asked for, and not yet told
+    leaders: list[Result] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)
+    evaluations: int = 0
+    work: float = 0.0
+
+    @classmethod
+    def start(cls, search: Search, survey: Survey, seed: int) -> "Run":
+        rng = np.random.default_rng(seed)
+        return cls(search.start(survey, rng), dict(rng.bit_generator.state))
+
+    def gained_within(self, generations: int) -> bool:
+        """Whether the best score fell clearly over the latest generations; true until that many have passed."""
+        if len(self.history) <= generations:
+            return True
+        before, now = self.history[-1 - generations]["best_score"], self.history[-1]["best_score"]
+        return now < before and not before - now <= CLEAR_GAIN * abs(now)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When to stop. With no count of generations, the run ends at `work`, or when it has stopped gaining."""
+
+    generations: int | None
+    work: float = math.inf
+    patience: int = PATIENCE
+    min_generations: int = 1
+
+    @classmethod
+    def of(cls, search: Search, survey: Survey, done: int, work_done: float, *, timed: bool) -> "Limits":
+        """For a fit that begins after `done` generations: up to the search's count, or as many again if it is reached."""
+        wanted = getattr(search, "generations", None)
+        if wanted is not None:
+            return cls(wanted if wanted > done else done + wanted)
+        if timed:
+            return cls(None, patience=3 * PATIENCE, min_generations=done + 1)
+        return cls(None, work_done + min(MAX_WORK, WORK_PER_ROW * survey.n_rows), min_generations=done + 1)
+
+    def reached_by(self, run: Run) -> StopReason | None:
+        if self.generations is not None:
+            return "generations" if len(run.history) >= self.generations else None
+        if len(run.history) < self.min_generations:
+            return None
+        if run.work >= self.work:
+            return "work"
+        return None if run.gained_within(self.patience) else "converged"
+
+
+class Driver:
+    """`on_result` is called as results arrive. `on_generation` follows each generation, and ends the run if true."""
+
+    def __init__(
+        self,
+        search: Search,
+        survey: Survey,
+        run: Run,
+        workers: Workers,
+        on_result: Callable[[Result], None] = lambda result: None,
+        on_generation: Callable[[Progress], bool | None] = lambda progress: None,
+    ) -> None:
+        self.search, self.survey, self.run, self.workers = search, survey, run, workers
+        self.on_result, self.on_generation = on_result, on_generation
+        self._cache: OrderedDict[Candidate, Result] = OrderedDict()
+        self._fresh: list[Result] = []
+        self._started = time.monotonic() - (run.history[-1]["seconds"] if run.history else 0.0)
+
+    def advance(self, limits: Limits) -> StopReason:
+        """Run generations until a limit, the scorer's deadline, the callback or Ctrl-C ends the search."""
+        try:
+            while (reason := limits.reached_by(self.run) or self._step()) is None:
+                pass
+        except KeyboardInterrupt:
+            reason = "interrupted"
+        self._record_fresh()  # a generation that was cut short may still hold the best result
+        return reason
+
+    def _step(self) -> StopReason | None:
+        run = self.run
+        if run.pending is None:
+            rng = np.random.default_rng()
+            rng.bit_generator.state = run.random_state
+            run.pending = self.search.ask(run.state, self.survey, rng)
+            run.random_state = dict(rng.bit_generator.state)
+        if not run.pending:
+            run.pending = None
+            return "converged"
+        results = self._score(run.pending)
+        if results is None:
+            return "time_budget"
+        extra = self.search.tell(run.state, results)
+        run.pending = None
+        run.evaluations += len(results)
+        run.work += sum(result.work for result in results)
+        if extra is None:
+            self._fresh.clear()
+            return None
+        self._fresh = list({id(result): result for result in results}.values())
+        self._record_fresh()
+        best = run.leaders[0] if run.leaders else None
+        scores = [result.score for result in results if math.isfinite(result.score)]
+        progress = Progress(
+            generation=len(run.history) + 1,
+            evaluations=run.evaluations,
+            seconds=time.monotonic() - self._started,
+            best_kernel=best.candidate.kernel if best else None,
+            best_score=best.score if best else math.inf,
+        )
+        counts = {"generation": progress.generation, "evaluations": run.evaluations, "seconds": progress.seconds}
+        median = float(np.median(scores)) if scores else math.inf
+        run.history.append({**counts, "best_score": progress.best_score, "median_score": median, **extra})
+        return "callback" if self.on_generation(progress) else None
+
+    def _score(self, batch: list[Candidate]) -> list[Result] | None:
+        """Results in the batch's order, computing each distinct candidate once; None if time ran out."""
+        keys = {candidate: candidate for candidate in batch}
+        known: dict[Candidate, Result] = {}
+        for candidate in keys:
+            if candidate not in self._cache:
+                keys[candidate] = _canonical(candidate)
+            if (cached := self._cache.get(keys[candidate])) is not None:
+                known[keys[candidate]] = cached
+        missing = [key for key in dict.fromkeys(keys.values()) if key not in known]
+        for key, result in zip(missing, self.workers.map(missing), strict=True):
+            if result is not None:
+                known[key] = result
+                self._fresh.append(result)
+                self.on_result(result)
+        if self.workers.scorer.out_of_time():
+            return None
+        for candidate, key in keys.items():
+            self._cache[candidate] = self._cache[key] = known[key]
+        while len(self._cache) > (MAX_CACHED_TUNED if batch[0].tuning_steps else MAX_CACHED):
+            self._cache.popitem(last=False)
+        return [known[keys[candidate]] for candidate in batch]
+
+    def _record_fresh(self) -> None:
+        self.run.leaders, self._fresh = updated_leaders(self.run.leaders, self._fresh), []
+
+
+def _canonical(candidate: Candidate) -> Candidate:
+    """A tuned candidate keeps its form, because that decides which constants are free."""
+    if candidate.tuning_steps:
+        return candidate
+    try:
+        return replace(candidate, kernel=candidate.kernel.simplify())
+    except (ValueError, OverflowError):  # merging constants overflowed
+        return candidate

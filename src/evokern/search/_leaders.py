@@ -1,0 +1,58 @@
+"""The best results of a run, in bounded memory."""
+
+import math
+from collections.abc import Hashable, Iterable
+
+from evokern._network.candidate import Candidate, Result
+from evokern._network.priors import KN
+from evokern.kernels import Kernel, Leaf, Periodic, Scale
+
+MAX_LEADERS = KN.get("leaders", 64)
+
+
+def updated_leaders(leaders: list[Result], results: Iterable[Result]) -> list[Result]:
+    """The best distinct results, best first, and beyond them any that no smaller formula beats."""
+    ranked = sorted((result for result in (*leaders, *results) if math.isfinite(result.score)), key=_score)
+    kept: dict[Hashable, Result] = {}
+    smallest = math.inf
+    for result in ranked:
+        size = result.candidate.kernel.size
+        if len(kept) < MAX_LEADERS or size < smallest:
+            kept.setdefault(identity(result.candidate), result)
+            smallest = min(smallest, size)
+    return list(kept.values())
+
+
+def identity(candidate: Candidate) -> Hashable:
+    """Tuned candidates of one structure converge to the same network, so they count as one."""
+    return structure(candidate) if candidate.tuning_steps else candidate
+
+
+def structure(candidate: Candidate) -> str:
+    """The formula without its tunable constants."""
+    return f"{candidate.loss} {candidate.target_transform} {_outline(candidate.kernel)}"
+
+
+def _outline(kernel: Kernel) -> str:
+    if isinstance(kernel, Scale):
+        return _outline(kernel.kernel)
+    if isinstance(kernel, Leaf):
+        settings = {name: value for name, value in vars(kernel).items() if name not in (*kernel.tunable, "columns")}
+        if isinstance(kernel, Periodic) and isinstance(kernel.period, float):
+            settings["period"] = f"{kernel.period:.1g}"  # tuning stays near the period it starts from
+        return f"{type(kernel).__name__}{sorted(map(repr, kernel.columns or ()))}{settings}"
+    parts = sorted(_outline(child) for child in _operands(kernel, type(kernel)))
+    return f"{type(kernel).__name__}({', '.join(parts)})"
+
+
+def _operands(kernel: Kernel, operator: type) -> list[Kernel]:
+    nested = len(kernel.children) == 2
+    return [
+        operand
+        for child in kernel.children
+        for operand in (_operands(child, operator) if nested and type(child) is operator else [child])
+    ]
+
+
+def _score(result: Result) -> float:
+    return result.score
