@@ -77,16 +77,17 @@ class GeneticSearch(Search):
         return {"genomes": [self._founder(index, survey, rng) for index in range(self._size())], "scores": None}
 
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
-        state["asked"] = state["genomes"] if state["scores"] is None else self._breed(state, rng)
+        if state["scores"] is not None:
+            state["genomes"] = self._breed(state, rng)
         ranges = self._ranges()
         low, high = ranges["alpha"]
         return [
             Candidate(self._kernel(genome, ranges, survey), low * (high / low) ** genome["alpha"])
-            for genome in state["asked"]
+            for genome in state["genomes"]
         ]
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
-        state.update(genomes=state.pop("asked")[: len(results)], scores=np.array([result.score for result in results]))
+        state["scores"] = np.array([result.score for result in results])
         return {}
 
     def _breed(self, state: State, rng: np.random.Generator) -> list[Genome]:

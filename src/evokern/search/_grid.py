@@ -13,6 +13,7 @@ CONVENTIONS_2014 = Conventions(scaling="minmax", fit_intercept="mean", folds=3, 
 
 FAMILIES = ("gaussian", "polynomial", "linear")
 POWERS_OF_TWO = tuple(2.0**exponent for exponent in range(-5, 11))
+RIDGES = tuple(1 / C for C in POWERS_OF_TWO)
 
 
 def gaussian(gamma: float) -> Gaussian:
@@ -44,7 +45,7 @@ class GridSearch(Search):
         families: str | Sequence[str] = FAMILIES,
         gammas: Sequence[float] = POWERS_OF_TWO,
         degrees: Sequence[int] = tuple(range(2, 16)),
-        alphas: Sequence[float] = tuple(1 / C for C in POWERS_OF_TWO),
+        alphas: Sequence[float] = RIDGES,
     ) -> None:
         self.families = families
         self.gammas = gammas

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evokern._network.candidate import Candidate, Result
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel, Leaf
 from evokern.kernels._base import finite_number
 from evokern.search._base import Search, SelectionScheme, State, Survey
@@ -117,15 +117,16 @@ class TreeSearch(Search):
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
         if state["awaiting_grid"]:
             return self._grid()._candidates()
-        state["asked"] = self._breed(state, survey, rng) if state["generation"] else state["trees"]
-        return [Candidate(tree, state["alpha"], min_rcond=self.min_rcond) for tree in state["asked"]]
+        if state["generation"]:
+            state["trees"] = self._breed(state, survey, rng)
+        return [Candidate(tree, state["alpha"], min_rcond=self.min_rcond) for tree in state["trees"]]
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float] | None:
         if state["awaiting_grid"]:
             alphas: list[Any] = [winner.candidate.alpha for winner in self._grid()._family_winners(results)]
             state.update(awaiting_grid=False, alpha=min(alphas, default=state["alpha"]))
             return None
-        trees = state.pop("asked")[: len(results)]
+        trees = state["trees"]
         errors = np.array([round(float(result.score), self.decimals) for result in results])
         # The best so far goes last, for the distances to it and to lose to a better tree only.
         contenders = [*trees, state["best"]["tree"]] if state["best"] else trees
@@ -144,7 +145,7 @@ class TreeSearch(Search):
             columns["sharing_factor"] = factor = self._update_sharing(state, errors, columns["entropy"])
             scores = shared_errors(errors, shapes.distances()[: len(trees), : len(trees)], factor)
         lengths = shapes.lengths[: len(trees)]
-        state.update(generation=state["generation"] + 1, trees=trees, errors=errors, scores=scores, lengths=lengths)
+        state.update(generation=state["generation"] + 1, errors=errors, scores=scores, lengths=lengths)
         return columns
 
     def conclude(self, state: State) -> Candidate | None:
@@ -170,7 +171,7 @@ class TreeSearch(Search):
         return elites + children
 
     @staticmethod
-    def _update_best(state: State, trees: list[Kernel], errors: Floats, lengths: Any) -> int:
+    def _update_best(state: State, trees: list[Kernel], errors: Floats, lengths: Indices) -> int:
         """Keep the best tree so far, and return its index; an earlier generation's follows the present trees."""
         index = int(np.lexsort((lengths[: len(trees)], errors))[0])
         if state["best"] and (state["best"]["error"], lengths[-1]) <= (errors[index], lengths[index]):
