@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import Tags, assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from evokern._estimators.base import KernelEstimator, check_choice
@@ -98,6 +98,7 @@ class Classifier(ClassifierMixin, KernelEstimator):
                 raise ValueError("y mixes text with other labels; make them all one type.")
             check_classification_targets(np.array(y.tolist()))
         else:
+            assert_all_finite(y, input_name="y")
             check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
