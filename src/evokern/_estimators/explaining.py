@@ -1,5 +1,84 @@
 """What a fitted estimator can say about itself."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-class Explaining:
-    """Mixed into all four estimators."""
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from evokern._estimators.blend import Blend
+from evokern._estimators.importance import importances
+from evokern._estimators.terms import Terms
+from evokern._tables.table import Table
+from evokern._typing import Floats
+from evokern.kernels._sentences import sentence
+
+
+class Explaining(BaseEstimator):
+    """Mixed into all four estimators. Everything here is computed on demand from the stored training rows."""
+
+    if TYPE_CHECKING:
+        _blend: Blend
+
+        def _encode(self, X: Any) -> Table: ...
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the change in predictions when it is swapped between training rows.
+
+        The shares sum to 1, and a column that the model does not read has 0.
+        """
+        check_is_fitted(self)
+        return importances(self._blend)
+
+    def describe_terms(self) -> pd.DataFrame:
+        """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`."""
+        terms = self._terms()
+        weights, statistics = self.feature_importances_, terms.member.network.centres.statistics
+        sentences = [sentence(kernel, lambda label: weights[statistics.position(label)]) for kernel in terms.kernels]
+        columns = {"sentence": sentences, "share": terms.shares, "formula": list(map(str, terms.kernels))}
+        return pd.DataFrame(columns).rename_axis("term")
+
+    def predict_terms(self, X: Any) -> pd.DataFrame:
+        """Predictions split into `baseline`, `term_0`, `term_1`, ..., numbered as in `describe_terms`.
+
+        An evolved model splits those of `best_estimator_`. Each row adds up to
+
+        - `predict`, for a regression;
+        - `log(predict - floor)` under a `target_transform`, with the floor in the result's `attrs["floor"]`;
+        - `decision_function`, for two classes;
+        - logits whose softmax is `predict_proba`, for more.
+
+        With several targets or more than two classes, the columns have the target's position or the class on top.
+        """
+        table, terms = self._encode(X), self._terms()
+        parts = {"baseline": np.tile(terms.baseline, (len(table), 1))}
+        parts |= {f"term_{term}": terms.values(term, table) for term in range(len(terms.kernels))}
+        values, columns = np.stack(list(parts.values()), axis=2), pd.Index(list(parts))
+        if values.shape[1] > 1:
+            columns = pd.MultiIndex.from_product([getattr(self, "classes_", range(values.shape[1])), columns])
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        frame = pd.DataFrame(values.reshape(len(table), len(columns)), index, columns)
+        if terms.floor is not None:
+            frame.attrs["floor"] = terms.floor.item() if len(terms.floor) == 1 else terms.floor.tolist()
+        return frame
+
+    def _terms(self) -> Terms:
+        check_is_fitted(self)
+        return Terms.of(getattr(self, "best_estimator_", self)._blend.members[0])
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        diagram = super()._repr_html_  # an AttributeError under scikit-learn's display="text", which hides this too
+        return self._summary_html if hasattr(self, "_blend") else diagram
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **html}
+
+    def _summary_html(self) -> str:
+        from evokern._report.page import render_summary
+
+        return render_summary(self)
