@@ -83,6 +83,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         check_choice("scaling", self.scaling, ("auto", "standard", "minmax", None))
         check_choice("fit_intercept", self.fit_intercept, ("auto", True, False, "mean"))
         vars(self).pop("_blend", None)  # a failed refit must not leave the old model behind new columns
+        vars(self).pop("_file_format", None)  # the command line's note on the file of the previous fit
         X = _as_table_like(X)
         self._schema = Schema.infer(X, self.kinds)
         validate_data(self, _header(X), y, skip_check_array=True)

@@ -46,12 +46,12 @@ class ProgressDisplay:
         self._refresh()
         if self._verbose > 1 or (self._verbose and self._task is None and self._best is not self._printed):
             self._printed = self._best
-            self._console.print(f"generation {len(self._run.history)}: {self._describe()}", soft_wrap=True)
+            self._console.print(f"generation {self._run.generation}: {self._describe()}", soft_wrap=True)
 
     def _refresh(self) -> None:
         if self._task is not None:
             limits, run = self._limits, self._run
-            planned = len(run.history) / limits.generations if limits.generations else run.work / limits.work
+            planned = run.generation / limits.generations if limits.generations else run.work / limits.work
             elapsed = (time.time() - self._start) / max(self._deadline - self._start, 1e-9)
             self._bar.update(self._task, completed=min(max(planned, elapsed), 1.0), description=self._describe())
 

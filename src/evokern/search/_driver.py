@@ -53,6 +53,11 @@ class Run:
         rng = np.random.default_rng(seed)
         return cls(search.start(survey, rng), dict(rng.bit_generator.state))
 
+    @property
+    def generation(self) -> int:
+        """How many generations are done. A long history is thinned, so its length does not tell."""
+        return int(self.history[-1]["generation"]) if self.history else 0
+
     def gained_within(self, generations: int) -> bool:
         """Whether the best score fell clearly over the latest generations; true until that many have passed."""
         if len(self.history) <= generations:
@@ -82,8 +87,8 @@ class Limits:
 
     def reached_by(self, run: Run) -> StopReason | None:
         if self.generations is not None:
-            return "generations" if len(run.history) >= self.generations else None
-        if len(run.history) < self.min_generations:
+            return "generations" if run.generation >= self.generations else None
+        if run.generation < self.min_generations:
             return None
         if run.work >= self.work:
             return "work"
@@ -143,7 +148,7 @@ class Driver:
         best = run.leaders[0] if run.leaders else None
         scores = [result.score for result in results if math.isfinite(result.score)]
         progress = Progress(
-            generation=len(run.history) + 1,
+            generation=run.generation + 1,
             evaluations=run.evaluations,
             seconds=time.monotonic() - self._started,
             best_kernel=best.candidate.kernel if best else None,

@@ -1,0 +1,198 @@
+"""Records for training rows and fitted networks. Compiled loops trust their inputs, so every shape is checked here."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from evokern._codec import Record
+from evokern._estimators.blend import Blend, Member
+from evokern._estimators.records.expectations import (
+    Count,
+    Flag,
+    array,
+    each,
+    finite,
+    floats,
+    mapping,
+    not_negative,
+    one_of,
+    optional,
+    positive,
+)
+from evokern._network.calibration import Calibration
+from evokern._network.network import Network
+from evokern._network.problem import Problem
+from evokern._network.targets import TargetMap
+from evokern._network.validation import Validation
+from evokern._tables.schema import Schema
+from evokern._tables.table import STRINGS, Kind, Table
+from evokern.kernels import Kernel
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._statistics import Statistics
+
+_LONGEST_STRING = 2**24
+
+_COLUMNS = {"names": optional(each(str, "columns")), "kinds": each(one_of(*get_args(Kind)), "columns")}
+_FOLDS = optional(each(array(np.signedinteger, None, where=lambda rows: np.diff(rows) > 0), "folds"))
+_STRINGS = array(np.object_, "rows", where=lambda cells: [isinstance(cell, str) for cell in cells])
+
+
+def same_columns(first: Schema | Table | Statistics, second: Schema | Table | Statistics) -> bool:
+    return (first.names, first.kinds) == (second.names, second.kinds)
+
+
+def suits(kernel: Kernel, statistics: Statistics) -> bool:
+    """Whether every column exists and has the right kind, and no constant is left out."""
+    return kernel._resolve(statistics) == kernel
+
+
+def prediction_width(member: Member) -> int:
+    """The number of targets or classes."""
+    return len(member.response.unit if isinstance(member.response, TargetMap) else member.response.scale)
+
+
+def _check_table(table: Table) -> bool:
+    return set(table.strings) == {position for position, kind in enumerate(table.kinds) if kind in STRINGS}
+
+
+def _check_statistics(statistics: Statistics) -> bool:
+    bounds = statistics.knot_bounds
+    return len(bounds) == len(statistics.kinds) + 1 and bounds[0] == 0 and bounds[-1] == statistics.knots.shape[1]
+
+
+def _check_network(network: Network) -> bool:
+    has_rows = 0 < len(network.noise) <= len(network.centres) == len(network.weights)
+    return has_rows and len(network.bias) > 0 and suits(network.kernel, network.centres.statistics)
+
+
+def _check_member(member: Member) -> bool:
+    width = prediction_width(member)
+    is_binary = isinstance(member.response, Calibration) and width == 2
+    return len(member.network.bias) == len(member.amplitude) == (1 if is_binary else width)
+
+
+def _check_blend(blend: Blend) -> bool:
+    width = blend.actual.shape[1]
+    responses = {(type(member.response), prediction_width(member)) for member in blend.members}
+    return len(blend.actual) > 0 and responses == {(TargetMap if len(blend.inflation) == width else Calibration, width)}
+
+
+def _check_validation(validation: Validation) -> bool:
+    if not validation.tests:
+        return validation.tests is None and validation.trains is None
+    folds = (*validation.tests, *(validation.trains or ()))
+    return all(len(rows) and rows[0] >= 0 and rows[-1] < validation.n_rows for rows in folds)
+
+
+def _problem_fields(problem: Problem) -> dict[str, Any]:
+    """A scorer is not stored here; the estimator makes it again from its `scoring`."""
+    fields = {name: getattr(problem, name) for name in _PROBLEM}
+    return {name: value for name, value in fields.items() if name != "metric" or isinstance(value, str)}
+
+
+_PROBLEM = {
+    "inputs": Inputs,
+    "targets": finite("rows", None),
+    "weights": positive("rows"),
+    "validation": Validation,
+    "is_classification": bool,
+    "fit_intercept": one_of(True, False, "mean"),
+    "metric": str,
+    "typical_weight": not_negative,
+}
+
+RECORDS = (
+    Record(
+        "schema",
+        Schema,
+        {**_COLUMNS, "levels": each(each(str), "columns")},
+        take=Schema.to_data,
+        build=lambda **data: Schema.from_data(data),
+    ),
+    Record(
+        "table",
+        Table,
+        {
+            **_COLUMNS,
+            "values": array(np.float64, "rows", "columns", where=lambda values: ~np.isinf(values)),
+            "strings": mapping(Count, _STRINGS),
+        },
+        _check_table,
+    ),
+    Record(
+        "statistics",
+        Statistics,
+        {
+            **_COLUMNS,
+            "origin": finite("columns"),
+            "unit": positive("columns"),
+            "mean": finite("columns"),
+            "spread": finite("columns"),
+            "median": finite("columns"),
+            "has_missing": array(np.bool_, "columns"),
+            "rank_spread": finite("columns"),
+            "knots": finite(2, None),
+            "knot_bounds": array(np.signedinteger, None, where=lambda bounds: np.diff(bounds) >= 0),
+            "string_length": array(np.signedinteger, "columns", where=lambda n: (n >= 0) & (n <= _LONGEST_STRING)),
+        },
+        _check_statistics,
+    ),
+    Record(
+        "inputs",
+        Inputs,
+        {"table": Table, "statistics": Statistics},
+        lambda inputs: same_columns(inputs.table, inputs.statistics),
+    ),
+    Record(
+        "network",
+        Network,
+        {
+            "kernel": Kernel,
+            "centres": Inputs,
+            "weights": finite(None, "outputs"),
+            "bias": finite("outputs"),
+            "noise": finite(None),
+            "intercept": Flag,
+        },
+        _check_network,
+    ),
+    Record(
+        "target map",
+        TargetMap,
+        {
+            "centre": finite("targets"),
+            "unit": positive("targets"),
+            "floor": optional(finite("targets")),
+            "smearing": optional(finite("targets")),
+        },
+    ),
+    Record("calibration", Calibration, {"scale": finite("classes"), "offset": finite("classes")}),
+    Record(
+        "member",
+        Member,
+        {"network": Network, "response": TargetMap | Calibration, "noise": not_negative, "amplitude": floats(None)},
+        _check_member,
+    ),
+    Record(
+        "blend",
+        Blend,
+        {
+            "weights": finite("members"),
+            "members": each(Member, "members"),
+            "actual": floats("rows", "width"),
+            "predicted": floats("rows", "width"),
+            "row_weights": positive("rows"),
+            "surprises": floats("rows", "targets"),
+            "inflation": floats("targets"),
+        },
+        _check_blend,
+    ),
+    Record("validation", Validation, {"n_rows": Count, "tests": _FOLDS, "trains": _FOLDS}, _check_validation),
+    Record(
+        "problem",
+        Problem,
+        _PROBLEM,
+        lambda problem: len(problem.inputs) == len(problem.targets) == problem.validation.n_rows > 1,
+        take=_problem_fields,
+    ),
+)

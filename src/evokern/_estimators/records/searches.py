@@ -1,0 +1,111 @@
+"""Records for what a search has found, and for all that it needs to carry on."""
+
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from evokern._codec import Record
+from evokern._estimators.records.arguments import restored_generator
+from evokern._estimators.records.expectations import (
+    Count,
+    Number,
+    each,
+    either,
+    floats,
+    mapping,
+    not_negative,
+    one_of,
+    optional,
+)
+from evokern._estimators.resuming import Origin, Session
+from evokern._estimators.tasks import LOSSES
+from evokern._network.candidate import Candidate, Result
+from evokern._network.targets import TRANSFORMS
+from evokern.kernels import Kernel
+from evokern.search._driver import Run, StopReason
+
+STOP_REASON = one_of(*get_args(StopReason))
+
+_HISTORY_COLUMNS = {"generation", "evaluations", "seconds", "best_score"}
+
+
+def _check_run(run: Run) -> bool:
+    restored_generator(**run.random_state)
+    return all(_HISTORY_COLUMNS.issubset(row) for row in run.history)
+
+
+def _frame_fields(frame: pd.DataFrame) -> dict[str, Any]:
+    text = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    return {"columns": {name: column.to_numpy() for name, column in frame.items()}, "text": text}
+
+
+def _frame(columns: dict[str, Any], text: list[str]) -> pd.DataFrame:
+    dtypes = {name: str if name in text else values.dtype for name, values in columns.items()}
+    return pd.DataFrame({name: pd.Series(values, dtype=dtypes[name]) for name, values in columns.items()} or [])
+
+
+RECORDS = (
+    Record(
+        "frame",
+        pd.DataFrame,
+        {"columns": mapping(str, np.ndarray), "text": each(str)},
+        take=_frame_fields,
+        build=_frame,
+    ),
+    Record(
+        "candidate",
+        Candidate,
+        {
+            "kernel": Kernel,
+            "alpha": optional(either(not_negative, each(not_negative))),
+            "loss": one_of(*LOSSES),
+            "target_transform": one_of(*TRANSFORMS),
+            "tuning_steps": Count,
+            "min_rcond": not_negative,
+        },
+    ),
+    Record(
+        "result",
+        Result,
+        {
+            "candidate": Candidate,
+            "error": Number,
+            "score": Number,
+            "optimism": Number,
+            "work": Number,
+            "relevance": each(floats(None)),
+            "held_out": optional(floats(None, None)),
+        },
+    ),
+    Record(
+        "run",
+        Run,
+        {
+            "state": dict,
+            "random_state": dict,
+            "pending": optional(each(Candidate)),
+            "leaders": each(Result),
+            "history": each(mapping(str, object)),
+            "evaluations": Count,
+            "work": Number,
+        },
+        _check_run,
+    ),
+    Record("origin", Origin, {"data": mapping(str, str), "settings": mapping(str, str)}),
+    Record(
+        "session",
+        Session,
+        {
+            "run": Run,
+            "origin": Origin,
+            "seed": Count,
+            "generations": optional(Count),
+            "time_budget": optional(Number),
+            "generations_before": Count,
+            "work_before": not_negative,
+            "seconds": not_negative,
+            "stop_reason": optional(STOP_REASON),
+        },
+    ),
+)
