@@ -1,7 +1,7 @@
 """The expression type, and the contract by which it is evaluated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -104,6 +104,32 @@ class Kernel(ABC):
         from evokern.kernels._canonical import terms
 
         return terms(self)
+
+    def describe(self) -> list[str]:
+        """Each of `terms` in plain words, such as "a smooth effect of cement and water together"."""
+        from evokern.kernels._sentences import sentence
+
+        return [sentence(term) for term in self.terms()]
+
+    def to_latex(self, digits: int = 3) -> str:
+        """The formula for LaTeX's math mode, rounded, and with long lists cut short."""
+        from evokern.kernels._latex import latex
+
+        if digits < 1:
+            raise ValueError(f"digits must be at least 1; got {digits!r}.")
+        return latex(self, digits)
+
+    def to_sklearn(self, columns: Iterable[str] | None = None) -> Any:
+        """The equal kernel of `sklearn.gaussian_process`, for numeric columns; a ValueError where there is none.
+
+        `columns` are the names of X's columns in order, by which the names in the formula become positions.
+        """
+        from evokern.kernels._gaussian_process import export
+
+        return export(self, None if columns is None else list(columns))
+
+    def _repr_latex_(self) -> str:
+        return f"${self.to_latex()}$"
 
     def __call__(self, A: Any, B: Any = None) -> Any:
         """The matrix of kernel values between the rows of two arrays or data frames; a number for two vectors."""

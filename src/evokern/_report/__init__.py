@@ -1,0 +1,1 @@
+"""A fitted model as HTML: the report page, and the summary that notebooks show."""

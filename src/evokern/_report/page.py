@@ -1,0 +1,131 @@
+"""Filling the templates."""
+
+from collections import Counter
+from functools import cache, partial
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from evokern import __version__, plots
+from evokern._estimators.terms import Terms
+from evokern._report import figures
+from evokern._report.measures import classification_measures, number, percent, regression_measures
+from evokern._tables.table import LEFT_OUT
+from evokern.kernels import parse
+from evokern.plots._style import column_names
+
+_MOST_TARGETS, _MOST_TERMS, _TOP_ROWS, _TOP_COLUMNS = 4, 12, 8, 5
+_LONGEST_EXACT = 20_000  # characters of a formula
+
+_ENDINGS = {
+    "generations": "It ran all its generations.",
+    "work": "It ended when its usual allowance of work was spent.",
+    "converged": "It ended when it had nothing more to try.",
+    "time_budget": "It ended when the time budget ran out.",
+    "callback": "A callback stopped it.",
+    "interrupted": "It was interrupted.",
+}
+
+
+def render_report(model: Any, *, title: str, positive: str | None = None, threshold: float = 0.5) -> str:
+    """One page that needs no other file. For two classes, `positive` is called from a probability of `threshold` up."""
+    check_is_fitted(model)
+    terms, exact = model._terms(), str(model.kernel_)
+    page = _templates().get_template("report.html")
+    return page.render(
+        _overview(model),
+        title=title,
+        version=__version__,
+        outputs=_outputs(model, positive, threshold),
+        importances=figures.image(partial(plots.importances, model, top=12)),
+        tree=figures.tree_image(model),
+        effects=figures.effect_panels(model, terms),
+        scale=_scale(model, terms),
+        exact=exact if len(exact) <= _LONGEST_EXACT else None,
+        latex=model.kernel_.to_latex(),
+        search=_search(model) if hasattr(model, "leaderboard_") else None,
+    )
+
+
+def render_summary(model: Any) -> str:
+    """A fragment for notebooks, with no plots."""
+    ranked = sorted(zip(column_names(model), model.feature_importances_, strict=True), key=lambda pair: -pair[1])
+    leading = [(name, share) for name, share in ranked[:_TOP_COLUMNS] if share > 0]
+    return _templates().get_template("summary.html").render(_overview(model), leading=leading)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("evokern._report")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters.update(number=number, percent=percent, thousands="{:,}".format)
+    return environment
+
+
+def _overview(model: Any) -> dict[str, Any]:
+    described = model.describe_terms().assign(formula=[f"{term:.3}" for term in model.kernel_.terms()])
+    kinds = list(model.kinds_.values())
+    return {
+        "estimator": type(model).__name__,
+        "task": f"Classification into {len(model.classes_)} classes" if is_classifier(model) else "Regression",
+        "n_columns": len(kinds),
+        "kinds": Counter(kind for kind in kinds if kind not in LEFT_OUT).most_common(),
+        "left_out": [name for name, kind in zip(column_names(model), kinds, strict=True) if kind in LEFT_OUT],
+        "n_networks": len(model._blend.members),
+        "best_is_all": [member for _, member in getattr(model, "ensemble_", [])] in ([], [_best(model)]),
+        "n_terms": len(described),
+        "terms": list(described.nlargest(_MOST_TERMS, "share").itertuples()),
+        "alpha": model.alpha_,
+        "is_scaled": _best(model).scaling in ("standard", "minmax"),
+        "n_held_out": len(model._blend.actual),
+    }
+
+
+def _best(model: Any) -> Any:
+    return getattr(model, "best_estimator_", model)
+
+
+def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[str, Any]]:
+    if is_classifier(model):
+        measures = classification_measures(model, positive, threshold)
+        picture = figures.image(partial(plots.predictions, model, positive=positive, threshold=threshold))
+        return [{"name": None, "measures": measures, "image": picture}]
+    if positive is not None or threshold != 0.5:
+        raise ValueError("A positive class and a threshold need two classes, and this model is a regression.")
+    n_targets = model._blend.actual.shape[1]
+    return [
+        {
+            "name": f"Target {output} (of {n_targets}, counted from 0)" if n_targets > 1 else None,
+            "measures": regression_measures(model._blend, output),
+            "image": figures.image(partial(plots.predictions, model, output=output)),
+        }
+        for output in range(min(n_targets, _MOST_TARGETS))
+    ]
+
+
+def _scale(model: Any, terms: Terms) -> str:
+    if is_classifier(model):
+        return "in log odds" if len(model.classes_) == 2 else "on the logit of the class that the term moves most"
+    return "in the target's units" if terms.floor is None else "on a log scale, where 0.1 is about 10% more"
+
+
+def _search(model: Any) -> dict[str, Any]:
+    board, history = model.leaderboard_, model.history_
+    shown = board[(board.index < _TOP_ROWS) | board["on_front"] | (board["weight"] > 0)]
+    return {
+        "name": model.search if isinstance(model.search, str) else type(model.search).__name__,
+        "last": history.iloc[-1].to_dict() if len(history) else None,
+        "ending": _ENDINGS.get(model.stop_reason_, ""),
+        "images": figures.search_images(model),
+        "rows": shown.assign(formula=shown["formula"].map(_shortened)).reset_index(names="row").to_dict("records"),
+        "n_rows": len(board),
+    }
+
+
+def _shortened(formula: str) -> str:
+    try:
+        return f"{parse(formula):.3}"
+    except ValueError:  # too long to parse, or it has a leaf of the user's own that is not imported
+        return formula if len(formula) <= 300 else f"{formula[:300]}…"

@@ -1,0 +1,102 @@
+"""Plots of what a model relies on and how well it predicts."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import PercentFormatter
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from evokern._decisions import check_threshold, positive_index
+from evokern._estimators.blend import Blend
+from evokern._typing import Floats, Indices
+from evokern.plots._style import BLUE, GREY, INK, check_index, column_names, plain, prepared
+
+_MOST_COUNTED, _MOST_NAMED = 12, 25  # classes whose cells are written out, and whose names are
+_SHADES = LinearSegmentedColormap.from_list("evokern", ["white", BLUE])
+
+
+def importances(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The largest `top` of `feature_importances_`, as bars."""
+    if top < 1:
+        raise ValueError(f"top must be at least 1; got {top!r}.")
+    names, shares, ax = column_names(model), model.feature_importances_, prepared(ax)
+    order = np.argsort(-shares, kind="stable")
+    shown, rest = order[:top], order[top:]
+    bars = ax.barh(range(len(shown)), shares[shown], color=BLUE, height=0.7)
+    ax.bar_label(bars, [f"{share:.1%}" for share in shares[shown]], padding=3, fontsize="small")
+    ax.set_yticks(range(len(shown)), [plain(names[position], 22) for position in shown])
+    ax.set_ylim(max(len(shown), 4) - 0.4, -0.6)
+    ax.margins(x=0.16)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if shares.max() > 0.1 else 1))
+    ax.set_xlabel(f"Importance ({len(rest):,} more: {shares[rest].sum():.0%})" if len(rest) else "Importance")
+    return ax
+
+
+def predictions(
+    model: Any, *, output: int = 0, positive: object = None, threshold: float = 0.5, ax: Axes | None = None
+) -> Axes:
+    """Out-of-sample predictions for the training rows against the actual values, or their confusion matrix.
+
+    `output` picks one of several targets. Of two classes, `positive` is predicted from a probability of `threshold`
+    up. A search chose its kernels on these same rows, so for an evolved model the picture is optimistic.
+    """
+    check_is_fitted(model)
+    blend = model._blend
+    if is_classifier(model):
+        ax = _confusion(confusion(blend, decisions(model, positive, threshold)), model.classes_, prepared(ax))
+    else:
+        output = check_index("output", output, blend.actual.shape[1])
+        ax = _scatter(blend.actual[:, output], blend.predicted[:, output], prepared(ax))
+    ax.set_title("Out of sample" + " (optimistic)" * hasattr(model, "leaderboard_"), fontsize="medium")
+    return ax
+
+
+def positive_class(model: Any, label: object) -> int:
+    blend = model._blend
+    return positive_index(model.classes_, None if label is None else str(label), blend.row_weights @ blend.actual)
+
+
+def decisions(model: Any, positive: object, threshold: float) -> Indices:
+    """The class that each row is given out of sample."""
+    check_threshold(threshold)
+    probabilities = model._blend.predicted
+    if len(model.classes_) > 2 and positive is None and threshold == 0.5:
+        return probabilities.argmax(axis=1)
+    index = positive_class(model, positive)
+    return np.where(probabilities[:, index] >= threshold, index, 1 - index)
+
+
+def confusion(blend: Blend, decided: Indices) -> Floats:
+    """The weight of rows by actual and by predicted class."""
+    return (blend.actual.T * blend.row_weights) @ np.eye(blend.actual.shape[1])[decided]
+
+
+def _scatter(actual: Floats, predicted: Floats, ax: Axes) -> Axes:
+    ends = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
+    ax.plot(ends, ends, color=GREY, linewidth=1)
+    ax.scatter(actual, predicted, s=12, color=BLUE, alpha=0.5, linewidths=0, rasterized=len(actual) > 1000)
+    ax.set(xlabel="Actual", ylabel="Predicted")
+    return ax
+
+
+def _confusion(counts: Floats, classes: Any, ax: Axes) -> Axes:
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(totals > 0, totals, 1)
+    ax.imshow(shares, cmap=_SHADES, vmin=0, vmax=1, aspect="auto", interpolation="none")
+    if len(classes) <= _MOST_COUNTED:
+        for (row, column), count in np.ndenumerate(counts):
+            text = f"{count:,.0f}" if counts.max() >= 10 else f"{count:.2g}"
+            ax.text(column, row, text, ha="center", va="center", color="white" if shares[row, column] > 0.6 else INK)
+    ticks = range(0, len(classes), -(-len(classes) // _MOST_NAMED))
+    names = [plain(classes[tick], 16) for tick in ticks]
+    is_crowded = len(names) * max(map(len, names)) > 32
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_xticks(ticks, names, **slant)
+    ax.set_yticks(ticks, names)
+    ax.tick_params(length=0, labelsize="x-small" if len(classes) > _MOST_COUNTED else "medium")
+    ax.spines[:].set_visible(False)
+    ax.set(xlabel="Predicted", ylabel="Actual")
+    return ax
