@@ -76,16 +76,23 @@ class Pivoted:
         return lapack.lu_solve(self.factors, self.pivots, B)
 
     def diagonal(self) -> Floats:
-        return self._matrix.diagonal()
+        return np.einsum("ij,ij->i", *self._halves)
 
     def block(self, rows: Indices) -> Floats:
-        return self._matrix[np.ix_(rows, rows)]
+        left, right = self._halves
+        return left[rows, rows[0] :] @ right[rows, rows[0] :].T
 
     @cached_property
-    def _matrix(self) -> Floats:
-        matrix = self.factors.copy()
-        lapack.lu_invert(matrix, self.pivots)
-        return matrix
+    def _halves(self) -> tuple[Floats, Floats]:
+        """H = left right', from the inverses of the two triangles: half the work of forming H."""
+        left, right = submatrix(np.ascontiguousarray(self.factors.T)), submatrix(self.factors)
+        np.fill_diagonal(right, 1.0)
+        lapack.invert_triangle(left)
+        lapack.invert_triangle(right)
+        order = list(range(len(left)))
+        for row, pivot in enumerate(self.pivots.tolist()):
+            order[row], order[pivot - 1] = order[pivot - 1], order[row]
+        return left, right[np.argsort(order)]
 
 
 @dataclass
@@ -121,13 +128,15 @@ def factorise(
 
     def system(jitter: float = 0.0) -> Floats:
         matrix = submatrix(gram, rows)
-        matrix.flat[:: len(matrix) + 1] += ridge + jitter
+        matrix.ravel()[:: len(matrix) + 1] += ridge + jitter
         return matrix
 
     matrix = system()
     norm = one_norm(matrix) if min_rcond else 0.0
     if lapack.cholesky(matrix):
-        if min_rcond and not lapack.cholesky_rcond(matrix, norm) >= min_rcond:
+        # The ridge bounds the smallest eigenvalue, which often settles the matter without an estimate.
+        is_safe = not min_rcond or (definite and ridge.min() >= min_rcond * norm * np.sqrt(len(matrix)))
+        if not (is_safe or lapack.cholesky_rcond(matrix, norm) >= min_rcond):
             raise LinAlgError("K + alpha I is ill-conditioned.")
         return Cholesky(matrix)
     if not definite:

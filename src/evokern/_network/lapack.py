@@ -4,7 +4,7 @@ Every matrix here is C-ordered and keeps its data in the upper triangle: Fortran
 """
 
 import ctypes
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,9 @@ def _routine(name: str) -> Any:
     return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
 
 
-def _reference(argument: bytes | int | float | Array) -> Any:
-    if isinstance(argument, np.ndarray):
-        return ctypes.c_void_p(argument.ctypes.data)
+@lru_cache(maxsize=1024, typed=True)
+def _reference(argument: bytes | int | float) -> Any:
+    """Fortran takes scalars by reference. These are only ever read, so calls and threads can share them."""
     if isinstance(argument, bytes):
         return argument
     return ctypes.byref(ctypes.c_double(argument) if isinstance(argument, float) else ctypes.c_int(argument))
@@ -36,8 +36,11 @@ def _reference(argument: bytes | int | float | Array) -> Any:
 
 def _call(name: str, *arguments: bytes | int | float | Array) -> int:
     """Returns LAPACK's `info`."""
+    pointers = [ctypes.c_void_p(a.ctypes.data) if isinstance(a, np.ndarray) else _reference(a) for a in arguments]
     info = ctypes.c_int(0)
-    _routine(name)(*map(_reference, arguments), *([] if name in cython_blas.__pyx_capi__ else [ctypes.byref(info)]))
+    if name in cython_lapack.__pyx_capi__:
+        pointers.append(ctypes.byref(info))
+    _routine(name)(*pointers)
     return info.value
 
 
@@ -138,12 +141,24 @@ def lu_solve(LU: Floats, pivots: Array, B: Floats) -> Floats:
     return X
 
 
-def lu_invert(LU: Floats, pivots: Array) -> None:
-    work = np.empty(64 * len(LU))
-    _call("dgetri", len(LU), LU, _stride(LU), pivots, work, len(work))
-
-
 def lu_rcond(LU: Floats, norm: float) -> float:
     n, rcond = len(LU), np.zeros(1)
     _call("dgecon", b"1", n, LU, _stride(LU), float(norm), rcond, np.empty(4 * n), np.empty(n, dtype=np.intc))
     return float(rcond[0])
+
+
+def tridiagonalise(A: Floats) -> tuple[Floats, Floats, Floats]:
+    """For symmetric A = Q T Q': T's diagonal, its off-diagonal, and the scales of Q's reflectors, which overwrite A."""
+    n = len(A)
+    (diagonal, beside, scales), work = np.zeros((3, n)), np.empty(64 * n)
+    _call("dsytrd", b"L", n, A, _stride(A), diagonal, beside, scales, work, len(work))
+    return diagonal, beside[:-1], scales
+
+
+def rotate(reflectors: Floats, scales: Floats, B: Floats, *, back: bool = False) -> Floats:
+    """Q'B for the Q of `tridiagonalise`; Q B with `back`."""
+    X, n = _columns(B), len(B)
+    work = np.empty(64 * (X.shape[1] + 65))
+    Q = (reflectors, _stride(reflectors), scales)
+    _call("dormtr", b"L", b"L", b"N" if back else b"T", n, X.shape[1], *Q, X, n, work, len(work))
+    return X

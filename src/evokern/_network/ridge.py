@@ -8,30 +8,42 @@ from numpy.linalg import LinAlgError
 
 from evokern._network.candidate import Ridge
 from evokern._network.problem import Problem
+from evokern._network.ridge_path import held_out_path
 from evokern._network.solving import System
+from evokern._network.validation import Validation
 from evokern._typing import Floats
 
 _DECADES = np.arange(4.0, -11.0, -1.0)  # relative to the kernel's diagonal
 _REFINEMENTS = (0.5, 0.25, 0.125)
 _TIE = 1e-9
 
-# One eigendecomposition costs about as much as this many factorisations with their inverses.
-_SPECTRAL_BREAK_EVEN = 8
+# Reducing a matrix once, to serve every ridge, costs about as much as factorising it for this many.
+_BREAK_EVEN = 8
+_MAX_PATH_FOLDS = 6  # with more, one eigendecomposition of the whole beats a reduction of each fold
 
 
 def choose_ridge(system: System, problem: Problem, choices: Ridge, transform: str | None) -> tuple[float, Floats]:
     """The best of the choices, or of all ridges if there are none, and its held-out outputs."""
     choices = (choices,) if isinstance(choices, int | float) else choices
-    many = choices is None or (len(choices) > _SPECTRAL_BREAK_EVEN and min(choices) > 0)
-    spectral = many and not problem.validation.refitting_is_cheaper and not system.min_rcond
-
-    def outputs(alpha: float) -> Floats:
-        return system.held_out(alpha, problem.validation, system.spectral(alpha) if spectral else None).outputs
-
     if choices is not None and len(choices) == 1:
-        return choices[0], outputs(choices[0])
+        return choices[0], system.held_out(choices[0], problem.validation).outputs
     scale = typical_ridge(system.gram.diagonal(), problem)
+    outputs = _outputs_by_ridge(system, problem.validation, choices, scale)
     return best_ridge(outputs, lambda held_out: problem.error_of_outputs(held_out, transform), choices, scale)
+
+
+def _outputs_by_ridge(
+    system: System, validation: Validation, choices: tuple[float, ...] | None, scale: float
+) -> Callable[[float], Floats]:
+    """The cheapest way to the held-out outputs of these ridges."""
+    path: dict[float, Floats] = {}
+    if not system.min_rcond and (choices is None or len(choices) > _BREAK_EVEN):
+        has_few_folds = validation.tests is not None and len(validation.tests) <= _MAX_PATH_FOLDS
+        if validation.refitting_is_cheaper or (choices is not None and has_few_folds):
+            path = held_out_path(system, validation, scale * 10**_DECADES if choices is None else np.array(choices))
+        elif choices is None or min(choices) > 0:
+            return lambda alpha: system.held_out(alpha, validation, system.spectral(alpha)).outputs
+    return lambda alpha: path[alpha] if alpha in path else system.held_out(alpha, validation).outputs
 
 
 def typical_ridge(diagonal: Floats, problem: Problem) -> float:

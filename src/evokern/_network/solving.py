@@ -79,11 +79,10 @@ class System:
         for test in validation.tests:
             block = inverse.block(test)
             if self.intercept:
-                block -= np.outer(correction[test], direction[test])
-            small = factorise(block, np.zeros(len(test)), definite=False)
-            residuals.append(small.apply(weights[test]))
+                block -= correction[test, None] * direction[test]
+            residuals.append(np.linalg.solve(block, weights[test]))
             if variances:
-                totals.append(small.diagonal() - alpha / self.row_weights[test])
+                totals.append(np.linalg.inv(block).diagonal() - alpha / self.row_weights[test])
         return HeldOut(self.targets[validation.rows] - np.vstack(residuals), np.hstack(totals) if variances else None)
 
     def _refit(self, alpha: float, validation: Validation, variances: bool) -> HeldOut:

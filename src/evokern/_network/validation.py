@@ -50,7 +50,7 @@ class Validation:
 
     def splits(self) -> Iterator[Split]:
         for fold, test in enumerate(np.arange(self.n_rows)[:, None] if self.tests is None else self.tests):
-            yield (np.delete(np.arange(self.n_rows), test) if self.trains is None else self.trains[fold]), test
+            yield (self._all_but(test) if self.trains is None else self.trains[fold]), test
 
     def restrict(self, rows: Indices) -> "Validation":
         """The same scheme on some of the rows, given in increasing order."""
@@ -60,3 +60,8 @@ class Validation:
         renumbered[rows] = np.arange(len(rows))
         splits = ((renumbered[train], renumbered[test]) for train, test in self.splits())
         return Validation.of(len(rows), ((train[train >= 0], test[test >= 0]) for train, test in splits))
+
+    def _all_but(self, rows: Indices) -> Indices:
+        is_kept = np.ones(self.n_rows, dtype=bool)
+        is_kept[rows] = False
+        return is_kept.nonzero()[0]

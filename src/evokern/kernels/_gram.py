@@ -17,6 +17,10 @@ from evokern.kernels._inputs import Inputs
 TILE_ENTRIES = 40_000
 TILE_WIDTH = 2048
 
+# glibc keeps freed memory for reuse only up to the largest block that it has seen freed, and at most 32 MB. Freeing one
+# such block, untouched, saves every later matrix and tile from page faults that can cost more than factorising it.
+np.empty(31 * 2**20, dtype=np.uint8)
+
 
 def upper_gram(kernel: Kernel, inputs: Inputs, out: Floats | None = None) -> Floats:
     """K between the rows and themselves, in the upper triangle."""

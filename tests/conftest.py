@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+from evokern._tables.table import Table
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._statistics import Statistics
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """The matrices here are small, and threads that wait for each other only slow a busy machine."""
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+@pytest.fixture(scope="session")
+def inputs_of():
+    """Makes kernel inputs from an array, with statistics learned from its rows unless `like` gives them."""
+
+    def make(values, kinds=None, *, strings=None, like=None, scaling=None):
+        values = np.asarray(values, dtype=float)
+        kinds = like.statistics.kinds if like else tuple(kinds or ["number"] * values.shape[1])
+        texts = {position: np.array(column, dtype=object) for position, column in (strings or {}).items()}
+        table = Table(None, kinds, values, texts)
+        return Inputs(table, like.statistics if like else Statistics.learn(table, np.ones(len(table)), scaling))
+
+    return make
