@@ -14,7 +14,8 @@ from evokern._estimators.blend import Blend
 from evokern._estimators.leaderboard import leaderboard, presentable
 from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
-from evokern._estimators.searching import Searching
+from evokern._estimators.resuming import seeded
+from evokern._estimators.searching import Searching, undoing_failed_warm_starts
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.tasks import Classifier, Regressor
 from evokern._network.candidate import Candidate, Result
@@ -31,6 +32,7 @@ class EvolvedKernel(Searching):
 
     _network_type: ClassVar[type[KernelNetwork]]
 
+    @undoing_failed_warm_starts
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for kernels, fit the best of them, and blend those.
 
@@ -68,7 +70,7 @@ class EvolvedKernel(Searching):
     def _splitter(self, search: Search, seed: int, X: Any, groups: Any) -> Any:
         folds = search._conventions.folds
         if self.cv is not None or folds is None:
-            return self.cv
+            return seeded(self.cv, seed)
         return (
             folds if groups is not None else KFold(max(2, min(folds, np.shape(X)[0])), shuffle=True, random_state=seed)
         )
