@@ -1,0 +1,55 @@
+"""The `evokern` command: its entry point, and what becomes of warnings and errors."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from evokern._cli.commands import app
+from evokern._cli.messages import tell
+
+_INTERRUPTED, _BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            _show_warnings_plainly()
+            status = app(list(arguments) or ["--help"], prog_name="evokern", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
+        return _BROKEN_PIPE
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except typer.TyperException as error:
+        tell(f"Error: {error.format_message()}")
+        return error.exit_code
+    except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
+        tell(f"Error: {_cause(error)}")
+        return 1
+    return status or 0
+
+
+def _show_warnings_plainly() -> None:
+    """One line each, without the source, and once however many folds repeat it."""
+    seen: set[str] = set()
+
+    def show(message: Warning | str, *details: object, **more: object) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            tell(f"Warning: {message}")
+
+    warnings.showwarning = show
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return str(error) or "Out of memory. Set a lower --memory-limit."
+    return str(error)

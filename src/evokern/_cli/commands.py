@@ -1,0 +1,162 @@
+"""The commands and their arguments. Each imports its work when it runs, so that help appears at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from evokern import __version__
+from evokern._cli.options import (
+    AsJson,
+    ColumnOptions,
+    DataFile,
+    DecisionOptions,
+    FileOptions,
+    Kinds,
+    MachineOptions,
+    ModelFile,
+    Quiet,
+    SearchOptions,
+)
+from evokern._cli.sections import SectionedCommand, with_sections
+
+app = Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+command = app.command(cls=SectionedCommand)
+
+SavedModel = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"evokern {__version__}")
+        raise Exit
+
+
+@app.callback(epilog="Start with `evokern demo`. Each command has its own --help.")
+def evokern(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Evolve a readable kernel for a table, and predict with it."""
+
+
+@command
+def demo(output: SavedModel = None) -> None:
+    """Search, explain and predict on a small real table."""
+    from evokern._cli.demo import run_demo
+
+    run_demo(output)
+
+
+@command
+@with_sections
+def fit(
+    data: DataFile,
+    *,
+    output: SavedModel = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the search here as it runs, and carry on from it.")
+    ] = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+    columns: ColumnOptions,
+    search: SearchOptions,
+    machine: MachineOptions,
+    reading: FileOptions,
+) -> None:
+    """Search for a kernel, and save the model.
+
+    Ctrl-C ends the search early and keeps the best model so far.
+    """
+    from evokern._cli.fitting import run_fit
+
+    run_fit(data, reading, columns, search, machine, output=output, checkpoint=checkpoint, as_json=as_json, quiet=quiet)
+
+
+@command
+@with_sections
+def predict(
+    model: ModelFile,
+    data: DataFile,
+    *,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
+    ] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy a column, as ids are. Repeatable.")] = None,
+    interval: Annotated[
+        float | None, Option(metavar="SHARE", help="Add bounds that hold this share of outcomes, such as 0.9.")
+    ] = None,
+    proba: Annotated[bool, Option("--proba", help="Add the probability of each class.")] = False,
+    decision: DecisionOptions,
+    reading: FileOptions,
+) -> None:
+    """Write a prediction for each row of a file."""
+    from evokern._cli.predicting import run_predict
+
+    run_predict(model, data, reading, decision, output=output, keep=keep or [], interval=interval, proba=proba)
+
+
+@command
+def show(
+    model: ModelFile,
+    exact: Annotated[bool, Option("--exact", help="Write only the formula, in full, to copy or edit.")] = False,
+    row: Annotated[int, Option(metavar="N", help="Show the kernel in this row of the leaderboard.")] = 0,
+    top: Annotated[int, Option(metavar="N", help="The most kernels and columns to list.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Show a model's formula, leaderboard and column relevance."""
+    from evokern._cli.showing import run_show
+
+    run_show(model, exact=exact, row=row, top=top, as_json=as_json)
+
+
+@command
+@with_sections
+def report(
+    model: ModelFile,
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write, such as report.html.")],
+    title: Annotated[str | None, Option(metavar="TEXT", help="The page's title; else the model's file name.")] = None,
+    decision: DecisionOptions,
+) -> None:
+    """Explain a model on one self-contained HTML page."""
+    from evokern._cli.reporting import run_report
+
+    run_report(model, output, title, decision)
+
+
+@command
+@with_sections
+def evaluate(
+    data: DataFile,
+    *,
+    folds: Annotated[int, Option(metavar="N", help="How many times to search and test.")] = 5,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+    columns: ColumnOptions,
+    decision: DecisionOptions,
+    search: SearchOptions,
+    machine: MachineOptions,
+    reading: FileOptions,
+) -> None:
+    """Cross-validate the search beside tuned standard kernels.
+
+    The whole search runs again in each fold and is tested on rows that it never saw.
+    """
+    from evokern._cli.evaluating import run_evaluate
+
+    run_evaluate(data, reading, columns, search, machine, decision, folds=folds, as_json=as_json, quiet=quiet)
+
+
+@command
+@with_sections
+def inspect(data: DataFile, *, kind: Kinds = None, as_json: AsJson = False, reading: FileOptions) -> None:
+    """Show how a file is read: its rows and kinds of column."""
+    from evokern._cli.inspecting import run_inspect
+
+    run_inspect(data, reading, kind, as_json=as_json)

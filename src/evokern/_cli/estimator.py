@@ -1,0 +1,84 @@
+"""From the search and resource options to an estimator."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+
+from evokern._cli.files import split_setting
+from evokern._cli.options import MachineOptions, SearchOptions
+from evokern._cli.training import Training
+from evokern._decisions import class_index
+from evokern._estimators.evolved import EvolvedKernel, EvolvedKernelClassifier, EvolvedKernelRegressor
+from evokern.search import _BY_NAME, Search
+
+_TIME_FOLDS = 5
+
+# The settings of a search object, and the flags that set them.
+_STEERING = {
+    "generations": "--generations",
+    "population_size": "--population-size",
+    "initial": "--initial",
+    "leaves": "--leaf",
+    "operators": "--operator",
+    "max_leaves": "--max-leaves",
+}
+
+
+def build_estimator(training: Training, options: SearchOptions, machine: MachineOptions) -> EvolvedKernel:
+    if not 0 <= options.seed < 2**32:
+        raise ValueError(f"--seed must be from 0 to {2**32 - 1}; got {options.seed}.")
+    settings: dict[str, Any] = {
+        "search": _search(options),
+        "time_budget": options.time_budget,
+        "random_state": options.seed,
+        "ensemble_size": "auto" if options.ensemble_size is None else options.ensemble_size,
+        "scoring": options.scoring,
+        "cv": TimeSeriesSplit(_TIME_FOLDS) if training.in_time_order else None,
+        "kinds": training.kinds or None,
+        "n_jobs": machine.jobs,
+        "memory_limit": machine.memory_limit,
+        "solver": machine.solver,
+    }
+    if training.task == "classification":
+        return EvolvedKernelClassifier(**settings, class_weight=_class_weight(options.class_weight, training))
+    if options.class_weight:
+        raise ValueError("--class-weight is for classification, and this is a regression. See --task.")
+    return EvolvedKernelRegressor(**settings)
+
+
+def workers(machine: MachineOptions) -> AbstractContextManager[Any]:
+    """The context in which to fit: on a Dask cluster, or here."""
+    if machine.scheduler is None:
+        return nullcontext()
+    from evokern.search._cluster import connect
+
+    return connect(machine.scheduler)
+
+
+def _search(options: SearchOptions) -> Search | str:
+    given = {name: getattr(options, name) for name in _STEERING if getattr(options, name) not in (None, [])}
+    if not given:
+        return options.search
+    search = _BY_NAME[options.search]()
+    if foreign := [_STEERING[name] for name in given if name not in search.get_params()]:
+        raise ValueError(f"--search {options.search} takes no {' or '.join(foreign)}.")
+    return search.set_params(**given)
+
+
+def _class_weight(settings: list[str] | None, training: Training) -> str | dict[Any, float] | None:
+    if not settings:
+        return None
+    if settings == ["balanced"]:
+        return "balanced"
+    classes = np.unique(training.data.y).tolist()
+    weights = dict.fromkeys(classes, 1.0)
+    for setting in settings:
+        label, weight = split_setting(setting, "--class-weight", "fraud=5, or the one word balanced")
+        position = class_index(classes, label)
+        try:
+            weights[classes[position]] = float(weight)
+        except ValueError:
+            raise ValueError(f"The weight of the class {label!r} must be a number; got {weight!r}.") from None
+    return weights

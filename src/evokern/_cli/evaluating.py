@@ -1,0 +1,140 @@
+"""`evokern evaluate`."""
+
+import time
+
+import numpy as np
+import pandas as pd
+
+from evokern._cli.display import Display, figures, significant, words, write_json
+from evokern._cli.estimator import build_estimator, workers
+from evokern._cli.messages import tell
+from evokern._cli.options import ColumnOptions, DecisionOptions, FileOptions, MachineOptions, SearchOptions
+from evokern._cli.training import Training, read_training
+from evokern._decisions import check_threshold, positive_index
+from evokern._evaluation import SEARCH, Decision, Fold, evaluate_fold, outer_folds
+
+_HEADERS = {"rmse": "RMSE", "mae": "MAE", "r2": "R^2"}
+_SCHEMES = {"shuffled": "shuffled folds", "group": "folds of whole groups", "time": "folds in time order"}
+_MEASURES_ACROSS = 3  # as many as fit in 80 columns
+
+
+def run_evaluate(
+    path: str,
+    reading: FileOptions,
+    columns: ColumnOptions,
+    search: SearchOptions,
+    machine: MachineOptions,
+    options: DecisionOptions,
+    *,
+    folds: int,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    training = read_training(path, reading, columns)
+    model, decision = build_estimator(training, search, machine), _decision(training, options)
+    scheme = "time" if training.in_time_order else "shuffled" if columns.group is None else "group"
+    stratify = training.task == "classification"
+    splits = outer_folds(training.data, folds, search.seed, stratify=stratify, in_order=training.in_time_order)
+    results: list[Fold] = []
+    with workers(machine):
+        for number, (train, test) in enumerate(splits, 1):
+            started = time.monotonic()
+            results.append(evaluate_fold(model, training.data, train, test, decision))
+            if not quiet:
+                tell(f"Fold {number} of {len(splits)} took {time.monotonic() - started:.1f} s.")
+    if as_json:
+        _write_json(training, scheme, decision, results)
+    else:
+        _show(scheme, decision, results)
+
+
+def _decision(training: Training, options: DecisionOptions) -> Decision | None:
+    if training.task == "regression":
+        if options.given:
+            raise ValueError("--positive and --threshold are for two classes, and this is a regression. See --task.")
+        return None
+    classes, counts = np.unique(training.data.y, return_counts=True)
+    if len(classes) > 2 and not options.given:
+        return None
+    check_threshold(options.cut)
+    return Decision(classes.tolist()[positive_index(classes, options.positive, counts)], options.cut)
+
+
+def _by_model(results: list[Fold]) -> dict[str, pd.DataFrame]:
+    """For each model, a row for each fold and a column for each measure."""
+    return {name: pd.DataFrame([fold.measures[name] for fold in results]) for name in results[0].measures}
+
+
+def _write_json(training: Training, scheme: str, decision: Decision | None, results: list[Fold]) -> None:
+    models = {
+        name: {
+            measure: {"mean": values.mean(), "std": values.std(), "folds": values.tolist()}
+            for measure, values in table.items()
+        }
+        for name, table in _by_model(results).items()
+    }
+    write_json(
+        {
+            "task": training.task,
+            "targets": training.format.targets,
+            "rows": len(training.data),
+            "scheme": scheme,
+            "folds": len(results),
+            **(decision._asdict() if decision else {}),
+            "models": models,
+            "kernels": [str(fold.kernel) for fold in results],
+        }
+    )
+
+
+def _show(scheme: str, decision: Decision | None, results: list[Fold]) -> None:
+    display, models = Display(), _by_model(results)
+    measures = models[SEARCH].columns.tolist()
+    display.heading(f"Tested on {len(results)} {_SCHEMES[scheme]}", "mean and standard deviation")
+    if decision is None:
+        _show_measures(display, models, measures)
+    else:
+        _show_measures(display, models, measures[:2])
+        display.heading(f"Finding {str(decision.positive)!r}", f"from a probability of {decision.threshold:g} up")
+        _show_measures(display, models, measures[2:])
+    display.line()
+    display.paragraph(_verdict(models, measures[0]))
+
+
+def _show_measures(display: Display, models: dict[str, pd.DataFrame], measures: list[str]) -> None:
+    for start in range(0, len(measures), _MEASURES_ACROSS):
+        shown = measures[start : start + _MEASURES_ACROSS]
+        sign = "±" if display.encoding.startswith("utf") else "+-"
+        cells = [_spreads([table[measure] for table in models.values()], sign) for measure in shown]
+        display.table([words("model"), *map(figures, map(_header, shown))], zip(models, *cells, strict=True))
+
+
+def _spreads(columns: list[pd.Series], sign: str) -> list[str]:
+    """Each model's mean and deviation, aligned, and with the decimals that suit the first."""
+    typical = abs(columns[0].mean())
+    spec = ".3f" if not typical or np.isnan(typical) or 0.1 <= typical < 10 else _spec_for(typical)
+    pairs = [[f"{value:{spec}}".replace("nan", "-") for value in (each.mean(), each.std())] for each in columns]
+    width = max(len(deviation) for _, deviation in pairs)
+    return ["-" if mean == "-" else f"{mean} {sign} {deviation:>{width}}" for mean, deviation in pairs]
+
+
+def _spec_for(value: float) -> str:
+    text = significant(value, 3)
+    return ".2e" if "e" in text else f".{len(text.partition('.')[2])}f"
+
+
+def _header(measure: str) -> str:
+    kind, _, target = measure.partition("_")
+    return f"{_HEADERS[kind]} {target}".strip() if kind in _HEADERS else measure.replace("_", " ")
+
+
+def _verdict(models: dict[str, pd.DataFrame], measure: str) -> str:
+    """The search against the best of the others, fold by fold, which the spread between folds hides."""
+    losses = pd.DataFrame({name: table[measure] for name, table in models.items()}) * (-1 if measure == "r2" else 1)
+    own = losses.pop(SEARCH)
+    rival = losses.mean().idxmin()
+    wins, defeats = (own < losses[rival]).sum(), (own > losses[rival]).sum()
+    return (
+        f"Against the best of the others ({rival}), the search's {_header(measure)} was better in {wins} of"
+        f" {len(own)} folds and worse in {defeats}."
+    )

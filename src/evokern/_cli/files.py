@@ -1,0 +1,44 @@
+"""The files that a command reads and writes."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from evokern._atomic import check_writable
+from evokern._cli.messages import tell
+from evokern._cli.options import FileOptions
+from evokern._tables.file_format import FileFormat, ReadOptions
+from evokern._tables.reading import TableFile, read_file
+
+
+def read(
+    path: str, options: FileOptions, kinds: dict[str, str] | None = None, like: FileFormat | None = None
+) -> TableFile:
+    """Read a table, and tell the user what was skipped or assumed."""
+    file = read_file(path, ReadOptions(**asdict(options), kinds=kinds), like)
+    for note in file.notes:
+        tell(f"Warning: {note}")
+    return file
+
+
+def parse_kinds(settings: list[str] | None) -> dict[str, str]:
+    return dict(split_setting(setting, "--kind", "zip=category") for setting in settings or ())
+
+
+def split_setting(setting: str, flag: str, example: str) -> tuple[str, str]:
+    """NAME=VALUE, where the name may itself hold an equals sign."""
+    name, sign, value = setting.rpartition("=")
+    if not sign:
+        raise ValueError(f"{flag} takes a name and a value, as in {example}; got {setting!r}.")
+    return name, value.strip()
+
+
+def check_destination(output: Path | None, *others: Path | str | None) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace another of the files."""
+    if output is None:
+        return
+    if str(output) == "-":
+        raise ValueError("This output needs a file name; it cannot go to standard output.")
+    check_writable(output)
+    for other in (Path(other) for other in others if other is not None):
+        if output.resolve() == other.resolve() or (output.is_file() and other.is_file() and output.samefile(other)):
+            raise ValueError(f"Cannot write {output}: this command also uses that file. Choose another name.")

@@ -1,0 +1,50 @@
+"""`evokern fit`."""
+
+import time
+from pathlib import Path
+
+from evokern._cli.display import Display, write_json
+from evokern._cli.estimator import build_estimator, workers
+from evokern._cli.files import check_destination
+from evokern._cli.messages import tell
+from evokern._cli.options import ColumnOptions, FileOptions, MachineOptions, SearchOptions
+from evokern._cli.showing import describe, show_kernel, show_search
+from evokern._cli.training import read_training
+from evokern._storage import save
+
+
+def run_fit(
+    path: str,
+    reading: FileOptions,
+    columns: ColumnOptions,
+    search: SearchOptions,
+    machine: MachineOptions,
+    *,
+    output: Path | None,
+    checkpoint: Path | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    check_destination(output, path, checkpoint)
+    check_destination(checkpoint, path)
+    training = read_training(path, reading, columns)
+    model = build_estimator(training, search, machine).set_params(checkpoint=checkpoint, verbose=int(not quiet))
+    if output is None:
+        tell("Warning: There is no --output, so the model will not be saved.")
+
+    started = time.monotonic()
+    with workers(machine):
+        training.data.fit(model)
+    seconds = time.monotonic() - started
+
+    model.set_params(checkpoint=None, verbose=0)  # these belong to this run, and not in the saved model
+    model._file_format = training.format.to_data()
+    if output is not None:
+        save(model, output)
+        tell(f"Saved the model to {output}.")
+    if as_json:
+        write_json({"model": output and str(output), "rows": len(training.data), "seconds": seconds, **describe(model)})
+    else:
+        display = Display()
+        show_kernel(display, model.kernel_, model.alpha_)
+        show_search(display, model)

@@ -1,0 +1,132 @@
+"""From a file and the column options to the arguments of `fit`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evokern._cli.files import parse_kinds, read
+from evokern._cli.messages import counted, tell
+from evokern._cli.options import ColumnOptions, FileOptions
+from evokern._evaluation import Dataset
+from evokern._tables.file_format import FileFormat
+from evokern._tables.kinds import is_named_id, may_be_key
+from evokern._tables.names import find_column
+from evokern._tables.reading import TableFile
+from evokern._tables.schema import Schema
+from evokern._tables.table import LEFT_OUT, Kind
+from evokern._tables.targets import Targets, Task, select_targets
+from evokern._typing import Array, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    data: Dataset
+    task: Task
+    kinds: dict[str, Kind]  # For the estimator: settled on the whole file, as a fold would not show a row counter.
+    format: FileFormat
+    in_time_order: bool
+
+
+def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Training:
+    """Read the file, and tell the user what will be predicted from what."""
+    in_time_order = columns.time_order or columns.order_by is not None
+    if in_time_order and columns.group is not None:
+        raise ValueError("Validation is either by --group or in time order, not both.")
+    file = read(path, reading, _declared_kinds(columns))
+    targets = select_targets(file.frame, columns.target, columns.task, file.written)
+    inputs = _inputs(file, targets, columns)
+    declared = {name: kind for name, kind in file.overrides.items() if name in inputs}
+    kinds = dict(zip(inputs, Schema.infer(file.frame[inputs], declared).kinds, strict=True))
+    data = Dataset(
+        X=file.frame[inputs].iloc[targets.rows],
+        y=targets.values,
+        weights=None if columns.weight is None else _weights(_column(file, columns.weight, targets, "--weight")),
+        groups=None if columns.group is None else _column(file, columns.group, targets, "--group").to_numpy(object),
+        target_names=targets.names,
+    )
+    if columns.order_by is not None:
+        data = data.take(_chronology(_column(file, columns.order_by, targets, "--order-by")))
+    _announce(file, targets, kinds)
+    return Training(
+        data,
+        targets.task,
+        declared | {name: kind for name, kind in kinds.items() if kind != "number"},
+        _format_for_prediction(file.format, kinds, targets),
+        in_time_order,
+    )
+
+
+def _declared_kinds(columns: ColumnOptions) -> dict[str, str]:
+    """Columns that are no inputs may hold anything, so they get kinds under which nothing is refused."""
+    kinds = {key: "id" if is_named_id(key) else "constant" for key in columns.drop or ()}
+    if columns.group is not None:
+        kinds[columns.group] = "category"
+    if columns.order_by is not None:
+        kinds.pop(columns.order_by, None)  # it must be read to be sorted, even if it is then dropped
+    return kinds | parse_kinds(columns.kind)
+
+
+def _name(file: TableFile, key: str) -> str:
+    return file.format.names[find_column(key, file.format.names)]
+
+
+def _inputs(file: TableFile, targets: Targets, columns: ColumnOptions) -> list[str]:
+    roles = [("--group", columns.group), ("--weight", columns.weight), *(("--drop", key) for key in columns.drop or ())]
+    flags = {_name(file, key): flag for flag, key in roles if key is not None}
+    for name in targets.names:
+        if name in flags:
+            raise ValueError(f"The target {name!r} cannot also be given to {flags[name]}.")
+    inputs = [name for name in file.format.names if name not in flags and name not in targets.names]
+    if not inputs:
+        raise ValueError("No column is left to predict from.")
+    return inputs
+
+
+def _column(file: TableFile, key: str, targets: Targets, flag: str) -> pd.Series:
+    column = file.frame[_name(file, key)].iloc[targets.rows]
+    if column.isna().any():
+        row = column.index[column.isna()][0] + 1
+        raise ValueError(f"{flag} needs a value in every row, but {column.name!r} has none in data row {row}.")
+    return column
+
+
+def _weights(column: pd.Series) -> Floats:
+    if column.dtype.kind not in "biuf" or (column < 0).any():
+        raise ValueError(f"--weight needs numbers from 0 up, and {column.name!r} holds other values.")
+    return column.to_numpy(dtype=float)
+
+
+def _chronology(column: pd.Series) -> Indices:
+    if column.dtype.kind not in "iufmM":
+        raise ValueError(f"--order-by needs dates or numbers, and {column.name!r} holds other values.")
+    return np.asarray(column.argsort(kind="stable"))
+
+
+def _format_for_prediction(file_format: FileFormat, kinds: dict[str, Kind], targets: Targets) -> FileFormat:
+    merged = dict(zip(file_format.names, file_format.kinds, strict=True)) | kinds
+    return replace(file_format, kinds=tuple(merged.values()), inputs=tuple(kinds), targets=targets.names)
+
+
+def _announce(file: TableFile, targets: Targets, kinds: dict[str, Kind]) -> None:
+    for note in targets.notes:
+        tell(f"Warning: {note}")
+    left_out = [f"{name!r} ({kind})" for name, kind in kinds.items() if kind in LEFT_OUT]
+    if left_out:
+        more = f" and {len(left_out) - 8} more" if len(left_out) > 8 else ""
+        tell(f"Warning: Left out {', '.join(left_out[:8])}{more}. To use one, set its --kind.")
+    first = file.format.names[0]
+    if kinds.get(first) == "number" and first not in file.overrides and may_be_key(file.frame[first]):
+        tell(f"Warning: {first!r} holds whole numbers that never repeat. If it is an id, say --kind 0=id.")
+    size = f"{counted(len(targets.rows), 'row')} and {counted(len(kinds) - len(left_out), 'input')}"
+    names = ", ".join(map(repr, targets.names))
+    tell(f"{targets.task.capitalize()} of {names}{_outcomes(targets.values, targets.task)}, from {size}.")
+
+
+def _outcomes(values: Array, task: Task) -> str:
+    """How many classes there are; or, where a regression's numbers could be class codes, how to say that they are."""
+    count = len(pd.unique(values.ravel()))
+    if task == "classification":
+        return f" ({count} classes)"
+    could_be_codes = values.ndim == 1 and 2 < count <= 12 and (values == values.round()).all()
+    return f" ({count} values; for classes, use --task classification)" if could_be_codes else ""

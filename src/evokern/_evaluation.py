@@ -1,0 +1,174 @@
+"""Nested cross-validation: the whole search, and tuned standard kernels beside it, tested on rows that none saw."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+
+from evokern._decisions import binary_measures
+from evokern._estimators.evolved import EvolvedKernel
+from evokern._network.validation import Split
+from evokern._typing import Array, Floats, Indices
+from evokern.kernels import Gaussian, Kernel, Linear, Polynomial
+from evokern.search import Candidate, Result, Search, Survey
+from evokern.search._base import State
+
+SEARCH = "search"
+
+_LEAST_PROBABILITY = 1e-15  # keeps the log loss finite for a class that the training rows lacked
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The arguments of `fit`."""
+
+    X: pd.DataFrame
+    y: Array
+    weights: Floats | None = None
+    groups: Array | None = None
+    target_names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices) -> "Dataset":
+        weights, groups = (None if values is None else values[rows] for values in (self.weights, self.groups))
+        return Dataset(self.X.iloc[rows], self.y[rows], weights, groups, self.target_names)
+
+    def fit(self, model: EvolvedKernel) -> EvolvedKernel:
+        return model.fit(self.X, self.y, sample_weight=self.weights, groups=self.groups)
+
+
+class Decision(NamedTuple):
+    """Of two classes, `positive` is chosen where its probability is at least `threshold`."""
+
+    positive: Any
+    threshold: float
+
+
+class Fold(NamedTuple):
+    kernel: Kernel  # the search's best
+    measures: dict[str, dict[str, float]]  # by model, then by measure
+
+
+def outer_folds(data: Dataset, count: int, seed: int, *, stratify: bool, in_order: bool) -> list[Split]:
+    """Training and test rows: later rows if `in_order`, else whole groups if there are any, else shuffled rows."""
+    if count < 2:
+        raise ValueError(f"Cross-validation needs at least 2 folds; got {count}.")
+    if len(data) < 2 * (count + 1):
+        raise ValueError(f"{len(data)} rows are too few for {count} folds.")
+    if in_order:
+        return list(TimeSeriesSplit(count).split(data.X))
+    if data.groups is not None:
+        groups, labels = pd.factorize(data.groups)
+        if len(labels) < 4:
+            raise ValueError(f"Nested validation by group needs at least 4 groups, and there are {len(labels)}.")
+        if len(labels) < count:
+            warnings.warn(f"There are only {len(labels)} groups, so there are as many folds.", stacklevel=2)
+        return list(GroupKFold(min(count, len(labels)), shuffle=True, random_state=seed).split(data.X, groups=groups))
+    if stratify and np.unique(data.y, return_counts=True)[1].max() >= count:
+        return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(data.X, data.y))
+    return list(KFold(count, shuffle=True, random_state=seed).split(data.X))
+
+
+def evaluate_fold(
+    model: EvolvedKernel, data: Dataset, train_rows: Indices, test_rows: Indices, decision: Decision | None = None
+) -> Fold:
+    """Fit a clone of the model, and the baselines, to the training rows; measure them all on the test rows."""
+    train, test = data.take(train_rows), data.take(test_rows)
+    searched = _fit_in_full(clone(model), train)
+    models = {SEARCH: searched, **fit_baselines(searched, train)}
+    return Fold(searched.kernel_, {name: measure(each, test, decision) for name, each in models.items()})
+
+
+def fit_baselines(searched: EvolvedKernel, train: Dataset) -> dict[str, Any]:
+    """The standard kernels, with an intercept and standardised inputs, and a constant.
+
+    Each is tuned with the validation, weights and scoring that the search had, and with no limit on time.
+    """
+    plain = {"loss": "squared"} if is_classifier(searched) else {"target_transform": None}
+    template = clone(searched).set_params(
+        scaling="standard", fit_intercept=True, ensemble_size=1, time_budget=None, verbose=0, **plain
+    )
+    usable = sum(kind in Gaussian._accepts for kind in searched.kinds_.values())
+    models = {
+        name: _fit_in_full(clone(template).set_params(search=_BestOf(kernels)), train)
+        for name, kernels in (_standard_kernels(usable) if usable else {}).items()  # none of them reads strings
+    }
+    constant = DummyClassifier() if is_classifier(searched) else DummyRegressor()
+    return models | {"constant": constant.fit(train.X, train.y, sample_weight=train.weights)}
+
+
+def measure(model: Any, test: Dataset, decision: Decision | None = None) -> dict[str, float]:
+    """The main measure comes first."""
+    if is_classifier(model):
+        return _class_measures(model.classes_, model.predict_proba(test.X), test, decision)
+    actual, predicted, weights = test.y, model.predict(test.X), test.weights
+    errors = metrics.root_mean_squared_error(actual, predicted, sample_weight=weights, multioutput="raw_values")
+    r2 = metrics.r2_score(actual, predicted, sample_weight=weights)
+    if len(errors) > 1:  # each target has its own units, so only R^2 can be averaged
+        return {"r2": r2} | {f"rmse_{name}": error for name, error in zip(test.target_names, errors, strict=True)}
+    return {"rmse": errors[0], "mae": metrics.mean_absolute_error(actual, predicted, sample_weight=weights), "r2": r2}
+
+
+def _class_measures(
+    classes: Array, probabilities: Floats, test: Dataset, decision: Decision | None
+) -> dict[str, float]:
+    is_actual = test.y[:, None] == classes  # all false in the row of a class that the model never saw
+    is_wrong = classes[probabilities.argmax(axis=1)] != test.y
+    detection = {}
+    if decision is not None:
+        is_positive, probability = test.y == decision.positive, probabilities @ (classes == decision.positive)
+        is_wrong = (probability >= decision.threshold) != is_positive
+        detection = binary_measures(is_positive, probability, decision.threshold, test.weights)
+    surprise = -np.log(np.maximum((probabilities * is_actual).sum(axis=1), _LEAST_PROBABILITY))
+    error_rate, log_loss = (float(np.average(values, weights=test.weights)) for values in (is_wrong, surprise))
+    return {"error_rate": error_rate, "log_loss": log_loss, **detection}
+
+
+def _fit_in_full(model: EvolvedKernel, train: Dataset) -> EvolvedKernel:
+    """Ctrl-C only ends one search early, but a comparison with that search would be unfair, so it ends them all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The search was interrupted")
+        train.fit(model)
+    if model.stop_reason_ == "interrupted":
+        raise KeyboardInterrupt
+    return model
+
+
+def _standard_kernels(n_columns: int) -> dict[str, list[Kernel]]:
+    typical = n_columns**0.5  # the length of a standardised row
+    return {
+        "gaussian": [Gaussian(width=typical * 2.0**power) for power in (-6, -5, -4, -3, -2, -1, -0.5, 0, 0.5, 1, 2, 4)],
+        "polynomial": [
+            Polynomial(degree=degree, offset=1.0, width=typical * factor)
+            for degree in (2, 3, 5)
+            for factor in (0.5, 1.5, 4.0)
+        ],
+        "linear": [Linear()],
+    }
+
+
+class _BestOf(Search):
+    """Scores some kernels once, each with a freely chosen ridge."""
+
+    generations = 1
+
+    def __init__(self, kernels: Sequence[Kernel]) -> None:
+        self.kernels = kernels
+
+    def start(self, survey: Survey, rng: np.random.Generator) -> State:
+        return {}
+
+    def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
+        return [Candidate(survey.resolve(kernel)) for kernel in self.kernels]
+
+    def tell(self, state: State, results: list[Result]) -> dict[str, float]:
+        return {}
