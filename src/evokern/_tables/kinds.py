@@ -99,9 +99,14 @@ def is_row_label(name: str, values: Floats) -> bool:
         return _is_whole(values) and len(np.unique(values)) >= NEARLY_UNIQUE * len(values)
     if len(values) < FEWEST_UNNAMED_IDS:
         return False
-    if values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
-        return bool((np.diff(values) == 1).all()) and not _is_named_axis(name)
-    return name == unnamed(0) and _is_sorted_as_text(values)
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all()) and not _is_named_axis(name)
+
+
+def may_be_key(column: pd.Series) -> bool:
+    """Whether an unnamed first column looks like an id. Incomes look the same, so this is only grounds for a hint."""
+    if column.name != unnamed(0) or column.dtype.kind not in "iuf" or len(column) < 5 * FEWEST_UNNAMED_IDS:
+        return False
+    return column.is_unique and _is_whole(cells.to_numbers(column))
 
 
 def is_named_id(name: object) -> bool:
@@ -120,15 +125,6 @@ def _words(name: str) -> str:
 
 def _is_whole(values: Floats) -> bool:
     return bool((values == np.floor(values)).all())
-
-
-def _is_sorted_as_text(values: Floats) -> bool:
-    """Nobody sorts a measurement so that 1000 comes before 99, but that is how files of keys are sorted."""
-    values = values[:2000]
-    if len(values) < 50 or not _is_whole(values) or len(np.unique(values)) < len(values):
-        return False
-    digits = values.astype(str)
-    return bool(np.mean(digits[1:] > digits[:-1]) > 0.9 > np.mean(values[1:] > values[:-1]))
 
 
 def _is_sequence(distinct: pd.Series) -> bool:
