@@ -37,6 +37,7 @@ _FITTED: dict[str, Expectation] = {
     "kernel_": Kernel,
     "kinds_": mapping(str | int, str),
     "n_features_in_": Count,
+    "solver_": str,
 }
 _REGRESSOR: dict[str, Expectation] = {"_y_is_flat": Flag}
 _CLASSIFIER: dict[str, Expectation] = {"classes_": array(np.generic, None)}

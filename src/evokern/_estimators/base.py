@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -16,7 +16,9 @@ from evokern._estimators.blend import Blend
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.preparation import check_groups, check_weights, merge_copies, validation_for
 from evokern._network.candidate import Ridge
+from evokern._network.methods import SOLVERS
 from evokern._network.problem import Problem
+from evokern._network.resources import memory_in_bytes
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats
@@ -39,6 +41,9 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
     scaling: str | None = "auto"
     fit_intercept: bool | str = "auto"
     kinds: Mapping[Label, str] | None = None
+    solver: str = "auto"
+    n_centers: int | None = None
+    memory_limit: float | str | None = None
 
     _is_classifier: ClassVar[bool]
     if TYPE_CHECKING:
@@ -68,6 +73,13 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         if not choices or not all(isinstance(alpha, Real) and 0 <= float(alpha) < np.inf for alpha in choices):
             raise ValueError(f"alpha must be 'auto', a number from 0 up, or a list of such; got {self.alpha!r}.")
         return tuple(map(float, choices)) if len(choices) > 1 else float(choices[0])
+
+    def _memory(self) -> float:
+        """The limit in bytes. This also checks the solver's other settings."""
+        check_choice("solver", self.solver, SOLVERS)
+        if self.n_centers is not None and not (isinstance(self.n_centers, Integral) and self.n_centers > 1):
+            raise ValueError(f"n_centers must be a whole number from 2 up, or None; got {self.n_centers!r}.")
+        return memory_in_bytes(self.memory_limit)
 
     def _prepare(
         self,

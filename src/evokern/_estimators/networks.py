@@ -1,6 +1,7 @@
 """Estimators for a kernel that you give."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,12 +13,17 @@ from evokern._estimators.base import KernelEstimator
 from evokern._estimators.blend import Blend
 from evokern._estimators.tasks import Classifier, Regressor
 from evokern._network.candidate import Candidate
-from evokern._network.exact import Solved, fit_exactly
+from evokern._network.exact import Solved
+from evokern._network.fitting import fit_network
+from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
 from evokern._network.periods import with_periods
 from evokern._network.problem import Problem
+from evokern._network.resources import Resources
+from evokern._network.sampling import subsample
 from evokern.kernels import Kernel, Matern52, Positional, Spectrum, parse
 from evokern.kernels._statistics import Statistics
 from evokern.search._base import Conventions
+from evokern.search._workers import blas_threads, thread_count
 
 
 @dataclass(repr=False, eq=False)
@@ -33,13 +39,14 @@ class KernelNetwork(KernelEstimator):
             raise TypeError(f"kernel must be an evokern kernel, its formula, or None; got {self.kernel!r}.")
         kernel = parse(self.kernel) if isinstance(self.kernel, str) else self.kernel
         alpha, (loss, transform) = self._ridge(), self._objective()
+        resources = Resources(self._memory(), thread_count(None))
         if "auto" in (loss, transform):
             raise ValueError("Only the evolved estimators choose a loss or a target_transform with 'auto'.")
         named = [label for leaf in (kernel.leaves() if kernel else ()) for label in leaf.used_columns or ()]
         problem = self._prepare(X, y, sample_weight, groups, self.cv, Conventions(), named)
         statistics = problem.inputs.statistics
-        kernel = with_periods(kernel or default_kernel(statistics), problem)._resolve(statistics)
-        self._keep(self._solve(problem, Candidate(kernel, alpha, loss, transform)), problem)
+        kernel = with_periods(kernel or default_kernel(statistics), subsample(problem, MAX_EXACT_ROWS))
+        self._solve(problem, Candidate(kernel._resolve(statistics), alpha, loss, transform), resources)
         if self.jitter_:
             message = (
                 f"K + alpha I is singular to rounding, so a jitter of {self.jitter_:.2g} was added to its diagonal."
@@ -47,14 +54,18 @@ class KernelNetwork(KernelEstimator):
             warnings.warn(message, LinAlgWarning, stacklevel=2)
         return self
 
-    def _solve(self, problem: Problem, candidate: Candidate) -> Solved:
+    def _solve(self, problem: Problem, candidate: Candidate, resources: Resources) -> None:
+        method = choose_method(problem, candidate, self.solver, self.n_centers, resources)
         try:
-            with np.errstate(all="ignore"):
-                return fit_exactly(problem, candidate)
+            # An exact solve gets its parallelism from BLAS, and the others bring their own threads.
+            with np.errstate(all="ignore"), nullcontext() if method.solver == "exact" else blas_threads(1):
+                solved = fit_network(problem, candidate, method, resources)
         except LinAlgError as error:
             raise ValueError(f"Cannot fit {candidate.kernel:.3}. {error}") from None
+        self._keep(solved, method, problem)
 
-    def _keep(self, solved: Solved, problem: Problem) -> None:
+    def _keep(self, solved: Solved, method: Method, problem: Problem) -> None:
+        self.solver_ = method.solver
         self.kernel_, self.alpha_, self.jitter_ = solved.network.kernel, solved.alpha, solved.jitter
         self._blend = Blend.of(np.ones(1), [solved], problem)
 
@@ -77,6 +88,13 @@ class KernelNetworkRegressor(Regressor, KernelNetwork):
         True, the default here, is an unpenalised bias. "mean" only centres the targets.
     kinds : dict or None
         Overrides of the inferred kinds of column, by name or position.
+    solver : "auto", "exact", "cg" or "nystrom"
+        "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past that on Nystrom centres,
+        each as far as `memory_limit` allows. Conjugate gradients leave an indefinite kernel to "nystrom".
+    n_centers : int or None
+        The centres of the Nystrom model, or of the preconditioner for "cg". With "auto" a number selects "nystrom".
+    memory_limit : int, str or None
+        For the solver's matrices, in bytes or as "4GB". None is half of the machine's or container's memory.
     target_transform : None, "log" or "shifted_log"
         Fit the log of the target, or the log of its height above a floor that makes it least skewed.
 
@@ -86,6 +104,8 @@ class KernelNetworkRegressor(Regressor, KernelNetwork):
         With the constants that were left out filled in.
     alpha_, jitter_ : float
         The ridge, and what had to be added to it because the system was singular.
+    solver_ : str
+        The solver that was used.
     kinds_ : dict
         The kind of each column.
     """

@@ -75,12 +75,18 @@ class Searching(KernelEstimator):
             self._seed = saved.seed
         return self._seed
 
-    def _search(self, search: Search, problem: Problem, deadline: float, most_local: int) -> list[Result]:
-        """The finalists, winner first. `most_local` is how many candidates fit in this machine's memory at once."""
+    def _search(
+        self, search: Search, problem: Problem, whole: Problem, deadline: float, most_local: int
+    ) -> list[Result]:
+        """The finalists on `problem`, which is all or some rows of `whole`, winner first.
+
+        `most_local` is how many candidates fit in this machine's memory at once.
+        """
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of one argument, or None; got {self.callback!r}.")
         overview = survey(problem, *self._objective())
-        session = self._open_session(search, overview, Origin.of(problem, search, self.get_params(deep=False)))
+        settings = self.get_params(deep=False) | {"search_rows": len(problem)}
+        session = self._open_session(search, overview, Origin.of(whole, search, settings))
         if session.stop_reason is None:
             scorer = Scorer(problem, self._ridge(), deadline - session.seconds)
             session.stop_reason = self._advance(session, search, overview, scorer, most_local)
@@ -88,6 +94,11 @@ class Searching(KernelEstimator):
         self.history_ = pd.DataFrame(session.run.history)
         _warn_if_cut_short(session)
         return self._finalists_of(session.run, search, overview, problem)
+
+    def _rows_searched_before(self) -> int:
+        """By the search that is to carry on, whose scores hold only on the same rows; 0 if there is none."""
+        session = self._warm_session() or self._saved_session()
+        return int(session.origin.settings.get("search_rows", 0)) if session else 0
 
     def _warm_session(self) -> Session | None:
         return getattr(self, "_session", None) if self.warm_start else None

@@ -5,15 +5,15 @@ from scipy.optimize import nnls
 
 from evokern._network.priors import KN
 from evokern._network.problem import Problem
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 
 _SHRINKAGE = KN.get("shrink", 20.0)  # toward equal weights, in rows' worth of the best member's squared error
 _NEGLIGIBLE = 0.01
 
 
-def stack_weights(problem: Problem, held_out: list[Floats], most: int) -> Floats:
+def stack_weights(problem: Problem, held_out: list[Floats], most: int, rows: Indices | None = None) -> Floats:
     """Non-negative weights that sum to 1 and minimise the held-out squared error; at most `most` are non-zero."""
-    rows = problem.validation.rows
+    rows = problem.validation.rows if rows is None else rows
     scale = np.sqrt(problem.weights[rows])[:, None] / problem.units
     residuals = np.array([(scale * (predictions - problem.targets[rows])).ravel() for predictions in held_out])
     errors = residuals @ residuals.T

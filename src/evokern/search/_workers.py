@@ -70,6 +70,11 @@ def worker_count(n_jobs: int | None) -> int:
     return int(wanted) if wanted > 0 else max(1, joblib.cpu_count() + 1 + int(wanted))
 
 
+def thread_count(n_jobs: int | None) -> int:
+    """For work that stays on this machine, whatever backend scores the candidates."""
+    return min(worker_count(n_jobs), joblib.cpu_count())
+
+
 def score_alone(scorer: Scorer, candidate: Candidate) -> Result | None:
     with blas_threads(1):
         return scorer(candidate)

@@ -1,0 +1,217 @@
+"""The course of a fit that searches: search on some rows, promote to more, fit on all, and blend."""
+
+import math
+import sys
+import time
+from contextlib import closing, suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.model_selection import KFold
+from sklearn.utils.validation import check_is_fitted
+
+from evokern._estimators.blend import Blend
+from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, candidate_bytes, search_rows
+from evokern._estimators.finishing import Finisher, Fit
+from evokern._estimators.leaderboard import leaderboard, presentable
+from evokern._estimators.metrics import metric_for
+from evokern._estimators.networks import KernelNetwork, default_kernel
+from evokern._estimators.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
+from evokern._estimators.resuming import seeded
+from evokern._estimators.searching import Searching, undoing_failed_warm_starts
+from evokern._estimators.stacking import stack_weights
+from evokern._estimators.standings import Standings
+from evokern._network.candidate import Candidate, Result
+from evokern._network.exact import validate
+from evokern._network.fitting import planned_work
+from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
+from evokern._network.problem import Problem
+from evokern._network.resources import Resources
+from evokern._network.sampling import subsample
+from evokern._network.scoring import Scorer
+from evokern._network.work import cholesky_work
+from evokern._typing import Floats
+from evokern.search import _BY_NAME, AutoSearch, Search
+from evokern.search._workers import blas_threads, start_workers, thread_count
+
+_MOST_RESERVED, _MOST_PROMOTING = 0.75, 0.35  # shares of the time that is left, before and after the search
+_CONCLUDING = 20  # factorisations' worth of work, to settle the winner's ridge
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class EvolvedKernel(Searching):
+    ensemble_size: int | str = "auto"
+    scoring: Any = None
+
+    _network_type: ClassVar[type[KernelNetwork]]
+
+    @undoing_failed_warm_starts
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for kernels, fit the best of them, and blend those.
+
+        With `groups`, every validation inside holds the rows of one group out together.
+        """
+        seconds, search, most = self._check_budget(), self._strategy(), self._ensemble_limit()
+        resources = Resources(self._memory(), thread_count(self.n_jobs), time.time() + seconds)
+        self._cv = self._splitter(search, self._choose_seed(), X, groups)
+        problem = self._prepare(X, y, sample_weight, groups, self._cv, search._conventions)
+        problem = replace(problem, metric=self._metric(search))
+        is_tuned = isinstance(search, AutoSearch)
+        rows = self._rows_searched_before() or search_rows(len(problem), is_tuned, seconds, resources.memory)
+        sample = subsample(problem, rows)
+        with blas_threads(1):
+            budget = Budget.of(resources)
+            later = self._work_after_search(problem, sample, resources, most)
+            deadline = budget.deadline_that_leaves(later, _MOST_RESERVED if rows < len(problem) else 0.4)
+            finalists = self._search(search, sample, problem, deadline, resources.room_for(candidate_bytes(rows)))
+            standings = self._stand(finalists, sample, problem, budget, most)
+            if self.stop_reason_ == "interrupted" and rows < len(problem):
+                most = 1
+            finisher = Finisher(problem, budget, self._ridge(), self.solver, self.n_centers, most, self._announce)
+            self._keep(problem, *finisher.finish(standings))
+        return self
+
+    def get_network(self, row: int) -> KernelNetwork:
+        """The network in one row of `leaderboard_`, fitted on the training rows.
+
+        Of a table with more than 8,000 rows the model keeps a subsample of that size. A network that is neither the
+        best nor in `ensemble_` is then fitted on those rows; to use them all, fit a clone of it.
+        """
+        check_is_fitted(self)
+        if not isinstance(row, Integral) or not 0 <= row < len(self._finalists):
+            raise IndexError(f"The leaderboard has rows 0 to {len(self._finalists) - 1}; got {row!r}.")
+        members = zip(np.flatnonzero(self.leaderboard_["weight"]), self.ensemble_, strict=True)
+        fitted = {0: self.best_estimator_} | {place: network for place, (_, network) in members}
+        if row in fitted:
+            return copy(fitted[row])
+        network = self._network(self._finalists[row], self._problem)
+        network._solve(self._problem, self._finalists[row], Resources(self._memory(), thread_count(self.n_jobs)))
+        return network
+
+    def _check_budget(self) -> float:
+        if self.time_budget is not None and not (isinstance(self.time_budget, Real) and self.time_budget > 0):
+            raise ValueError(f"time_budget must be a positive number of seconds or None; got {self.time_budget!r}.")
+        return self.time_budget or math.inf
+
+    def _strategy(self) -> Search:
+        if isinstance(self.search, Search):
+            return self.search
+        if not isinstance(self.search, str) or self.search not in _BY_NAME:
+            raise ValueError(f"search must be one of {list(_BY_NAME)} or a search object; got {self.search!r}.")
+        return _BY_NAME[self.search]()
+
+    def _ensemble_limit(self) -> int:
+        if self.ensemble_size == "auto":
+            return self._strategy()._conventions.ensemble_size
+        if not isinstance(self.ensemble_size, Integral) or int(self.ensemble_size) < 1:
+            raise ValueError(f"ensemble_size must be 'auto' or a whole number from 1 up; got {self.ensemble_size!r}.")
+        return int(self.ensemble_size)
+
+    def _splitter(self, search: Search, seed: int, X: Any, groups: Any) -> Any:
+        folds = search._conventions.folds
+        if self.cv is not None or folds is None:
+            return seeded(self.cv, seed)
+        return (
+            folds if groups is not None else KFold(max(2, min(folds, np.shape(X)[0])), shuffle=True, random_state=seed)
+        )
+
+    def _metric(self, search: Search) -> Any:
+        if self.scoring is not None:
+            return metric_for(self.scoring, getattr(self, "classes_", None))
+        conventions = search._conventions
+        return conventions.classification_metric if self._is_classifier else conventions.regression_metric
+
+    def _work_after_search(self, problem: Problem, sample: Problem, resources: Resources, most: int) -> float:
+        """An estimate for a kernel of ordinary size. A solver that cannot fit in memory is refused here, at once."""
+        statistics, loss = problem.inputs.statistics, self._objective()[0].replace("auto", "squared")
+        kernel = default_kernel(statistics)._resolve(statistics)
+        typical = Candidate(kernel + kernel + kernel, 1.0, loss, tuning_steps=RUNGS[0][1])
+        method = choose_method(problem, typical, self.solver, self.n_centers, resources)
+        concluding = _CONCLUDING * cholesky_work(len(sample))
+        if len(sample) == len(problem):
+            return concluding + (most + 1) * planned_work(problem, typical, method)
+        one_fit = planned_work(problem, replace(typical, alpha=None), method)
+        promoting = min(MAX_PROMOTED * tuning_work(typical, problem), PROMOTION_WORK)
+        return concluding + promoting + min(most * one_fit, max(FINAL_WORK, one_fit))
+
+    def _stand(
+        self, finalists: list[Result], sample: Problem, problem: Problem, budget: Budget, most: int
+    ) -> Standings:
+        """Stack the finalists, promote those that were tuned on a subsample, and round their constants."""
+        is_promoted = len(sample) < len(problem) and finalists[0].held_out is not None
+        size, weights = MAX_PROMOTED if is_promoted else most, np.eye(len(finalists))[0]
+        if size > 1 and len(finalists) > 1:
+            held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
+            known = {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}
+            if known:
+                weights = np.bincount(list(known), stack_weights(sample, list(known.values()), size), len(finalists))
+        standings = Standings(finalists, [len(sample)] * len(finalists), weights)
+        if is_promoted and self.stop_reason_ != "interrupted":
+            work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
+            deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING)
+            with suppress(KeyboardInterrupt):  # Ctrl-C goes on to the final fit
+                score = partial(self._score_all, replace(budget.resources, deadline=deadline))
+                standings = promote(standings, problem, work, budget.resources.memory, score)
+        statistics, keep_alpha = problem.inputs.statistics, self._ridge() is not None
+        rounded = [
+            replace(r, candidate=presentable(r.candidate, statistics, keep_alpha=keep_alpha)) for r in standings.results
+        ]
+        return replace(standings, results=rounded)
+
+    def _score_all(self, resources: Resources, problem: Problem, candidates: list[Candidate]) -> list[Result | None]:
+        self._announce(f"tuning {len(candidates)} kernel(s) on {len(problem):,} rows")
+        scorer, room = (
+            Scorer(problem, self._ridge(), resources.deadline),
+            resources.room_for(candidate_bytes(len(problem))),
+        )
+        with closing(start_workers(scorer, self.n_jobs, room)) as workers:
+            return list(workers.map(candidates))
+
+    def _announce(self, news: str) -> None:
+        if self.verbose:
+            print(news, file=sys.stderr)
+
+    def _keep(self, problem: Problem, standings: Standings, fits: dict[int, Fit]) -> None:
+        finalists, weights, chosen = standings.results, standings.weights, np.flatnonzero(standings.weights)
+        networks = {}
+        for index in {0, *chosen}:
+            solved, method = fits[index]
+            networks[index] = self._network(finalists[index].candidate, problem, method)
+            networks[index]._keep(solved, method, problem)
+        self._problem = subsample(problem, MAX_EXACT_ROWS)
+        self._finalists = [result.candidate for result in finalists]
+        self.leaderboard_ = leaderboard(finalists, weights, self._is_classifier)
+        if min(standings.rows) < len(problem):
+            self.leaderboard_["rows"] = standings.rows
+        best = self.best_estimator_ = networks[0]
+        self.kernel_, self.alpha_, self.solver_ = best.kernel_, best.alpha_, best.solver_
+        self.ensemble_ = [(float(weights[index]), networks[index]) for index in chosen]
+        optimism = float(weights @ [result.optimism for result in finalists])
+        self._blend = Blend.of(weights[chosen], [fits[index].solved for index in chosen], problem, optimism)
+
+    def _network(self, candidate: Candidate, problem: Problem, method: Method | None = None) -> KernelNetwork:
+        """A network whose own arguments describe it fully, so that its clone refits to the same predictions."""
+        shared = {name: getattr(self, name) for name in self._network_type._get_param_names() if name != "kernel"}
+        objective = (
+            {"loss": candidate.loss} if self._is_classifier else {"target_transform": candidate.target_transform}
+        )
+        scaling = self._strategy()._conventions.scaling if self.scaling == "auto" else self.scaling
+        settled = {"alpha": candidate.alpha, "cv": self._cv, "scaling": scaling, "fit_intercept": problem.fit_intercept}
+        if method is not None and method.solver != "exact":
+            settled |= {"solver": method.solver, "n_centers": method.centres}
+        network = self._network_type(candidate.kernel, **(shared | objective | settled))
+        for name in ("_schema", "kinds_", "n_features_in_", "feature_names_in_", "classes_", "_y_is_flat"):
+            if hasattr(self, name):
+                setattr(network, name, getattr(self, name))
+        return network
+
+
+def _held_out(problem: Problem, budget: Budget, result: Result) -> Floats | None:
+    """Only tuned results come with their predictions. None if there is no time to compute them."""
+    if result.held_out is not None or not math.isfinite(result.score) or not budget.resources.seconds_left():
+        return result.held_out
+    return problem.predictions(validate(problem, result.candidate)[1], result.candidate.target_transform)

@@ -1,0 +1,92 @@
+"""What a fit may use: memory, threads and time."""
+
+import math
+import re
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import psutil
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+DEFAULT_SHARE = 0.5  # of the total, and not of what is free, so that a busy machine picks the same solver
+
+# Many cores would otherwise fill any limit, for little gain: large matrices compete for the memory bus.
+_PARALLEL_BYTES = 1.25e9
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+@dataclass(frozen=True)
+class Resources:
+    """`memory` is in bytes, for the solvers' matrices; the table itself comes on top."""
+
+    memory: float = math.inf
+    threads: int = 1
+    deadline: float = math.inf
+
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.time(), 0.0)
+
+    def room_for(self, bytes_each: float) -> int:
+        """How many tasks of this size may run at once."""
+        return max(1, int(min(self.memory, max(_PARALLEL_BYTES, 2 * bytes_each)) // bytes_each))
+
+    def map(self, function: Callable[[Item], Value], items: Iterable[Item], bytes_each: float = 1) -> Iterator[Value]:
+        """Results in order, so that a sum over them does not depend on the number of threads."""
+
+        def quietly(item: Item) -> Value:
+            with np.errstate(all="ignore"):
+                return function(item)
+
+        threads = min(self.threads, self.room_for(bytes_each))
+        if threads == 1:
+            yield from map(quietly, items)
+            return
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="evokern")
+        pending: deque[Future[Value]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(quietly, item))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def memory_in_bytes(limit: Any) -> float:
+    """From a number of bytes, a size such as "4GB" or "512 MiB", or None for the default."""
+    if limit is None:
+        return DEFAULT_SHARE * total_memory()
+    size = limit
+    if isinstance(limit, str) and (match := _SIZE.fullmatch(limit)):
+        number, prefix, binary = match.groups()
+        size = float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower())
+    if not isinstance(size, Real) or not float(size) >= 1e6:
+        raise ValueError(f"memory_limit must be bytes or a size such as '4GB', from 1MB up, or None; got {limit!r}.")
+    return float(size)
+
+
+def total_memory() -> int:
+    """The machine's, or the container's if that is less."""
+    total = psutil.virtual_memory().total
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # no container, or "max"
+            total = min(total, int(path.read_text()))
+    return total
+
+
+def readable_size(size: float) -> str:
+    power = min(max(int(math.log10(size) // 3), 2), 4)
+    return f"{size / 1000**power:,.1f} {'MGT'[power - 2]}B"
