@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evokern._estimators.blend import Blend
-from evokern._estimators.importance import BUDGET, column_shares, used_positions
+from evokern._estimators.importance import used_positions
 from evokern._estimators.terms import Terms
-from evokern._typing import Floats, Indices
+from evokern._typing import Floats
 from evokern.kernels import Periodic
 
 MAX_LEVELS = 12
@@ -27,17 +27,6 @@ class Effect:
     grid: Floats
     mean: Floats  # (points, outputs)
     deviation: Floats | None
-
-
-def leading_columns(terms: Terms, term: int) -> tuple[Indices, Floats]:
-    """The positions of the columns that a term reads, and their shares in it, largest first."""
-    kernel, centres = terms.kernels[term], terms.member.network.centres
-    used = used_positions([kernel], centres.statistics)
-    if len(used) < 2:
-        return used, np.ones(len(used))
-    shares = column_shares(lambda table: terms.values(term, table) / terms.gain, [kernel], centres, BUDGET / 10)[used]
-    order = np.argsort(-shares, kind="stable")
-    return used[order], shares[order]
 
 
 def effect_of(terms: Terms, term: int, position: int, blend: Blend) -> Effect:

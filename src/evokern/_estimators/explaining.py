@@ -13,7 +13,6 @@ from evokern._estimators.importance import importances
 from evokern._estimators.terms import Terms
 from evokern._tables.table import Table
 from evokern._typing import Floats
-from evokern.kernels._sentences import sentence
 
 
 class Explaining(BaseEstimator):
@@ -36,8 +35,7 @@ class Explaining(BaseEstimator):
     def describe_terms(self) -> pd.DataFrame:
         """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`."""
         terms = self._terms()
-        weights, statistics = self.feature_importances_, terms.member.network.centres.statistics
-        sentences = [sentence(kernel, lambda label: weights[statistics.position(label)]) for kernel in terms.kernels]
+        sentences = [terms.sentence(term) for term in range(len(terms.kernels))]
         columns = {"sentence": sentences, "share": terms.shares, "formula": list(map(str, terms.kernels))}
         return pd.DataFrame(columns).rename_axis("term")
 

@@ -1,15 +1,17 @@
 """One network's prediction as a baseline plus the additive terms of its kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from evokern._estimators.blend import Member
+from evokern._estimators.importance import BUDGET, column_shares, used_positions
 from evokern._network.calibration import Calibration
 from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
+from evokern.kernels._sentences import ColumnFacts, sentence
 
 _SAMPLE_ROWS = 512
 
@@ -29,6 +31,7 @@ class Terms:
     sample: Table
     means: Floats  # (terms, outputs)
     on_sample: Floats  # (terms, rows, outputs)
+    _column_shares: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, member: Member) -> Self:
@@ -43,6 +46,27 @@ class Terms:
     def values(self, term: int, table: Table) -> Floats:
         """Shape (rows, outputs)."""
         return self.gain * self.member.network.outputs(table, self.kernels[term]) - self.means[term]
+
+    def leading_columns(self, term: int) -> tuple[Indices, Floats]:
+        """The positions of the columns that a term reads, and their shares in it, largest first."""
+        kernels, centres = [self.kernels[term]], self.member.network.centres
+        used = used_positions(kernels, centres.statistics)
+        if len(used) < 2:
+            return used, np.ones(len(used))
+        if term not in self._column_shares:
+            budget = BUDGET / (2 + len(self.kernels))
+            shares = column_shares(lambda table: self.values(term, table) / self.gain, kernels, centres, budget)
+            self._column_shares[term] = shares
+        order = used[np.argsort(-self._column_shares[term][used], kind="stable")]
+        return order, self._column_shares[term][order]
+
+    def sentence(self, term: int) -> str:
+        kernel, statistics = self.kernels[term], self.member.network.centres.statistics
+        named = {label: statistics.position(label) for leaf in kernel.leaves() for label in leaf.used_columns or ()}
+        shares = dict(zip(*self.leading_columns(term), strict=True)) if named else {}
+        in_days = (np.array(statistics.kinds) == "date") & (statistics.unit == 1)
+        dates = [label for label, position in named.items() if in_days[position]]
+        return sentence(kernel, ColumnFacts({label: shares[position] for label, position in named.items()}, dates))
 
     @property
     def shares(self) -> Floats:

@@ -12,7 +12,6 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from evokern import plots
-from evokern._estimators.effects import leading_columns
 from evokern._estimators.terms import Terms
 from evokern.plots._effects import draw_effect
 from evokern.plots._search import diversity_columns
@@ -62,7 +61,7 @@ def effect_panels(model: Any, terms: Terms) -> list[Panel]:
     pairs = [
         (terms.shares[term] * share, term, position)
         for term in sorted(range(len(terms.kernels)), key=lambda term: -terms.shares[term])[:_MOST_PANELS]
-        for position, share in zip(*leading_columns(terms, term), strict=True)
+        for position, share in zip(*terms.leading_columns(term), strict=True)
     ]
     largest = sorted(pairs, reverse=True)[:_MOST_PANELS]
     chosen = [pair for rank, pair in enumerate(largest) if rank < 3 or pair[0] >= _SMALLEST_SHARE]

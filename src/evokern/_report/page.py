@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
@@ -13,8 +14,9 @@ from evokern._estimators.terms import Terms
 from evokern._report import figures
 from evokern._report.measures import classification_measures, number, percent, regression_measures
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels import parse
-from evokern.plots._style import column_names
+from evokern.kernels import Exp, Kernel, Leaf, Product, Sum
+from evokern.plots._style import column_names, target_names
+from evokern.plots._tree import columns_in_brief
 
 _MOST_TARGETS, _MOST_TERMS, _TOP_ROWS, _TOP_COLUMNS = 4, 12, 8, 5
 _LONGEST_EXACT = 20_000  # characters of a formula
@@ -35,7 +37,7 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
     terms, exact = model._terms(), str(model.kernel_)
     page = _templates().get_template("report.html")
     return page.render(
-        _overview(model),
+        _overview(model, terms),
         title=title,
         version=__version__,
         outputs=_outputs(model, positive, threshold),
@@ -53,7 +55,7 @@ def render_summary(model: Any) -> str:
     """A fragment for notebooks, with no plots."""
     ranked = sorted(zip(column_names(model), model.feature_importances_, strict=True), key=lambda pair: -pair[1])
     leading = [(name, share) for name, share in ranked[:_TOP_COLUMNS] if share > 0]
-    return _templates().get_template("summary.html").render(_overview(model), leading=leading)
+    return _templates().get_template("summary.html").render(_overview(model, model._terms()), leading=leading)
 
 
 @cache
@@ -64,23 +66,38 @@ def _templates() -> Environment:
     return environment
 
 
-def _overview(model: Any) -> dict[str, Any]:
-    described = model.describe_terms().assign(formula=[f"{term:.3}" for term in model.kernel_.terms()])
+def _overview(model: Any, terms: Terms) -> dict[str, Any]:
+    described = [
+        {
+            "number": term,
+            "share": terms.shares[term],
+            "sentence": terms.sentence(term),
+            "formula": f"{terms.kernels[term]:.3}",
+        }
+        for term in np.argsort(-terms.shares, kind="stable")[:_MOST_TERMS].tolist()
+    ]
     kinds = list(model.kinds_.values())
     return {
         "estimator": type(model).__name__,
-        "task": f"Classification into {len(model.classes_)} classes" if is_classifier(model) else "Regression",
+        "task": f"Classification into {len(model.classes_)} classes" if is_classifier(model) else _regression(model),
         "n_columns": len(kinds),
         "kinds": Counter(kind for kind in kinds if kind not in LEFT_OUT).most_common(),
         "left_out": [name for name, kind in zip(column_names(model), kinds, strict=True) if kind in LEFT_OUT],
         "n_networks": len(model._blend.members),
         "best_is_all": [member for _, member in getattr(model, "ensemble_", [])] in ([], [_best(model)]),
-        "n_terms": len(described),
-        "terms": list(described.nlargest(_MOST_TERMS, "share").itertuples()),
+        "n_terms": len(terms.kernels),
+        "terms": described,
         "alpha": model.alpha_,
         "is_scaled": _best(model).scaling in ("standard", "minmax"),
         "n_held_out": len(model._blend.actual),
     }
+
+
+def _regression(model: Any) -> str:
+    names = target_names(model)
+    if len(names) > 1:
+        return f"Regression of {len(names):,} targets"
+    return f"Regression of {names[0]}" if hasattr(model, "_file_format") else "Regression"
 
 
 def _best(model: Any) -> Any:
@@ -94,38 +111,44 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
         return [{"name": None, "measures": measures, "image": picture}]
     if positive is not None or threshold != 0.5:
         raise ValueError("A positive class and a threshold need two classes, and this model is a regression.")
-    n_targets = model._blend.actual.shape[1]
+    names = target_names(model)
     return [
         {
-            "name": f"Target {output} (of {n_targets}, counted from 0)" if n_targets > 1 else None,
+            "name": f"Predicting {name}" if len(names) > 1 else None,
             "measures": regression_measures(model._blend, output),
             "image": figures.image(partial(plots.predictions, model, output=output)),
         }
-        for output in range(min(n_targets, _MOST_TARGETS))
+        for output, name in enumerate(names[:_MOST_TARGETS])
     ]
 
 
 def _scale(model: Any, terms: Terms) -> str:
     if is_classifier(model):
-        return "in log odds" if len(model.classes_) == 2 else "on the logit of the class that the term moves most"
+        return "in log odds" if len(model.classes_) == 2 else "on the logit of the class that it moves most"
     return "in the target's units" if terms.floor is None else "on a log scale, where 0.1 is about 10% more"
 
 
 def _search(model: Any) -> dict[str, Any]:
     board, history = model.leaderboard_, model.history_
     shown = board[(board.index < _TOP_ROWS) | board["on_front"] | (board["weight"] > 0)]
+    kernels = [model._finalists[row].kernel for row in shown.index]
+    shown = shown.assign(formula=[f"{kernel:.3}" for kernel in kernels], outline=list(map(_outline, kernels)))
     return {
         "name": model.search if isinstance(model.search, str) else type(model.search).__name__,
         "last": history.iloc[-1].to_dict() if len(history) else None,
         "ending": _ENDINGS.get(model.stop_reason_, ""),
         "images": figures.search_images(model),
-        "rows": shown.assign(formula=shown["formula"].map(_shortened)).reset_index(names="row").to_dict("records"),
+        "rows": shown.reset_index(names="row").to_dict("records"),
         "n_rows": len(board),
     }
 
 
-def _shortened(formula: str) -> str:
-    try:
-        return f"{parse(formula):.3}"
-    except ValueError:  # too long to parse, or it has a leaf of the user's own that is not imported
-        return formula if len(formula) <= 300 else f"{formula[:300]}…"
+def _outline(kernel: Kernel) -> str:
+    """The formula without its constants."""
+    if isinstance(kernel, Leaf):
+        return f"{type(kernel).__name__}({columns_in_brief(kernel)})"
+    parts = [_outline(child) for child in kernel.children]
+    if isinstance(kernel, Product):
+        is_sum = [isinstance(child, Sum) for child in kernel.children]
+        return " * ".join(f"({part})" if bracket else part for part, bracket in zip(parts, is_sum, strict=True))
+    return f"exp({parts[0]})" if isinstance(kernel, Exp) else " + ".join(parts) or "constant"

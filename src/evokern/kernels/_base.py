@@ -107,9 +107,9 @@ class Kernel(ABC):
 
     def describe(self) -> list[str]:
         """Each of `terms` in plain words, such as "a smooth effect of cement and water together"."""
-        from evokern.kernels._sentences import sentence
+        from evokern.kernels._sentences import ColumnFacts, sentence
 
-        return [sentence(term) for term in self.terms()]
+        return [sentence(term, ColumnFacts()) for term in self.terms()]
 
     def to_latex(self, digits: int = 3) -> str:
         """The formula for LaTeX's math mode, rounded, and with long lists cut short."""

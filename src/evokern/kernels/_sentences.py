@@ -1,6 +1,7 @@
 """An additive term in plain words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,8 +15,6 @@ from evokern.kernels._operators import Constant, Exp, Product, Scale
 from evokern.kernels._periodic import Periodic
 from evokern.kernels._radial import Gaussian, InverseMultiquadric, Laplace, Matern32, Matern52, Multiquadric
 from evokern.kernels._strings import Positional, Spectrum
-
-Prominence = Callable[[Label], float]
 
 _NAMED_COLUMNS = 4
 
@@ -31,9 +30,17 @@ _ADJECTIVES: dict[type[Leaf], str] = {
 _DEGREES = {1: "straight-line", 2: "quadratic", 3: "cubic"}
 
 
-def sentence(term: Kernel, prominence: Prominence = lambda label: 0.0) -> str:
-    """Such as "a smooth effect of cement and water together". The most prominent columns are named first."""
-    phrases = [_phrase(factor, prominence) for factor in _factors(term)]
+@dataclass(frozen=True)
+class ColumnFacts:
+    """What a fitted model adds to a formula: which columns to name first, and which count days."""
+
+    shares: Mapping[Label, float] = field(default_factory=dict)
+    dates: Collection[Label] = ()
+
+
+def sentence(term: Kernel, facts: ColumnFacts) -> str:
+    """Such as "a smooth effect of cement and water together"."""
+    phrases = [_phrase(factor, facts) for factor in _factors(term)]
     return ", multiplied by ".join(phrases) or "a constant offset"
 
 
@@ -47,14 +54,15 @@ def _factors(term: Kernel) -> list[Kernel]:
     return [] if isinstance(term, Constant) else [term]
 
 
-def _phrase(factor: Kernel, prominence: Prominence) -> str:
+def _phrase(factor: Kernel, facts: ColumnFacts) -> str:
     if isinstance(factor, Leaf):
-        return _leaf_phrase(factor, _listed(factor.columns, prominence))
+        return _leaf_phrase(factor, facts)
     inner, lead = (factor.kernel, "the exponential of") if isinstance(factor, Exp) else (factor, "the sum of")
-    return f"{lead} ({'; plus '.join(sentence(term, prominence) for term in inner.terms())})"
+    return f"{lead} ({'; plus '.join(sentence(term, facts) for term in inner.terms())})"
 
 
-def _leaf_phrase(leaf: Leaf, columns: str) -> str:
+def _leaf_phrase(leaf: Leaf, facts: ColumnFacts) -> str:
+    columns = _listed(leaf.columns, facts)
     several = leaf.columns is None or len(leaf.columns) > 1
     together = " together" * several
     match leaf:
@@ -63,9 +71,10 @@ def _leaf_phrase(leaf: Leaf, columns: str) -> str:
         case Polynomial():
             return f"a {_DEGREES.get(leaf.degree, f'degree-{leaf.degree} polynomial')} effect of {columns}{together}"
         case Periodic():
-            periods = () if leaf.period is None else np.atleast_1d(leaf.period)[:_NAMED_COLUMNS]
-            every = f" every {_and([f'{period:.5g}' for period in periods])}" if len(periods) else ""
-            return f"a pattern that repeats{every} in {columns}"
+            if leaf.period is None or np.ptp(leaf.period):
+                return f"a pattern that repeats in {columns}"
+            unit = " days" if not several and leaf.columns[0] in facts.dates else ""
+            return f"a pattern that repeats every {np.max(leaf.period):.5g}{unit} in {columns}"
         case Additive():
             texture = "smooth" if leaf.shape == "gaussian" else "rough"
             return (
@@ -86,10 +95,10 @@ def _leaf_phrase(leaf: Leaf, columns: str) -> str:
     return f"an effect of {columns}{together} through {type(leaf).__name__}"
 
 
-def _listed(columns: Sequence[Column] | None, prominence: Prominence) -> str:
+def _listed(columns: Sequence[Column] | None, facts: ColumnFacts) -> str:
     if columns is None:
         return "all columns"
-    ordered = sorted(columns, key=lambda column: -prominence(label_of(column)))
+    ordered = sorted(columns, key=lambda column: -facts.shares.get(label_of(column), 0.0))
     shown = ordered if len(ordered) <= _NAMED_COLUMNS else ordered[: _NAMED_COLUMNS - 1]
     names = [column_name(label_of(column)) + " (by rank)" * isinstance(column, Ranked) for column in shown]
     rest = len(ordered) - len(shown)

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.base import is_classifier
 
-from evokern._estimators.effects import effect_of, leading_columns
+from evokern._estimators.effects import effect_of
 from evokern._estimators.terms import Terms
 from evokern._tables.table import STRINGS
 from evokern._typing import Array, Floats
-from evokern.plots._style import BLUE, GREY, check_index, column_names, plain, prepared
+from evokern.plots._style import BLUE, GREY, check_index, column_names, name_ticks, plain, prepared, target_names
 
 _BAND = 1.645  # deviations to each side for 90%
 
@@ -27,7 +27,7 @@ def effect(
     """
     terms = model._terms()
     term = check_index("term", term, len(terms.kernels))
-    positions = leading_columns(terms, term)[0]
+    positions = terms.leading_columns(term)[0]
     if not len(positions):
         raise ValueError(f"Term {term} is a constant, so it has no effect to draw.")
     position = positions[0] if column is None else terms.member.network.centres.statistics.position(column)
@@ -39,16 +39,16 @@ def effect(
 
 
 def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int | None, *, ax: Axes) -> Axes:
-    if output is None:
-        output = int((terms.on_sample[term] / terms.gain).var(axis=0).argmax())
     name, kind = plain(column_names(model)[position], 36), terms.sample.kinds[position]
-    seen, scale = terms.on_sample[term, :, output], _scale_label(model, terms, output)
     if kind in STRINGS:
-        ax.hist(seen, bins=25, color=BLUE)
-        ax.set(xlabel=f"{scale}, from {name}", ylabel="Rows")
+        output = _most_moved(terms.on_sample[term], terms) if output is None else output
+        ax.hist(terms.on_sample[term, :, output], bins=25, color=BLUE)
+        ax.set(xlabel=_scale_label(model, terms, output), ylabel=f"Rows of {name}")
         return ax
 
     found = effect_of(terms, term, position, getattr(model, "best_estimator_", model)._blend)
+    output = _most_moved(found.mean, terms) if output is None else output
+    seen = terms.on_sample[term, :, output]
     grid, mean, values = found.grid, found.mean[:, output], terms.sample.values[:, position]
     reach = None if found.deviation is None else _BAND * found.deviation[:, output]
     ax.axhline(0, color=GREY, linewidth=0.6)
@@ -63,16 +63,19 @@ def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int 
         shown, along = values >= grid[0], _dates if kind == "date" else np.asarray
         _dots(ax, along(values[shown]), seen[shown])
         _curve(ax, along(grid), mean, reach)
-    ax.set(xlabel=name, ylabel=scale)
+    ax.set(xlabel=name, ylabel=_scale_label(model, terms, output))
     return ax
+
+
+def _most_moved(values: Floats, terms: Terms) -> int:
+    return int((values / terms.gain).var(axis=0).argmax())
 
 
 def _scale_label(model: Any, terms: Terms, output: int) -> str:
     if is_classifier(model):
         is_binary = len(model.classes_) == 2
         return f"{'Log odds' if is_binary else 'Logit'} of {plain(model.classes_[1 if is_binary else output], 20)}"
-    target = "the target" if len(terms.gain) == 1 else f"target {output}"
-    return f"Effect on {target}" + " (log scale)" * (terms.floor is not None)
+    return f"Effect on {plain(target_names(model)[output], 16)}" + " (log scale)" * (terms.floor is not None)
 
 
 def _dots(ax: Axes, x: Array, y: Floats) -> None:
@@ -81,9 +84,7 @@ def _dots(ax: Axes, x: Array, y: Floats) -> None:
 
 def _levels(ax: Axes, names: list[str], mean: Floats, reach: Floats | None) -> None:
     ax.errorbar(range(len(names)), mean, reach, fmt="o", color=BLUE, capsize=3)
-    is_crowded = len(names) * max(map(len, names)) > 32
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(range(len(names)), names, **slant)
+    name_ticks(ax, range(len(names)), names)
     ax.set_xlim(-0.6, len(names) - 0.4)
 
 

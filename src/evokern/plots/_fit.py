@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from evokern._decisions import check_threshold, positive_index
 from evokern._estimators.blend import Blend
 from evokern._typing import Floats, Indices
-from evokern.plots._style import BLUE, GREY, INK, check_index, column_names, plain, prepared
+from evokern.plots._style import BLUE, GREY, INK, check_index, column_names, name_ticks, plain, prepared
 
 _MOST_COUNTED, _MOST_NAMED = 12, 25  # classes whose cells are written out, and whose names are
 _SHADES = LinearSegmentedColormap.from_list("evokern", ["white", BLUE])
@@ -92,9 +92,7 @@ def _confusion(counts: Floats, classes: Any, ax: Axes) -> Axes:
             ax.text(column, row, text, ha="center", va="center", color="white" if shares[row, column] > 0.6 else INK)
     ticks = range(0, len(classes), -(-len(classes) // _MOST_NAMED))
     names = [plain(classes[tick], 16) for tick in ticks]
-    is_crowded = len(names) * max(map(len, names)) > 32
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(ticks, names, **slant)
+    name_ticks(ax, ticks, names)
     ax.set_yticks(ticks, names)
     ax.tick_params(length=0, labelsize="x-small" if len(classes) > _MOST_COUNTED else "medium")
     ax.spines[:].set_visible(False)

@@ -33,6 +33,22 @@ def column_names(model: Any) -> list[str]:
     return [column_name(label) for label in model.kinds_]
 
 
+def target_names(model: Any) -> list[str]:
+    """Of a regressor. Only one that the command line fitted knows what its targets are called."""
+    count = model._blend.actual.shape[1]
+    stored = list(map(str, getattr(model, "_file_format", {}).get("targets", ())))
+    if len(stored) == count:
+        return stored
+    return ["the target"] if count == 1 else [f"target {position}" for position in range(count)]
+
+
+def name_ticks(ax: Axes, ticks: range, names: list[str]) -> None:
+    """Along the x axis, slanted if they would collide."""
+    is_crowded = len(names) * max(map(len, names)) > 32
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_xticks(ticks, names, **slant)
+
+
 def check_index(name: str, index: Any, count: int) -> int:
     if not isinstance(index, Integral) or not 0 <= int(index) < count:
         raise ValueError(f"{name} must be a whole number from 0 to {count - 1}; got {index!r}.")

@@ -37,7 +37,7 @@ def kernel_tree(kernel: Any, *, ax: Axes | None = None) -> Axes:
         kernel = kernel.kernel_
     root, ax = _node(kernel), prepared(ax)
     line_height = 72 * ax.bbox.height / ax.figure.dpi / root.lines
-    step = min(0.16, _OPERATOR_ROOM / max(root.depth, 1))
+    step = min(0.2, _OPERATOR_ROOM / max(root.depth, 1))
     _draw(ax, root, 0.0, step, count(), 10 * min(1.0, line_height / _LINE_POINTS))
     ax.set(xlim=(-0.06, 1), ylim=(root.lines - 0.5, -0.5))
     ax.set_axis_off()
@@ -56,7 +56,7 @@ def _node(kernel: Kernel, weight: str = "") -> _Node:
         case Constant():
             return _Node(f"{weight}{kernel.value:.3g}", [])
         case Leaf():
-            return _Node(f"{weight}{type(kernel).__name__}\n{_columns(kernel)}", [])
+            return _Node(f"{weight}{type(kernel).__name__}\n{plain(columns_in_brief(kernel))}", [])
     symbol = "exp" if isinstance(kernel, Exp) else "+" if isinstance(kernel, Sum | Shift) else _TIMES
     children = []
     for child in map(_node, kernel.children):
@@ -68,7 +68,7 @@ def _node(kernel: Kernel, weight: str = "") -> _Node:
     return _Node(weight + symbol, children)
 
 
-def _columns(leaf: Leaf) -> str:
+def columns_in_brief(leaf: Leaf) -> str:
     if leaf.columns is None:
         return "all columns"
     names = [
@@ -76,8 +76,8 @@ def _columns(leaf: Leaf) -> str:
         for column in leaf.columns[:6]
     ]
     if len(leaf.columns) == 1 or (len(leaf.columns) == len(names) and len(", ".join(names)) <= 28):
-        return plain(", ".join(names))
-    return f"{plain(names[0], 16)} and {len(leaf.columns) - 1:,} more"
+        return ", ".join(names)
+    return f"{len(leaf.columns):,} columns"
 
 
 def _draw(ax: Axes, node: _Node, x: float, step: float, lines: Iterator[int], size: float) -> float:

@@ -1,0 +1,77 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score, precision_score, recall_score
+
+from evokern import (
+    EvolvedKernelClassifier,
+    EvolvedKernelRegressor,
+    KernelNetworkClassifier,
+    KernelNetworkRegressor,
+    load,
+    save,
+)
+from evokern._report.measures import classification_measures
+from evokern._report.page import render_report
+from evokern.search import AutoSearch, TreeSearch
+
+MARKUP = "<i>$x$ 水\x01"
+RNG = np.random.default_rng(0)
+X = pd.DataFrame({MARKUP: RNG.normal(size=60), "b": RNG.normal(size=60)})
+Y = X[MARKUP].to_numpy() + 0.5 * RNG.normal(size=60)
+LABELS = np.where(Y > 0.5, "<i>high", "low")
+
+
+def image_texts(page):
+    images = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', page)
+    assert len(images) == page.count("src=")
+    return ["".join(ElementTree.fromstring(base64.b64decode(image)).itertext()) for image in images]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_report_of_a_loaded_search_is_self_contained_and_keeps_names_as_text(tmp_path):
+    search = AutoSearch(population_size=3, generations=2, tuning_steps=2)
+    save(EvolvedKernelClassifier(search=search, n_jobs=1, random_state=0).fit(X, LABELS), tmp_path / "model.evk")
+    page = render_report(load(tmp_path / "model.evk"), title="<i>Title")
+    assert "<i>" not in page
+    assert "http" not in re.sub(r'base64,[^"]*|http-equiv', "", page)
+    assert "for “&lt;i&gt;high”, at a threshold of 0.5" in page
+    assert page.count("(optimistic)") == 5
+    assert any("<i>$x$ 水" in text for text in image_texts(page))
+
+
+def test_report_of_a_papers_search_with_two_targets():
+    search = TreeSearch(population_size=6, generations=2)
+    fitted = EvolvedKernelRegressor(search=search, n_jobs=1, random_state=0).fit(X, np.column_stack([Y, -Y]))
+    page = render_report(fitted, title="Trees")
+    assert "Predicting target 1" in page
+    assert "scaled columns" in page
+    assert any("Entropy" in text for text in image_texts(page))
+
+
+def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
+    fitted = KernelNetworkRegressor("Linear([0])", alpha=1e-6).fit(X, Y)
+    x = X[MARKUP].to_numpy()
+    errors = [Y[i] - np.polyval(np.polyfit(np.delete(x, i), np.delete(Y, i), 1), x[i]) for i in range(len(Y))]
+    page = render_report(fitted, title="Line")
+    assert f">{np.sqrt(np.mean(np.square(errors))):.3f}<" in page
+    assert "Leaderboard" not in page
+    with pytest.raises(ValueError, match="need two classes"):
+        render_report(fitted, title="Line", positive="yes")
+
+
+def test_binary_measures_follow_the_positive_class_and_the_threshold():
+    fitted = KernelNetworkClassifier("Linear()").fit(X, LABELS)
+    actual, probability = LABELS == "low", fitted._blend.predicted[:, 1]
+    called = probability >= 0.8
+    expected = [
+        np.mean(called == actual),
+        precision_score(actual, called),
+        recall_score(actual, called),
+        average_precision_score(actual, probability),
+    ]
+    assert [measure.value for measure in classification_measures(fitted, "low", 0.8)] == pytest.approx(expected)
