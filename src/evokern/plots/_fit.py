@@ -56,7 +56,7 @@ def predictions(
 
 def positive_class(model: Any, label: object) -> int:
     blend = model._blend
-    return positive_index(model.classes_, None if label is None else str(label), blend.row_weights @ blend.actual)
+    return positive_index(model.classes_, None if label is None else str(label), blend.actual.sum(axis=0))
 
 
 def decisions(model: Any, positive: object, threshold: float) -> Indices:
