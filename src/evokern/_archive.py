@@ -48,6 +48,7 @@ def format_version() -> int:
 
 def write(path: FilePath, purpose: Purpose, document: Document) -> None:
     header = {"format": f"evokern {purpose}", "version": format_version(), "written_by": __version__}
+    header["arrays"] = len(document.arrays)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, value in ((_HEADER, header), (_CONTENT, document.content)):
             with archive.open(name, "w") as member:
@@ -70,8 +71,8 @@ def read(path: FilePath, purpose: Purpose) -> Document:
                 raise ValueError(f"it is not an evokern {purpose}")
             if excess := _excess(archive):
                 raise ValueError(excess)
-            version = _checked_version(_read_json(archive, _HEADER), purpose)
-            arrays = [_read_array(archive, f"arrays/{index}.npy") for index in range(len(archive.namelist()) - 2)]
+            version = _checked_version(header := _read_json(archive, _HEADER), purpose)
+            arrays = [_read_array(archive, f"arrays/{index}.npy") for index in range(header["arrays"])]
             document = Document(_read_json(archive, _CONTENT), arrays)
         for migrate in MIGRATIONS[version - 1 :]:
             document = migrate(document)

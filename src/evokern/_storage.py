@@ -18,7 +18,7 @@ from evokern._estimators.evolved import EvolvedKernel, EvolvedKernelClassifier, 
 from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.records.arguments import ARGUMENTS, arguments_of
-from evokern._estimators.records.expectations import Count, Flag, array, each, mapping, not_negative
+from evokern._estimators.records.expectations import Count, Flag, array, each, mapping, not_negative, strings
 from evokern._estimators.records.networks import same_columns, suits
 from evokern._estimators.records.searches import STOP_REASON
 from evokern._estimators.resuming import Session
@@ -33,7 +33,7 @@ _FITTED: dict[str, Expectation] = {
     "_schema": Schema,
     "_file_format": dict,
     "alpha_": not_negative,
-    "feature_names_in_": array(np.object_, None),
+    "feature_names_in_": strings(None),
     "kernel_": Kernel,
     "kinds_": mapping(str | int, str),
     "n_features_in_": Count,
@@ -54,6 +54,7 @@ _EVOLVED: dict[str, Expectation] = {
     "leaderboard_": pd.DataFrame,
     "stop_reason_": STOP_REASON,
 }
+# Not every file has these. An attribute that is added after a release belongs here too, or needs a migration.
 _OPTIONAL = ("_file_format", "feature_names_in_")
 _EXPENDABLE = {"_cv": "the argument cv", "_session": "the search's state, which warm_start needs"}
 

@@ -1,14 +1,20 @@
 """The progress bar, on standard error."""
 
+import sys
 import time
 from types import TracebackType
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Column
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
 from evokern._network.candidate import Result
 from evokern.search._driver import Limits, Run
+
+_FORMULA_LINES = 3
+_BAR_WIDTH = 16
 
 
 class ProgressDisplay:
@@ -17,45 +23,57 @@ class ProgressDisplay:
     def __init__(self, run: Run, limits: Limits, deadline: float, verbose: int) -> None:
         self._run, self._limits, self._verbose = run, limits, verbose
         self._start, self._deadline = time.time(), deadline
-        self._best = run.leaders[0] if run.leaders else None
+        self._best: Result | None = None
+        self._formula = ""
         self._printed: Result | None = None
-        self._console = Console(stderr=True, markup=False, highlight=False)
-        formula = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
-        live = bool(verbose) and (self._console.is_terminal or self._console.is_jupyter)
-        self._bar = Progress(
-            BarColumn(16), TimeElapsedColumn(), formula, console=self._console, expand=True, transient=True
-        )
-        self._task = self._bar.add_task("searching", total=1.0) if live else None
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._live: Live | None = None
 
     def __enter__(self) -> "ProgressDisplay":
-        if self._task is not None:
-            self._bar.start()
+        self._show_leader()
+        if self._verbose and (self._console.is_interactive or self._console.is_jupyter):
+            self._live = Live(
+                console=self._console,
+                get_renderable=self._render,
+                transient=True,
+                redirect_stdout=sys.stdout.isatty(),  # what a callback prints into a pipe must stay in that pipe
+            )
+            self._live.start(refresh=True)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        if self._task is not None:
-            self._bar.stop()
+        if self._live:
+            self._live.stop()
 
     def show_result(self, result: Result) -> None:
-        if self._verbose and (self._best is None or result.score < self._best.score):
-            self._best = result
-            self._refresh()
+        if self._verbose and result.score < (self._best.score if self._best else float("inf")):
+            self._show(result)
 
     def show_generation(self) -> None:
-        self._best = self._run.leaders[0] if self._run.leaders else None
-        self._refresh()
-        if self._verbose > 1 or (self._verbose and self._task is None and self._best is not self._printed):
+        self._show_leader()
+        if self._verbose > 1 or (self._verbose and not self._live and self._best is not self._printed):
             self._printed = self._best
-            self._console.print(f"generation {self._run.generation}: {self._describe()}", soft_wrap=True)
+            self._console.print(f"generation {self._run.generation}: {self._score()}  {self._formula}", soft_wrap=True)
 
-    def _refresh(self) -> None:
-        if self._task is not None:
-            limits, run = self._limits, self._run
-            planned = run.generation / limits.generations if limits.generations else run.work / limits.work
-            elapsed = (time.time() - self._start) / max(self._deadline - self._start, 1e-9)
-            self._bar.update(self._task, completed=min(max(planned, elapsed), 1.0), description=self._describe())
+    def _show_leader(self) -> None:
+        if self._verbose:
+            self._show(self._run.leaders[0] if self._run.leaders else None)
 
-    def _describe(self) -> str:
-        if self._best is None:
-            return "no candidate could be solved yet"
-        return f"score {self._best.score:.4g} (optimistic)  {self._best.candidate.kernel.simplify():.3}"
+    def _show(self, best: Result | None) -> None:
+        self._best, self._formula = best, f"{best.candidate.kernel.simplify():.3}" if best else ""
+
+    def _score(self) -> str:
+        return f"score {best.score:.4g} (optimistic)" if (best := self._best) else "no candidate solved yet"
+
+    def _render(self) -> Group:
+        """The short line comes last, so that the terminal's echo of Ctrl-C does not wrap and strand the bar."""
+        formula = Text(self._formula)
+        formula.truncate(_FORMULA_LINES * self._console.width, overflow="ellipsis")
+        limits, run, seconds = self._limits, self._run, time.time() - self._start
+        planned = run.generation / limits.generations if limits.generations else run.work / limits.work
+        share = max(planned, seconds / max(self._deadline - self._start, 1e-9))
+        status = Table.grid(padding=(0, 1))
+        status.add_row(
+            ProgressBar(1.0, share, _BAR_WIDTH), f"{seconds:.0f} s  generation {run.generation}  {self._score()}"
+        )
+        return Group(formula, status)

@@ -39,6 +39,10 @@ def positive(*shape: int | str | None) -> Expectation:
     return array(np.float64, *shape, where=lambda values: np.isfinite(values) & (values > 0))
 
 
+def strings(length: str | None) -> Expectation:
+    return array(np.object_, length, where=lambda cells: [isinstance(cell, str) for cell in cells])
+
+
 def each(expected: Expectation, length: str | None = None) -> Expectation:
     """A list or a tuple."""
 

@@ -18,6 +18,7 @@ from evokern._estimators.records.expectations import (
     one_of,
     optional,
     positive,
+    strings,
 )
 from evokern._network.calibration import Calibration
 from evokern._network.network import Network
@@ -34,7 +35,6 @@ _LONGEST_STRING = 2**24
 
 _COLUMNS = {"names": optional(each(str, "columns")), "kinds": each(one_of(*get_args(Kind)), "columns")}
 _FOLDS = optional(each(array(np.signedinteger, None, where=lambda rows: np.diff(rows) > 0), "folds"))
-_STRINGS = array(np.object_, "rows", where=lambda cells: [isinstance(cell, str) for cell in cells])
 
 
 def same_columns(first: Schema | Table | Statistics, second: Schema | Table | Statistics) -> bool:
@@ -115,7 +115,7 @@ RECORDS = (
         {
             **_COLUMNS,
             "values": array(np.float64, "rows", "columns", where=lambda values: ~np.isinf(values)),
-            "strings": mapping(Count, _STRINGS),
+            "strings": mapping(Count, strings("rows")),
         },
         _check_table,
     ),

@@ -1,0 +1,75 @@
+"""Write the frozen files of the present format version, which every later release must open.
+
+Run this once, when a format version is first released. The folder of a released version is never written again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+import evokern
+from evokern._archive import format_version
+from evokern.search import AutoSearch, SpeciesSearch, TreeSearch
+
+EVERY_KIND = (
+    'Gaussian(["dose", rank("age"), "site"]) * Periodic(["day"], period=7) + 0.5 * Overlap(["site"]) '
+    '+ Spectrum(["note"], order=2) + Positional(["bases"]) + exp(0.1 * Linear(["dose"])) + 1'
+)
+N_ROWS, N_TRAINING = 30, 24
+
+
+def table() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    dose, age = rng.normal(size=(2, N_ROWS)).round(2)
+    return pd.DataFrame(
+        {
+            "dose": dose,
+            "age": np.where(np.arange(N_ROWS) % 7, age, np.nan),
+            "site": rng.choice(["north", "south", "Zürich"], N_ROWS),
+            "day": [f"2024-03-{day:02}" for day in rng.integers(1, 29, N_ROWS)],
+            "note": [" ".join(rng.choice(["red", "wet", "old", "fine", "cold"], 6)) for _ in range(N_ROWS)],
+            "bases": ["".join(rng.choice(list("ACGT"), 8)) for _ in range(N_ROWS)],
+            "amount": np.exp(np.sin(dose) + 0.3 * age).round(2),
+            "grade": np.select([dose < -0.5, dose < 0.4], ["low", "mid"], "high"),
+        }
+    )
+
+
+def models() -> dict:
+    auto = AutoSearch(population_size=3, generations=2, tuning_steps=2)
+    tree = TreeSearch(population_size=4, generations=2, fitness_sharing=True)
+    shared = {"random_state": 0, "n_jobs": 1}
+    return {
+        "network_regressor": evokern.KernelNetworkRegressor(EVERY_KIND, cv=TimeSeriesSplit(3), target_transform="log"),
+        "network_classifier": evokern.KernelNetworkClassifier(loss="squared_hinge", class_weight={"low": 2.0}),
+        "evolved_regressor": evokern.EvolvedKernelRegressor(search=auto, **shared),
+        "evolved_classifier": evokern.EvolvedKernelClassifier(search=tree, cv=KFold(3), scoring="f1_macro", **shared),
+    }
+
+
+def main() -> None:
+    folder = Path(__file__).parent / f"version_{format_version()}"
+    folder.mkdir(exist_ok=True)
+    table().to_csv(folder / "table.csv", index=False)
+    frame = pd.read_csv(folder / "table.csv")
+    training, X = frame[:N_TRAINING], frame.iloc[:, :-2]
+
+    expected = {}
+    for name, model in models().items():
+        model.fit(X[:N_TRAINING], training["grade" if "classifier" in name else "amount"])
+        evokern.save(model, folder / f"{name}.evk")
+        methods = ["predict_proba"] if "classifier" in name else ["predict", "predict_interval"]
+        expected[name] = {method: getattr(model, method)(X[N_TRAINING:]).tolist() for method in methods}
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+
+    for kind in (AutoSearch, SpeciesSearch, TreeSearch):
+        (path := folder / f"{kind.__name__}.checkpoint").unlink(missing_ok=True)
+        model = evokern.EvolvedKernelRegressor(search=kind(population_size=4, generations=1), random_state=0, n_jobs=1)
+        model.set_params(checkpoint=path).fit(training[["dose", "age"]], training["amount"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Files written by earlier releases. If one stops opening, add a migration; never write it again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evokern
+from evokern._archive import format_version
+from evokern._estimators.checkpoints import Checkpoint
+
+FROZEN = Path(__file__).parent / "frozen"
+N_TRAINING = 24
+
+
+def every(pattern):
+    paths = sorted(FROZEN.glob(pattern))
+    return pytest.mark.parametrize("path", paths, ids=[f"{path.parent.name}-{path.stem}" for path in paths])
+
+
+def table_beside(path):
+    return pd.read_csv(path.with_name("table.csv"))
+
+
+def test_every_format_version_has_frozen_files():
+    for version in range(1, format_version() + 1):
+        assert {".evk", ".checkpoint"} <= {path.suffix for path in (FROZEN / f"version_{version}").iterdir()}
+
+
+@every("*/*.evk")
+def test_a_model_predicts_as_it_did(path):
+    model, X = evokern.load(path), table_beside(path).iloc[N_TRAINING:, :-2]
+    for method, expected in json.loads(path.with_name("expected.json").read_text())[path.stem].items():
+        np.testing.assert_allclose(getattr(model, method)(X), expected, rtol=1e-6, atol=1e-9)
+
+
+@every("*/evolved_*.evk")
+def test_a_model_gives_its_networks_and_searches_on(path):
+    model, training = evokern.load(path), table_beside(path)[:N_TRAINING]
+    assert model.get_network(0).kernel_ == model.kernel_
+    model.set_params(warm_start=True).fit(training.iloc[:, :-2], training["grade" if model.scoring else "amount"])
+    assert model.history_["generation"].tolist() == [1, 2, 3, 4]
+
+
+@every("*/*.checkpoint")
+def test_a_checkpoint_carries_on(path, tmp_path):
+    training, first = table_beside(path)[:N_TRAINING], Checkpoint(copy := shutil.copy(path, tmp_path)).read().run
+    search = getattr(evokern.search, path.stem)(population_size=4, generations=2)
+    model = evokern.EvolvedKernelRegressor(search=search, checkpoint=copy, random_state=0, n_jobs=1)
+    history = model.fit(training[["dose", "age"]], training["amount"]).history_
+    assert history["generation"].tolist() == [1, 2]
+    assert history["seconds"][0] == first.history[0]["seconds"]
