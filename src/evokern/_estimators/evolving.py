@@ -36,7 +36,7 @@ from evokern._network.scoring import Scorer
 from evokern._network.work import cholesky_work
 from evokern._typing import Floats
 from evokern.search import _BY_NAME, AutoSearch, Search
-from evokern.search._workers import blas_threads, start_workers, thread_count
+from evokern.search._workers import one_blas_thread, start_workers, thread_count
 
 _MOST_RESERVED, _MOST_PROMOTING = 0.75, 0.35  # shares of the time that is left, before and after the search
 _CONCLUDING = 20  # factorisations' worth of work, to settle the winner's ridge
@@ -63,7 +63,7 @@ class EvolvedKernel(Searching):
         is_tuned = isinstance(search, AutoSearch)
         rows = self._rows_searched_before() or search_rows(len(problem), is_tuned, seconds, resources.memory)
         sample = subsample(problem, rows)
-        with blas_threads(1):
+        with one_blas_thread():
             budget = Budget.of(resources)
             later = self._work_after_search(problem, sample, resources, most)
             deadline = budget.deadline_that_leaves(later, _MOST_RESERVED if rows < len(problem) else 0.4)

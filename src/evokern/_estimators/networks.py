@@ -23,7 +23,7 @@ from evokern._network.sampling import subsample
 from evokern.kernels import Kernel, Matern52, Positional, Spectrum, parse
 from evokern.kernels._statistics import Statistics
 from evokern.search._base import Conventions
-from evokern.search._workers import blas_threads, thread_count
+from evokern.search._workers import one_blas_thread, thread_count
 
 
 @dataclass(repr=False, eq=False)
@@ -58,7 +58,7 @@ class KernelNetwork(KernelEstimator):
         method = choose_method(problem, candidate, self.solver, self.n_centers, resources)
         try:
             # An exact solve gets its parallelism from BLAS, and the others bring their own threads.
-            with np.errstate(all="ignore"), nullcontext() if method.solver == "exact" else blas_threads(1):
+            with np.errstate(all="ignore"), nullcontext() if method.solver == "exact" else one_blas_thread():
                 solved = fit_network(problem, candidate, method, resources)
         except LinAlgError as error:
             raise ValueError(f"Cannot fit {candidate.kernel:.3}. {error}") from None

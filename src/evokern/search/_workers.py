@@ -1,10 +1,17 @@
 """Scoring a batch of candidates on this thread, on several, or through a joblib backend."""
 
+import sys
+import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from numbers import Integral
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -12,6 +19,10 @@ from threadpoolctl import ThreadpoolController
 
 from evokern._network.candidate import Candidate, Result
 from evokern._network.scoring import Scorer
+
+# A candidate quicker than this spends most of its time in Python, and threads would only queue for the GIL.
+_SECONDS_WORTH_A_THREAD = 1.5e-3
+_TASKS_PER_WORKER = 4
 
 
 class Workers:
@@ -26,6 +37,16 @@ class Workers:
     def close(self) -> None:
         """Abandon whatever is still running."""
 
+    def _tasks(self, candidates: list[Candidate]) -> list[list[Candidate]]:
+        """Candidates that are not tuned are cheap, so several share the cost of a trip to another process."""
+        is_tuned = any(candidate.tuning_steps for candidate in candidates)
+        size = 1 if is_tuned else 1 + len(candidates) // (_TASKS_PER_WORKER * self.count)
+        return [candidates[start : start + size] for start in range(0, len(candidates), size)]
+
+    def _seconds_left(self) -> float:
+        """What another machine is told instead of the deadline, as its clock may differ."""
+        return self.scorer.deadline - time.time()
+
 
 class ThreadWorkers(Workers):
     """The pair loops and LAPACK release the GIL, so threads share the data and need no start-up time."""
@@ -33,28 +54,46 @@ class ThreadWorkers(Workers):
     def __init__(self, scorer: Scorer, count: int) -> None:
         super().__init__(scorer, count)
         self._pool = ThreadPoolExecutor(count, thread_name_prefix="evokern")
+        self._recent_seconds: deque[float] = deque(maxlen=64)
 
     def map(self, candidates: list[Candidate]) -> Iterator[Result | None]:
-        return self._pool.map(self.scorer, candidates)
+        recent = self._recent_seconds
+        is_cheap = sum(recent) < _SECONDS_WORTH_A_THREAD * len(recent)
+        return map(self._timed, candidates) if is_cheap else self._pool.map(self._timed, candidates)
 
     def close(self) -> None:
         self.scorer.deadline = 0.0
         self._pool.shutdown(cancel_futures=True)
+
+    def _timed(self, candidate: Candidate) -> Result | None:
+        started = time.thread_time()
+        result = self.scorer(candidate)
+        self._recent_seconds.append(time.thread_time() - started)
+        return result
 
 
 class JoblibWorkers(Workers):
     """Whichever process backend `joblib.parallel_config` has made active."""
 
     def map(self, candidates: list[Candidate]) -> Iterator[Result | None]:
-        tasks = (joblib.delayed(score_alone)(self.scorer, candidate) for candidate in candidates)
-        return iter(joblib.Parallel(self.count)(tasks))
+        # Tasks are made only as workers fall free, so each is told the time that is left by then.
+        send = joblib.delayed(score_within)
+        tasks = (
+            send(replace(self.scorer, deadline=float("inf")), task, self._seconds_left())
+            for task in self._tasks(candidates)
+        )
+        return chain.from_iterable(joblib.Parallel(self.count, batch_size=1, pre_dispatch="n_jobs")(tasks))
 
 
 def start_workers(scorer: Scorer, n_jobs: int | None, most_local: int) -> Workers:
     """`most_local` is how many candidates fit in this machine's memory at once."""
-    backend = get_active_backend(prefer="threads")[0]
-    count = min(worker_count(n_jobs), most_local)
-    if count == 1:
+    backend, count = get_active_backend(prefer="threads")[0], worker_count(n_jobs)
+    if _is_dask(backend) and n_jobs != 1 and not _is_nested(backend):
+        from evokern.search._cluster import ClusterWorkers
+
+        return ClusterWorkers(scorer, backend.client, backend.effective_n_jobs(-1))
+    count = min(count, most_local)
+    if count == 1 or _is_dask(backend):
         return Workers(scorer)
     return ThreadWorkers(scorer, count) if getattr(backend, "uses_threads", False) else JoblibWorkers(scorer, count)
 
@@ -63,11 +102,13 @@ def worker_count(n_jobs: int | None) -> int:
     """None follows an active joblib configuration, or else takes the cores that no outer parallel loop is using."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
     backend, configured = get_active_backend()
-    if n_jobs is None and backend.nesting_level:
+    if _is_nested(backend) or type(backend).__name__ == "SequentialBackend":
         return 1
-    wanted = n_jobs or configured or -1
-    return int(wanted) if wanted > 0 else max(1, joblib.cpu_count() + 1 + int(wanted))
+    wanted = int(n_jobs or configured or -1)
+    return wanted if wanted > 0 else max(1, joblib.cpu_count() + 1 + wanted)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -75,16 +116,51 @@ def thread_count(n_jobs: int | None) -> int:
     return min(worker_count(n_jobs), joblib.cpu_count())
 
 
-def score_alone(scorer: Scorer, candidate: Candidate) -> Result | None:
-    with blas_threads(1):
-        return scorer(candidate)
+def score_within(scorer: Scorer, candidates: list[Candidate], seconds: float) -> list[Result | None]:
+    """A task in another process, which brings the scorer's deadline forward to `seconds` from now on its own clock."""
+    scorer.deadline = min(scorer.deadline, time.time() + seconds)
+    with one_blas_thread():
+        return [scorer(candidate) for candidate in candidates]
 
 
-def blas_threads(count: int) -> AbstractContextManager[object]:
-    """One thread per candidate keeps cores from being oversubscribed, and results the same for any worker count."""
-    return _controller().limit(limits=count, user_api="blas")
+class _SharedLimit:
+    """BLAS has one setting for the process, so it is set by the first thread to come and restored by the last to go."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.close()
+
+
+# One thread per candidate keeps cores from being oversubscribed, and results the same for any worker count.
+one_blas_thread = _SharedLimit()
 
 
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _is_dask(backend: Any) -> bool:
+    return type(backend).__name__ == "DaskDistributedBackend"
+
+
+def _is_nested(backend: Any) -> bool:
+    """Whether this runs as a task of an outer parallel loop."""
+    if "distributed" not in sys.modules:
+        return bool(backend.nesting_level)
+    from evokern.search._cluster import is_on_a_worker
+
+    return bool(backend.nesting_level) or is_on_a_worker()
