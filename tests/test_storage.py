@@ -22,6 +22,7 @@ from evokern import (
 from evokern._codec import decode, encode
 from evokern._estimators.records.arguments import _SPLITTERS
 from evokern._storage import RECORDS
+from evokern._tables.table import Table
 from evokern.kernels import Gaussian, Laplace, Leaf, rank
 from evokern.kernels._leaf import LEAF_TYPES
 from evokern.search import AutoSearch, GridSearch, TreeSearch
@@ -108,10 +109,14 @@ def test_predictions_are_identical(fitted, reloaded):
 def test_rows_are_stored_once_and_no_module_is_named(fitted):
     outputs(fitted)  # fills the caches
     content, arrays = encode(fitted, RECORDS)[0]
-    rows = fitted._schema.encode(X).values
-    assert sum(array.shape == rows.shape and np.array_equal(array, rows, equal_nan=True) for array in arrays) == 1
+    assert sum(array.shape == X.shape and np.isnan(array).any() for array in arrays) == 1  # only X has a gap
     assert not any(array.shape == (len(X), len(X)) for array in arrays)
     assert "evokern." not in str(content)
+
+
+def test_equal_copies_of_a_text_column_are_stored_once():
+    table = Table(None, ("text",), np.zeros((2, 1)), {0: np.array(["first", "second"], dtype=object)})
+    assert str(encode([table, copy.deepcopy(table)], RECORDS)[0].content).count("second") == 1
 
 
 @pytest.mark.parametrize(

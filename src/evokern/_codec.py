@@ -1,6 +1,7 @@
 """Python values as an archive's JSON and arrays, and back. Only the types of a given list of records can be built."""
 
 import hashlib
+import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ def decode(document: Document, records: Iterable[Record]) -> Any:
 
 
 class _Encoder:
-    """Stores an object that is met twice, and arrays that are equal, once."""
+    """Stores equal records, and equal arrays, once."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.stored: list[dict[str, Any]] = []
@@ -94,6 +95,7 @@ class _Encoder:
         self.dropped: list[str] = []
         self._records = {record.type: record for record in records}
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id is not reused
+        self._record_positions: dict[str, int] = {}
         self._array_positions: dict[tuple[Any, ...], int] = {}
 
     def encode(self, value: Any) -> Any:
@@ -142,9 +144,11 @@ class _Encoder:
 
     def _store_record(self, value: Any, record: Record) -> int:
         if id(value) not in self._seen:
-            fields = dict(self._entries(record.fields_of(value)))
-            self._seen[id(value)] = len(self.stored), value
-            self.stored.append({"type": record.name, "fields": fields})
+            stored = {"type": record.name, "fields": dict(self._entries(record.fields_of(value)))}
+            position = self._record_positions.setdefault(json.dumps(stored), len(self.stored))
+            if position == len(self.stored):
+                self.stored.append(stored)
+            self._seen[id(value)] = position, value
         return self._seen[id(value)][0]
 
     def _store_array(self, array: Array) -> int:

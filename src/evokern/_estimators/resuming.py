@@ -100,7 +100,7 @@ class Session:
 
 
 def seeded(cv: Any, seed: int) -> Any:
-    """A splitter that shuffles without a seed takes the fit's, so that a search that carries on meets the same folds."""
+    """A splitter that shuffles without a seed takes the fit's, so that a resumed search meets the same folds."""
     if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
         cv = copy(cv)
         cv.random_state = seed

@@ -93,7 +93,7 @@ def _mersenne(key: Any, position: int) -> np.random.RandomState:
     if not 0 <= position <= _MERSENNE_WORDS:  # NumPy would read past its buffer
         raise IndexError("a random state's position is out of range")
     generator = np.random.RandomState()
-    generator.set_state(("MT19937", key, position))
+    generator.set_state(("MT19937", key, position, 0, 0.0))
     return generator
 
 
