@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from evokern._decisions import binary_measures
+from evokern._estimators.base import LeftOutWarning
 from evokern._estimators.evolved import EvolvedKernel
 from evokern._network.validation import Split
 from evokern._typing import Array, Floats, Indices
@@ -58,12 +59,20 @@ class Fold(NamedTuple):
     measures: dict[str, dict[str, float]]  # by model, then by measure
 
 
-def outer_folds(data: Dataset, count: int, seed: int, *, stratify: bool, in_order: bool) -> list[Split]:
+def outer_folds(data: Dataset, count: int, seed: int, *, classify: bool, in_order: bool) -> list[Split]:
     """Training and test rows: later rows if `in_order`, else whole groups if there are any, else shuffled rows."""
     if count < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds; got {count}.")
     if len(data) < 2 * (count + 1):
         raise ValueError(f"{len(data)} rows are too few for {count} folds.")
+    folds = _split(data, count, seed, stratify=classify, in_order=in_order)
+    for number, (train, _) in enumerate(folds, 1):
+        if classify and len(classes := pd.unique(data.y[train]).tolist()) < 2:
+            raise ValueError(f"Fold {number} would train on the class {classes[0]!r} alone, and needs two.")
+    return folds
+
+
+def _split(data: Dataset, count: int, seed: int, *, stratify: bool, in_order: bool) -> list[Split]:
     if in_order:
         return list(TimeSeriesSplit(count).split(data.X))
     if data.groups is not None:
@@ -71,7 +80,7 @@ def outer_folds(data: Dataset, count: int, seed: int, *, stratify: bool, in_orde
         if len(labels) < 4:
             raise ValueError(f"Nested validation by group needs at least 4 groups, and there are {len(labels)}.")
         if len(labels) < count:
-            warnings.warn(f"There are only {len(labels)} groups, so there are as many folds.", stacklevel=2)
+            warnings.warn(f"There are only {len(labels)} groups, so there are as many folds.", stacklevel=3)
         return list(GroupKFold(min(count, len(labels)), shuffle=True, random_state=seed).split(data.X, groups=groups))
     if stratify and np.unique(data.y, return_counts=True)[1].max() >= count:
         return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(data.X, data.y))
@@ -137,6 +146,7 @@ def _fit_in_full(model: EvolvedKernel, train: Dataset) -> EvolvedKernel:
     """Ctrl-C only ends one search early, but a comparison with that search would be unfair, so it ends them all."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The search was interrupted")
+        warnings.filterwarnings("ignore", category=LeftOutWarning)  # a rare value may be absent from a fold
         train.fit(model)
     if model.stop_reason_ == "interrupted":
         raise KeyboardInterrupt

@@ -1,6 +1,7 @@
 """The `evokern` command: its entry point, and what becomes of warnings and errors."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,6 +12,13 @@ from evokern._cli.commands import app
 from evokern._cli.messages import tell
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+# The estimators check these settings, and open their complaints with the Python name where the user typed a flag.
+_ARGUMENT = re.compile(
+    r"^(?:\w+Search: )?"
+    r"(time_budget|ensemble_size|memory_limit|solver|n_jobs|class_weight|generations|population_size|max_leaves)"
+    r"(?= must)"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -52,4 +60,4 @@ def _cause(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return str(error) or "Out of memory. Set a lower --memory-limit."
-    return str(error)
+    return _ARGUMENT.sub(lambda match: f"--{match[1].removeprefix('n_').replace('_', '-')}", str(error))

@@ -17,6 +17,7 @@ from evokern.search import AutoSearch
 
 # scikit-learn calls the six blood tests s1 to s6; these are the meanings that its description gives.
 _BLOOD_TESTS = {"s1": "cholesterol", "s2": "ldl", "s3": "hdl", "s4": "tch", "s5": "ltg", "s6": "glucose"}
+_GENERATIONS = 4
 _COVERAGE = 0.9
 _SHOWN_ROWS = 3
 
@@ -32,7 +33,7 @@ def run_demo(output: Path | None) -> None:
         f" diabetes table, with {len(test)} others kept back as a test."
     )
 
-    model = EvolvedKernelRegressor(search=AutoSearch(generations=4), random_state=0, verbose=1)
+    model = EvolvedKernelRegressor(search=AutoSearch(generations=_GENERATIONS), random_state=0, verbose=1)
     train.fit(model)
     if output is not None:
         save(model, output)
@@ -52,7 +53,7 @@ def _show_errors(display: Display, model: EvolvedKernelRegressor, train: Dataset
     display.heading("Error on the test patients", "beside tuned standard kernels")
     display.table(
         [words("model"), figures("RMSE"), figures("R^2")],
-        ([name, f"{result['rmse']:.1f}", f"{result['r2']:.2f}"] for name, result in results.items()),
+        ([name, f"{result['rmse']:.1f}", f"{result['r2']:z.2f}"] for name, result in results.items()),
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,8 @@ from rich.text import Text
 from evokern._cli.messages import printable
 
 INDENT = "  "
+
+_GLUE = "\x00"  # stands for a space at which no line may break; printable text has none
 
 
 class Display(Console):
@@ -31,18 +34,19 @@ class Display(Console):
         self.print(Text.assemble((printable(title), "bold"), (f" ({printable(remark)})" if remark else "", "dim")))
 
     def paragraph(self, text: str, *, first: str = "", rest: str = "", style: str = "") -> None:
-        """`first` and `rest` go before the first line and the others."""
+        """`first` and `rest` go before the first line and the others. Lines do not break inside double quotes."""
         wrapper = textwrap.TextWrapper(self.width, first, rest, break_long_words=False, break_on_hyphens=False)
-        for line in wrapper.wrap(printable(text)):
-            self._write(Text(line, style))
+        for line in wrapper.wrap(re.sub('"[^"]*"', lambda quoted: quoted[0].replace(" ", _GLUE), printable(text))):
+            self._write(Text(line.replace(_GLUE, " "), style))
 
     def footnote(self, text: str) -> None:
         self.paragraph(text, first=INDENT, rest=INDENT, style="dim")
 
-    def table(self, columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> None:
+    def table(self, columns: Sequence[Column], rows: Iterable[Sequence[object]], *, wrap: bool = False) -> None:
+        """A cell that is too wide is cut short, or with `wrap` runs on to further lines."""
         table = Table(*columns, box=None, header_style="dim", pad_edge=False)
         for row in rows:
-            table.add_row(*(Text(printable(cell), no_wrap=True, overflow="ellipsis") for cell in row))
+            table.add_row(*(Text(printable(cell), no_wrap=not wrap, overflow="ellipsis") for cell in row))
         for segments in self.render_lines(table, self.options.update_width(self.width - len(INDENT)), pad=False):
             line = Text.assemble(INDENT, *((segment.text, segment.style or "") for segment in segments))
             line.rstrip()

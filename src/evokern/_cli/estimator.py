@@ -35,7 +35,7 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
         "random_state": options.seed,
         "ensemble_size": "auto" if options.ensemble_size is None else options.ensemble_size,
         "scoring": options.scoring,
-        "cv": TimeSeriesSplit(_TIME_FOLDS) if training.in_time_order else None,
+        "cv": _time_folds(len(training.data)) if training.in_time_order else None,
         "kinds": training.kinds or None,
         "n_jobs": machine.jobs,
         "memory_limit": machine.memory_limit,
@@ -55,6 +55,12 @@ def workers(machine: MachineOptions) -> AbstractContextManager[Any]:
     from evokern.search._cluster import connect
 
     return connect(machine.scheduler)
+
+
+def _time_folds(rows: int) -> TimeSeriesSplit:
+    if rows < 2 * (_TIME_FOLDS + 1):
+        raise ValueError(f"{rows} rows are too few to validate in time order.")
+    return TimeSeriesSplit(_TIME_FOLDS)
 
 
 def _search(options: SearchOptions) -> Search | str:

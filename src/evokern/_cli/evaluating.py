@@ -33,8 +33,8 @@ def run_evaluate(
     training = read_training(path, reading, columns)
     model, decision = build_estimator(training, search, machine), _decision(training, options)
     scheme = "time" if training.in_time_order else "shuffled" if columns.group is None else "group"
-    stratify = training.task == "classification"
-    splits = outer_folds(training.data, folds, search.seed, stratify=stratify, in_order=training.in_time_order)
+    classify = training.task == "classification"
+    splits = outer_folds(training.data, folds, search.seed, classify=classify, in_order=training.in_time_order)
     results: list[Fold] = []
     with workers(machine):
         for number, (train, test) in enumerate(splits, 1):
@@ -103,24 +103,26 @@ def _show(scheme: str, decision: Decision | None, results: list[Fold]) -> None:
 
 def _show_measures(display: Display, models: dict[str, pd.DataFrame], measures: list[str]) -> None:
     for start in range(0, len(measures), _MEASURES_ACROSS):
+        if start:
+            display.line()
         shown = measures[start : start + _MEASURES_ACROSS]
         sign = "±" if display.encoding.startswith("utf") else "+-"
-        cells = [_spreads([table[measure] for table in models.values()], sign) for measure in shown]
+        cells = [_spreads(models, measure, sign) for measure in shown]
         display.table([words("model"), *map(figures, map(_header, shown))], zip(models, *cells, strict=True))
 
 
-def _spreads(columns: list[pd.Series], sign: str) -> list[str]:
-    """Each model's mean and deviation, aligned, and with the decimals that suit the first."""
-    typical = abs(columns[0].mean())
-    spec = ".3f" if not typical or np.isnan(typical) or 0.1 <= typical < 10 else _spec_for(typical)
-    pairs = [[f"{value:{spec}}".replace("nan", "-") for value in (each.mean(), each.std())] for each in columns]
+def _spreads(models: dict[str, pd.DataFrame], measure: str, sign: str) -> list[str]:
+    """Each model's mean and deviation, aligned. An error in the target's units gets the decimals that suit it."""
+    spec = "z.3f"
+    if measure.startswith(("rmse", "mae")):
+        typical = significant(models[SEARCH][measure].mean(), 3)
+        spec = ".2e" if "e" in typical else f".{len(typical.partition('.')[2])}f"
+    pairs = [
+        [f"{value:{spec}}".replace("nan", "-") for value in table[measure].agg(["mean", "std"])]
+        for table in models.values()
+    ]
     width = max(len(deviation) for _, deviation in pairs)
     return ["-" if mean == "-" else f"{mean} {sign} {deviation:>{width}}" for mean, deviation in pairs]
-
-
-def _spec_for(value: float) -> str:
-    text = significant(value, 3)
-    return ".2e" if "e" in text else f".{len(text.partition('.')[2])}f"
 
 
 def _header(measure: str) -> str:

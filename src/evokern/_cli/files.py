@@ -1,13 +1,18 @@
 """The files that a command reads and writes."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+
+import pandas as pd
 
 from evokern._atomic import check_writable
 from evokern._cli.messages import tell
 from evokern._cli.options import FileOptions
 from evokern._tables.file_format import FileFormat, ReadOptions
+from evokern._tables.kinds import lookalikes
 from evokern._tables.reading import TableFile, read_file
+from evokern._tables.table import Kind
 
 
 def read(
@@ -18,6 +23,13 @@ def read(
     for note in file.notes:
         tell(f"Warning: {note}")
     return file
+
+
+def point_out_lookalikes(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> None:
+    """Levels such as Oslo and oslo are kept apart, which is seldom what was meant."""
+    for name in (name for name, kind in kinds.items() if kind == "category"):
+        if pair := lookalikes(frame[name]):
+            tell(f"Warning: Column {name!r} has both {pair[0]!r} and {pair[1]!r}, which count as different levels.")
 
 
 def parse_kinds(settings: list[str] | None) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from evokern._cli.display import Display, figures, words, write_json
-from evokern._cli.files import parse_kinds, read
+from evokern._cli.files import parse_kinds, point_out_lookalikes, read
 from evokern._cli.messages import counted
 from evokern._cli.options import FileOptions
 from evokern._tables import cells
@@ -16,8 +16,9 @@ _EXAMPLES = 6
 
 def run_inspect(path: str, reading: FileOptions, kinds: list[str] | None, *, as_json: bool) -> None:
     file = read(path, reading, parse_kinds(kinds))
-    named_kinds = zip(file.format.names, file.format.kinds, strict=True)
-    columns = [_describe(file.frame[name], kind) for name, kind in named_kinds]
+    found = dict(zip(file.format.names, file.format.kinds, strict=True))
+    point_out_lookalikes(file.frame, found)
+    columns = [_describe(file.frame[name], kind) for name, kind in found.items()]
     if as_json:
         write_json({"rows": len(file.frame), "header": file.format.header, "columns": columns})
         return
@@ -45,7 +46,7 @@ def _describe(column: pd.Series, kind: Kind) -> dict[str, Any]:
         numbers = pd.Series(cells.to_numbers(present))
         return facts | {"distinct": numbers.nunique(), "min": numbers.min(), "max": numbers.max()}
     if kind == "date":
-        dates = pd.Series(pd.to_datetime(cells.to_days(present), unit="D")).dt.round("s")
+        dates = pd.Series((cells.to_days(present) * 86_400).round().astype("datetime64[s]"))
         first, last = (str(date).removesuffix(" 00:00:00") for date in (dates.min(), dates.max()))
         return facts | {"distinct": dates.nunique(), "min": first, "max": last}
     counts = pd.Series(cells.to_strings(present)).value_counts()

@@ -13,8 +13,10 @@ from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
 from evokern._cli.stored import file_format, positive_class
 from evokern._storage import load
+from evokern._tables.cells import to_levels
 from evokern._tables.names import find_column
 from evokern._tables.reading import TableFile
+from evokern._tables.schema import Schema
 from evokern._tables.writing import check_output, write_table
 from evokern._typing import Array
 
@@ -38,6 +40,7 @@ def run_predict(
     positive = positive_class(model, decision) if decision.given else None
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
+    _point_out_new_levels(model._schema, file.frame)
 
     X = file.frame if model._schema.names else file.frame.set_axis(range(file.frame.shape[1]), axis=1)
     if is_classifier(model):
@@ -67,6 +70,16 @@ def _copied_columns(file: TableFile, keep: list[str]) -> pd.DataFrame:
     kinds = zip(file.format.names, file.format.kinds, strict=True)
     ids = [name for name, kind in kinds if kind == "id" and name in present and name not in file.format.targets]
     return file.written[list(dict.fromkeys([*ids, *(present[find_column(key, present)] for key in keep)]))]
+
+
+def _point_out_new_levels(schema: Schema, frame: pd.DataFrame) -> None:
+    """They are predicted like any others, but are often misspellings."""
+    for (name, column), known in zip(frame.items(), schema.levels, strict=True):
+        if known:
+            levels = pd.Index(to_levels(column), dtype=object)
+            if len(new := levels[~levels.isin([*known, ""])]):
+                rows = counted(len(new), "row")
+                tell(f"Warning: Column {name!r} has a level not seen in training in {rows}, such as {new[0]!r}.")
 
 
 def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, threshold: float) -> dict[str, Array]:

@@ -14,11 +14,6 @@ from evokern._estimators.evolved import EvolvedKernel
 from evokern._storage import load
 from evokern.kernels import Kernel, parse
 
-OPTIMISM = (
-    "The score is optimistic, as the same rows chose the kernel. Lower is better. For an honest figure,"
-    " run `evokern evaluate`."
-)
-
 _ENDINGS = {
     "generations": "ended as planned",
     "converged": "ended when it stopped gaining",
@@ -88,16 +83,16 @@ def show_search(display: Display, model: EvolvedKernel) -> None:
     for sentence in (
         f"It {_ENDINGS[model.stop_reason_]}, {effort if generations else 'in the first generation'}.",
         f"{blend}, fitted by the {model.solver_} solver.",
-        f"Best score: {significant(model.leaderboard_['score'].iloc[0])} (optimistic).",
+        f"The best score is {significant(model.leaderboard_['score'].iloc[0])} (optimistic); lower is better.",
     ):
         display.paragraph(sentence, first=INDENT, rest=INDENT)
-    display.footnote(OPTIMISM)
+    display.footnote("The same rows chose the kernel. For an honest error, run `evokern evaluate`.")
 
 
 def show_relevance(display: Display, model: Any, top: int) -> None:
     ranked = list(_relevance(model).items())
     block, largest = "█" if display.encoding.startswith("utf") else "#", ranked[0][1] or 1.0
-    display.heading("Column relevance", f"the first {top} of {len(ranked)}" if len(ranked) > top else "")
+    display.heading("Column relevance", f"{top} of {len(ranked)}" if len(ranked) > top else "")
     display.table(
         [words("column", shrink=True), figures("share"), words("")],
         ([name, f"{share:.1%}", block * round(_BAR_LENGTH * share / largest)] for name, share in ranked[:top]),
@@ -106,9 +101,9 @@ def show_relevance(display: Display, model: Any, top: int) -> None:
 
 def _show_leaderboard(display: Display, model: EvolvedKernel, top: int) -> None:
     board = model.leaderboard_
-    display.heading("Leaderboard", f"the first {top} of {len(board)}" if len(board) > top else "")
+    display.heading("Leaderboard", f"{min(top, len(board))} of {counted(len(board), 'kernel')}; scores are optimistic")
     display.table(
-        [figures("row"), figures("optimistic score"), figures("weight"), figures("size"), words("kernel", shrink=True)],
+        [figures("row"), figures("score"), figures("weight"), figures("size"), words("kernel", shrink=True)],
         (
             [
                 row,
@@ -119,6 +114,7 @@ def _show_leaderboard(display: Display, model: EvolvedKernel, top: int) -> None:
             ]
             for row, entry in enumerate(board.head(top).itertuples())
         ),
+        wrap=True,
     )
     display.footnote("* No kernel as small scores better. For a formula, use --row N.")
 

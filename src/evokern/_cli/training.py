@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evokern._cli.files import parse_kinds, read
+from evokern._cli.files import parse_kinds, point_out_lookalikes, read
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._evaluation import Dataset
@@ -111,6 +111,7 @@ def _format_for_prediction(file_format: FileFormat, kinds: dict[str, Kind], targ
 def _announce(file: TableFile, targets: Targets, kinds: dict[str, Kind]) -> None:
     for note in targets.notes:
         tell(f"Warning: {note}")
+    point_out_lookalikes(file.frame, kinds)
     left_out = [f"{name!r} ({kind})" for name, kind in kinds.items() if kind in LEFT_OUT]
     if left_out:
         more = f" and {len(left_out) - 8} more" if len(left_out) > 8 else ""

@@ -1,6 +1,7 @@
 """Telling the kind of a column from its name and its cells."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,16 @@ def may_be_key(column: pd.Series) -> bool:
     if column.name != unnamed(0) or column.dtype.kind not in "iuf" or len(column) < 5 * FEWEST_UNNAMED_IDS:
         return False
     return column.is_unique and _is_whole(cells.to_numbers(column))
+
+
+def lookalikes(column: pd.Series) -> tuple[str, str] | None:
+    """Two levels that differ only in case, in the form of their characters, or in a final full stop."""
+    seen: dict[str, str] = {}
+    for level in pd.unique(cells.to_levels(column)):
+        plain = unicodedata.normalize("NFKC", level).casefold().strip()
+        if (first := seen.setdefault(plain.removesuffix(".") or plain, level)) != level:
+            return first, level
+    return None
 
 
 def is_named_id(name: object) -> bool:

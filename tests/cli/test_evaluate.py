@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import KFold
+
+from evokern._decisions import binary_measures, positive_index
+from evokern._evaluation import Dataset, outer_folds
+
+PRICE = ("--target", "price", "--drop", "band", "--folds", 2)
+
+
+def test_regression_beside_the_baselines(evokern, data, houses):
+    result = evokern.tiny("evaluate", data, *PRICE, "--json").json()
+    models, y = result["models"], houses["price"].to_numpy()
+    assert list(models) == ["search", "gaussian", "polynomial", "linear", "constant"]
+    splits = KFold(2, shuffle=True, random_state=0).split(y)
+    errors = [np.sqrt(np.mean((y[test] - y[train].mean()) ** 2)) for train, test in splits]
+    assert models["constant"]["rmse"]["folds"] == pytest.approx(errors)
+    assert models["constant"]["rmse"]["std"] == pytest.approx(np.std(errors, ddof=1))
+    # The truth is linear with a noise of 5, which fairly tuned baselines all come near.
+    assert all(models[name]["rmse"]["mean"] < 10 for name in ("gaussian", "polynomial", "linear"))
+    assert len(result["kernels"]) == 2
+
+
+def test_two_classes_with_a_threshold(evokern, data, houses):
+    options = ("-t", "band", "--drop", "price", "--folds", 2, "--threshold", 0)
+    result = evokern.tiny("evaluate", data, *options, "--json").json()
+    share = (houses["band"] == "dear").mean()
+    means = {name: values["mean"] for name, values in result["models"]["search"].items()}
+    assert result["positive"] == "dear"
+    assert (means["recall"], means["precision"], means["error_rate"]) == pytest.approx((1, share, 1 - share))
+    assert means["average_precision"] > 0.9
+
+
+def test_the_table_fits_80_columns_and_survives_a_class_of_one(evokern, houses, saved, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    path = saved(houses.assign(band=["odd", *houses["band"][1:]]))
+    shown = evokern.tiny("evaluate", path, "-t", "band", "--folds", 2, "--group", "id", "--ensemble-size", 1).out
+    assert "2 folds of whole groups" in shown
+    assert "error rate" in shown
+    assert max(map(len, shown.splitlines())) <= 80
+    assert "two classes" in evokern.error("evaluate", path, "-t", "band", "--positive", "odd")
+
+
+def test_order_by_tests_on_later_rows(evokern, houses, saved):
+    result = evokern.tiny("evaluate", saved(houses), *PRICE, "--order-by", "size", "--json").json()
+    y = houses.sort_values("size")["price"].to_numpy()
+    assert result["scheme"] == "time"
+    assert result["models"]["constant"]["mae"]["folds"][1] == pytest.approx(np.abs(y[32:] - y[:32].mean()).mean())
+
+
+def test_a_fold_with_one_class_is_refused_before_any_search(evokern, data):
+    assert "the class 'fair' alone" in evokern.error("evaluate", data, "-t", "band", "--order-by", "price")
+
+
+def test_groups_stay_whole():
+    groups = np.repeat(list("abcd"), 5)
+    data = Dataset(pd.DataFrame({"x": range(20)}), np.arange(20.0), groups=groups)
+    with pytest.warns(UserWarning, match="only 4 groups"):
+        folds = outer_folds(data, 5, 0, classify=False, in_order=False)
+    assert sorted("".join(groups[test]) for _, test in folds) == ["aaaaa", "bbbbb", "ccccc", "ddddd"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "label", "counts", "index"),
+    [
+        ([0, 1], None, [5, 50], 1),
+        (["+1", "-1"], None, [50, 5], 0),
+        (["ill", "well"], None, [5, 50], 0),
+        (["ill", "well"], None, None, 1),
+        ([False, True], "false", None, 0),
+    ],
+)
+def test_the_positive_class(classes, label, counts, index):
+    assert positive_index(classes, label, counts) == index
+
+
+def test_binary_measures_worked_by_hand():
+    actual, probability = [True, False, True, False], [0.9, 0.6, 0.4, 0.1]
+    expected = {"precision": 2 / 3, "recall": 2 / 3, "average_precision": 2 / 3 + 1 / 3 * 3 / 4}
+    assert binary_measures(actual, probability, 0.6, weights=[2, 1, 1, 1]) == pytest.approx(expected)
+    assert np.isnan(binary_measures(actual, probability, 1.0)["precision"])
