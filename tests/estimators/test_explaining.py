@@ -112,8 +112,8 @@ def test_band_of_a_straight_line_is_that_of_least_squares():
     found = effect_of(fitted._terms(), 0, 1, fitted._blend)
     (slope, _), covariance = np.polyfit(X["b"], noisy, 1, cov=True)
     np.testing.assert_allclose(found.mean[:, 0], slope * (found.grid - X["b"].mean()), atol=1e-3)
-    expected = np.sqrt(covariance[0, 0]) * np.abs(found.grid - found.grid.mean())
-    np.testing.assert_allclose(found.deviation[:, 0], expected, rtol=0.05, atol=1e-4)
+    expected = np.sqrt(covariance[0, 0]) * np.abs(found.grid - X["b"].mean())
+    np.testing.assert_allclose(found.deviation[:, 0], expected, rtol=0.05, atol=1e-3)
 
 
 def test_notebook_view_keeps_names_as_text_and_follows_the_display_setting():

@@ -20,8 +20,8 @@ _NOISE_ROWS = 200
 class Effect:
     """A term's partial dependence on a column: its mean over training rows with that column set to each of `grid`.
 
-    `deviation` is that of the curve's departure from its own mean, since a term's level is arbitrary. It is None
-    where the network has no posterior.
+    `deviation` is that of the curve's departure from its mean over the rows, since a term's level is arbitrary.
+    It is None where the network has no posterior.
     """
 
     grid: Floats
@@ -41,15 +41,14 @@ def effect_of(terms: Terms, term: int, position: int, blend: Blend) -> Effect:
     table = replace(table, values=values)
 
     mean = terms.values(term, table).reshape(len(grid), n_rows, -1).mean(axis=1)
+    density = _density(terms.sample.values[:, position], grid)
     if not is_alone:  # a few rows give the curve's shape, but not its level
-        background = terms.sample.values[:, position]
-        nearest = np.abs(background[~np.isnan(background), None] - grid).argmin(axis=1)
-        mean -= mean[nearest].mean(axis=0) if len(nearest) else 0.0
+        mean -= density @ mean
     amplitude = _amplitude(blend) if network.kernel.is_positive_semidefinite else None
     if amplitude is None:
         return Effect(grid, mean, None)
     covariance = network.covariance(table, kernel).reshape(len(grid), n_rows, len(grid), n_rows).mean(axis=(1, 3))
-    variance = covariance.diagonal() - 2 * covariance.mean(axis=1) + covariance.mean()
+    variance = covariance.diagonal() - 2 * covariance @ density + density @ covariance @ density
     return Effect(grid, mean, terms.gain * np.sqrt(np.maximum(variance, 0)[:, None] * amplitude))
 
 
@@ -65,6 +64,13 @@ def _grid(terms: Terms, term: int, position: int, n_points: int) -> Floats:
     if isinstance(leaf, Periodic) and not others and np.size(leaf.period) == 1:  # two cycles say it all
         start = max(start, levels[-1] - 2 * np.ravel(leaf.period)[0] * centres.statistics.unit[position])
     return np.linspace(start, levels[-1], n_points)
+
+
+def _density(column: Floats, grid: Floats) -> Floats:
+    """The share of the values within the grid's range that is nearest to each point."""
+    within = column[(column >= grid[0]) & (column <= grid[-1])]
+    nearest = np.abs((within if len(within) else grid)[:, None] - grid).argmin(axis=1)
+    return np.bincount(nearest, minlength=len(grid)) / len(nearest)
 
 
 def _amplitude(blend: Blend) -> Floats | None:

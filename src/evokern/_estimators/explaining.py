@@ -65,7 +65,10 @@ class Explaining(BaseEstimator):
 
     def _terms(self) -> Terms:
         check_is_fitted(self)
-        return Terms.of(getattr(self, "best_estimator_", self)._blend.members[0])
+        return Terms.of(self._best_network()._blend.members[0])
+
+    def _best_network(self) -> Any:
+        return getattr(self, "best_estimator_", self)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

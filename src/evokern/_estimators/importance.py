@@ -14,7 +14,7 @@ from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
 # Work is counted in comparisons of one column between a row and a centre, so that results never depend on the clock.
-BUDGET = 3e9
+BUDGET = 6e9
 _LEAF_OVERHEAD = 12
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_GROUPS = 32, 512, 32
 _BATCH_ENTRIES = 2**22
@@ -78,7 +78,7 @@ def _row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
 def _association(values: Floats, predictions: Floats) -> Floats:
     """The squared correlations of the predictions with each column and with its square, summed; always positive."""
     columns, outputs = _standardised(values), _standardised(predictions)
-    return 1e-12 + sum(((form.T @ outputs) ** 2).sum(axis=1) for form in (columns, _standardised(columns**2)))
+    return 1e-12 + ((columns.T @ outputs) ** 2 + (_standardised(columns**2).T @ outputs) ** 2).sum(axis=1)
 
 
 def _standardised(values: Floats) -> Floats:

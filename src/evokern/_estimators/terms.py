@@ -66,7 +66,8 @@ class Terms:
         shares = dict(zip(*self.leading_columns(term), strict=True)) if named else {}
         in_days = (np.array(statistics.kinds) == "date") & (statistics.unit == 1)
         dates = [label for label, position in named.items() if in_days[position]]
-        return sentence(kernel, ColumnFacts({label: shares[position] for label, position in named.items()}, dates))
+        by_label = {label: shares[position] for label, position in named.items()}
+        return sentence(kernel, ColumnFacts(by_label, dates, statistics.names))
 
     @property
     def shares(self) -> Floats:

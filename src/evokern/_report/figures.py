@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
 
 from evokern import plots
@@ -19,7 +20,7 @@ from evokern.plots._style import BLUE, GREY, INK, ORANGE, column_names, prepared
 from evokern.plots._tree import tree_lines
 
 _WIDTH, _HEIGHT = 4.4, 3.2  # inches; small, so that the text is still legible across a phone
-_MOST_PANELS, _SMALLEST_SHARE = 6, 0.005
+_MOST_PANELS, _SMALLEST_SHARE = 6, 0.001
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
@@ -52,23 +53,23 @@ def image(draw: Callable[..., object], height: float = _HEIGHT) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def tree_image(model: Any) -> str:
-    return image(partial(plots.kernel_tree, model), min(0.7 * tree_lines(model.kernel_) + 0.2, 14))
+def tree_image(model: Any) -> str | None:
+    """None for a lone leaf."""
+    lines = tree_lines(model.kernel_)
+    return image(partial(plots.kernel_tree, model), min(0.7 * lines + 0.2, 14)) if lines > 1 else None
 
 
 def effect_panels(model: Any, terms: Terms) -> list[Panel]:
-    """The pairs of a term and a column that account for most, by term."""
-    pairs = [
-        (terms.shares[term] * share, term, position)
-        for term in sorted(range(len(terms.kernels)), key=lambda term: -terms.shares[term])[:_MOST_PANELS]
-        for position, share in zip(*terms.leading_columns(term), strict=True)
-    ]
-    largest = sorted(pairs, reverse=True)[:_MOST_PANELS]
-    chosen = [pair for rank, pair in enumerate(largest) if rank < 3 or pair[0] >= _SMALLEST_SHARE]
-    names = column_names(model)
+    """The leading column of each of the largest terms, then whichever other columns account for most."""
+    shares, leading, others = terms.shares, [], []
+    for term in np.argsort(-shares, kind="stable")[:_MOST_PANELS].tolist():
+        pairs = [(shares[term] * share, term, j) for j, share in zip(*terms.leading_columns(term), strict=True)]
+        leading += pairs[:1]
+        others += [pair for pair in pairs[1:] if pair[0] >= _SMALLEST_SHARE]
+    chosen, names = [*leading, *sorted(others, reverse=True)][:_MOST_PANELS], column_names(model)
     return [
         Panel(term, names[position], image(partial(draw_effect, model, terms, term, position, None)))
-        for _, term, position in sorted(chosen, key=lambda pair: pair[1])
+        for _, term, position in sorted(chosen, key=lambda pair: (-shares[pair[1]], -pair[0]))
     ]
 
 

@@ -22,7 +22,7 @@ _MOST_TARGETS, _MOST_TERMS, _TOP_ROWS, _TOP_COLUMNS = 4, 12, 8, 5
 _LONGEST_EXACT = 20_000  # characters of a formula
 
 _ENDINGS = {
-    "generations": "It ran all its generations.",
+    "generations": "It ran to its planned end.",
     "work": "It ended when its usual allowance of work was spent.",
     "converged": "It ended when it had nothing more to try.",
     "time_budget": "It ended when the time budget ran out.",
@@ -84,11 +84,11 @@ def _overview(model: Any, terms: Terms) -> dict[str, Any]:
         "kinds": Counter(kind for kind in kinds if kind not in LEFT_OUT).most_common(),
         "left_out": [name for name, kind in zip(column_names(model), kinds, strict=True) if kind in LEFT_OUT],
         "n_networks": len(model._blend.members),
-        "best_is_all": [member for _, member in getattr(model, "ensemble_", [])] in ([], [_best(model)]),
+        "best_is_all": [member for _, member in getattr(model, "ensemble_", [])] in ([], [model._best_network()]),
         "n_terms": len(terms.kernels),
         "terms": described,
         "alpha": model.alpha_,
-        "is_scaled": _best(model).scaling in ("standard", "minmax"),
+        "is_scaled": model._best_network().scaling in ("standard", "minmax"),
         "n_held_out": len(model._blend.actual),
     }
 
@@ -98,10 +98,6 @@ def _regression(model: Any) -> str:
     if len(names) > 1:
         return f"Regression of {len(names):,} targets"
     return f"Regression of {names[0]}" if hasattr(model, "_file_format") else "Regression"
-
-
-def _best(model: Any) -> Any:
-    return getattr(model, "best_estimator_", model)
 
 
 def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[str, Any]]:

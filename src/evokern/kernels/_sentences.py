@@ -32,10 +32,16 @@ _DEGREES = {1: "straight-line", 2: "quadratic", 3: "cubic"}
 
 @dataclass(frozen=True)
 class ColumnFacts:
-    """What a fitted model adds to a formula: which columns to name first, and which count days."""
+    """What a fitted model adds to a formula: which columns to name first, which count days, and positions' names."""
 
     shares: Mapping[Label, float] = field(default_factory=dict)
     dates: Collection[Label] = ()
+    names: Sequence[str] | None = None
+
+    def name(self, column: Column) -> str:
+        label = label_of(column)
+        name = self.names[label] if self.names and isinstance(label, int) else column_name(label)
+        return f"{name} (by rank)" if isinstance(column, Ranked) else name
 
 
 def sentence(term: Kernel, facts: ColumnFacts) -> str:
@@ -100,7 +106,7 @@ def _listed(columns: Sequence[Column] | None, facts: ColumnFacts) -> str:
         return "all columns"
     ordered = sorted(columns, key=lambda column: -facts.shares.get(label_of(column), 0.0))
     shown = ordered if len(ordered) <= _NAMED_COLUMNS else ordered[: _NAMED_COLUMNS - 1]
-    names = [column_name(label_of(column)) + " (by rank)" * isinstance(column, Ranked) for column in shown]
+    names = [facts.name(column) for column in shown]
     rest = len(ordered) - len(shown)
     return _and([*names, f"{rest:,} more columns"] if rest else names)
 

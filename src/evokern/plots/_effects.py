@@ -46,7 +46,7 @@ def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int 
         ax.set(xlabel=_scale_label(model, terms, output), ylabel=f"Rows of {name}")
         return ax
 
-    found = effect_of(terms, term, position, getattr(model, "best_estimator_", model)._blend)
+    found = effect_of(terms, term, position, model._best_network()._blend)
     output = _most_moved(found.mean, terms) if output is None else output
     seen = terms.on_sample[term, :, output]
     grid, mean, values = found.grid, found.mean[:, output], terms.sample.values[:, position]
@@ -74,7 +74,7 @@ def _most_moved(values: Floats, terms: Terms) -> int:
 def _scale_label(model: Any, terms: Terms, output: int) -> str:
     if is_classifier(model):
         is_binary = len(model.classes_) == 2
-        return f"{'Log odds' if is_binary else 'Logit'} of {plain(model.classes_[1 if is_binary else output], 20)}"
+        return f"{'Log odds' if is_binary else 'Logit'} of “{plain(model.classes_[1 if is_binary else output], 18)}”"
     return f"Effect on {plain(target_names(model)[output], 16)}" + " (log scale)" * (terms.floor is not None)
 
 

@@ -26,11 +26,12 @@ def importances(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
     order = np.argsort(-shares, kind="stable")
     shown, rest = order[:top], order[top:]
     bars = ax.barh(range(len(shown)), shares[shown], color=BLUE, height=0.7)
-    ax.bar_label(bars, [f"{share:.1%}" for share in shares[shown]], padding=3, fontsize="small")
+    decimals = int(shares.max() < 0.1)
+    ax.bar_label(bars, [f"{share:.{decimals + 1}%}" for share in shares[shown]], padding=3, fontsize="small")
     ax.set_yticks(range(len(shown)), [plain(names[position], 22) for position in shown])
     ax.set_ylim(max(len(shown), 4) - 0.4, -0.6)
     ax.margins(x=0.16)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if shares.max() > 0.1 else 1))
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals))
     ax.set_xlabel(f"Importance ({len(rest):,} more: {shares[rest].sum():.0%})" if len(rest) else "Importance")
     return ax
 

@@ -61,7 +61,7 @@ def front(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.margins(0.12)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Size of the formula", ylabel=_SCORE)
-    ax.legend(frameon=False)
+    ax.legend()  # framed, or its markers would pass for rows
     return ax
 
 
