@@ -19,7 +19,14 @@ def metric_for(scoring: Any, classes: Array | None) -> str | Metric:
         raise TypeError(f"scoring must be a scikit-learn scorer, its name, or None; got {scoring!r}.")
     if scoring == ("neg_mean_squared_error" if classes is None else "accuracy"):
         return "mse" if classes is None else "error_rate"
-    return _ScorerMetric(get_scorer(scoring), classes)
+    metric = _ScorerMetric(get_scorer(scoring), classes)
+    if isinstance(scoring, str):
+        perfect = np.array([[0.5], [1.5], [2.5]]) if classes is None else np.tile(np.eye(len(classes)), (2, 1))
+        try:
+            metric(perfect, perfect, np.ones(len(perfect)))
+        except (ValueError, AttributeError) as error:
+            raise ValueError(f"scoring={scoring!r} does not suit this kind of target: {error}") from None
+    return metric
 
 
 @dataclass(frozen=True, eq=False)
