@@ -72,7 +72,10 @@ class EvolvedKernel(Searching):
             if self.stop_reason_ == "interrupted" and rows < len(problem):
                 most = 1
             finisher = Finisher(problem, budget, self._ridge(), self.solver, self.n_centers, most, self._announce)
-            self._keep(problem, *finisher.finish(standings))
+            standings, fits = finisher.finish(standings)
+            self._keep(problem, standings, fits)
+        if rows < len(problem):
+            self.leaderboard_["rows"] = standings.rows
         return self
 
     def get_network(self, row: int) -> KernelNetwork:
@@ -185,8 +188,6 @@ class EvolvedKernel(Searching):
         self._problem = subsample(problem, MAX_EXACT_ROWS)
         self._finalists = [result.candidate for result in finalists]
         self.leaderboard_ = leaderboard(finalists, weights, self._is_classifier)
-        if min(standings.rows) < len(problem):
-            self.leaderboard_["rows"] = standings.rows
         best = self.best_estimator_ = networks[0]
         self.kernel_, self.alpha_, self.solver_ = best.kernel_, best.alpha_, best.solver_
         self.ensemble_ = [(float(weights[index]), networks[index]) for index in chosen]
