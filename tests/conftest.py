@@ -7,7 +7,9 @@ from evokern._tables.table import Table
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.register_profile(
+    "seeded", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -33,8 +33,13 @@ def terms(kernel: Kernel) -> list[Kernel]:
 def product(factors: Factors, coefficient: float) -> Kernel:
     if not factors:
         return Constant(coefficient)
+    if coefficient == 1:
+        return reduce(Product, factors)
+    if isinstance(factors[0], Sum | Shift):  # simplifying again would multiply a scaled sum out
+        return Scale(reduce(Product, factors), coefficient)
     # Scaling the first factor lets `0.5 * a * b` print without brackets.
-    return reduce(Product, factors[1:], factors[0] if coefficient == 1 else Scale(factors[0], coefficient))
+    scaled: Factors = (Scale(factors[0], coefficient), *factors[1:])
+    return reduce(Product, scaled)
 
 
 def _in_order(expanded: Terms) -> list[tuple[Factors, float]]:

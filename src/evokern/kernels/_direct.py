@@ -24,8 +24,11 @@ def call(kernel: Kernel, A: Any, B: Any) -> Any:
     for leaf in kernel.leaves():
         _check_needs_no_training(leaf)
     first, second = _as_frame(A), _as_frame(B)
-    if list(first.columns) != list(second.columns):
+    if first.shape[1] != second.shape[1]:
         raise ValueError(f"A and B must have the same columns; they have {first.shape[1]} and {second.shape[1]}.")
+    for ours, theirs in zip(first.columns, second.columns, strict=True):
+        if ours != theirs:
+            raise ValueError(f"A and B must have the same columns; A has {ours!r} where B has {theirs!r}.")
     table = _as_table(pd.concat([first, second], ignore_index=True), kernel)
     statistics = Statistics.neutral(table)
     resolved = kernel._resolve(statistics)

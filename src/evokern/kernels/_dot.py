@@ -129,8 +129,8 @@ class _DotTiles(Evaluator):
         )
         self.levels = None
         if self.is_level.any():
-            sides = (array[self.is_level] for array in (features.left, features.right, features.caps))
-            self.levels = Features(*sides, flagged=np.empty(0, dtype=np.intp))  # type: ignore[misc]
+            left, right, caps = (array[self.is_level] for array in (features.left, features.right, features.caps))
+            self.levels = Features(left, right, caps, flagged=np.empty(0, dtype=np.intp))
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         A, B, levels = self.left[:, rows].T, self.right[:, columns], self.levels

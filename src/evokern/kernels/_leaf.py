@@ -18,7 +18,7 @@ PerColumn = Any  # a number, or a sequence with one number per column; stored as
 
 LEAF_TYPES: dict[str, type["Leaf"]] = {}
 
-_STEP = 1e-5  # for central differences in a log constant
+STEP = 1e-5  # for central differences in a log constant
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,9 +63,9 @@ class Leaf(Kernel):
     def gradient(self, A: Floats, B: Floats) -> Iterable[Floats]:
         """The derivative of `evaluate` with respect to the log of each tunable number, in order."""
         values = np.array(self._tunable_values())
-        for step in _STEP * np.eye(len(values)):
+        for step in STEP * np.eye(len(values)):
             above, below = (self._with_constants(iter(values * np.exp(sign * step))) for sign in (1, -1))
-            yield (above.evaluate(A, B) - below.evaluate(A, B)) / (2 * _STEP)
+            yield (above.evaluate(A, B) - below.evaluate(A, B)) / (2 * STEP)
 
     @property
     def is_positive_semidefinite(self) -> bool:

@@ -109,6 +109,7 @@ def matern(squared_distance: Floats, order: int, out: Floats, slope: Floats) -> 
     """The Matern profile of smoothness order / 2 and its slope in the squared distance, on flat arrays."""
     for k in range(len(out)):
         r = math.sqrt(order * squared_distance[k])
+        r = r if r < _MAX_DECAY else _MAX_DECAY  # or the polynomial would outgrow the floor of the falloff
         falloff = _decay(r)
         if order == 1:
             out[k], slope[k] = falloff, -0.5 * falloff / (r + 1e-100)  # at r = 0 the slope multiplies a zero gap

@@ -1,7 +1,7 @@
 """The operators that combine kernels, and the constant kernel."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -39,8 +39,9 @@ class _WithNumber(Kernel):
         return super()._constants(statistics) + own
 
     def _with_constants(self, values: Iterator[float]) -> Kernel:
-        node = super()._with_constants(values)
-        return replace(node, value=next(values)) if self.value > 0 else node  # type: ignore[type-var]
+        operands = [child._with_constants(values) for child in self.children]
+        rebuild: Callable[..., Kernel] = type(self)
+        return rebuild(*operands, next(values) if self.value > 0 else self.value)
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Callable
 from difflib import get_close_matches
+from inspect import signature
 from typing import Any
 
 from evokern.kernels._base import Kernel
@@ -57,7 +58,11 @@ def _value(node: ast.expr, depth: int) -> Any:
             keywords = {str(keyword.arg): _value(keyword.value, depth + 1) for keyword in node.keywords}
             if len(keywords) < len(node.keywords):
                 raise ValueError(f"{name} is given an argument twice")
-            return _function(name)(*(_value(argument, depth + 1) for argument in node.args), **keywords)
+            function = _function(name)
+            settings = signature(function).parameters
+            if unknown := [key for key in keywords if key not in settings]:
+                raise ValueError(f"{name} has no setting named {unknown[0]}; it has {', '.join(settings)}")
+            return function(*(_value(argument, depth + 1) for argument in node.args), **keywords)
         case ast.Name(id=name):
             raise ValueError(f"{name} needs brackets if it is a kernel, or quotes if it is a column")
     raise ValueError("a formula holds only kernels, numbers, +, * and exp")

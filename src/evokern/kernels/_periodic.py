@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels._base import Evaluator, Pullback, row_sums
+from evokern.kernels._base import Evaluator, Pullback, row_sums, tile_shape
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
 from evokern.kernels._radial import decay
@@ -37,8 +37,8 @@ class Periodic(Leaf):
     def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
         selection = self._select(left.statistics)
         period = np.full(len(selection.positions), self.period)
-        angles = (2 * np.pi * side.values(selection) / period[:, None] for side in (left, right))
-        return _PeriodicTiles(self, *angles, (period / (2 * np.pi * np.asarray(self.width))) ** 2)  # type: ignore[call-arg]
+        A, B = (2 * np.pi * side.values(selection) / period[:, None] for side in (left, right))
+        return _PeriodicTiles(self, A, B, (period / (2 * np.pi * np.asarray(self.width))) ** 2)
 
 
 class _PeriodicTiles(Evaluator):
@@ -52,7 +52,10 @@ class _PeriodicTiles(Evaluator):
         def sine(c: int) -> Floats:
             return self.left_turn[c, rows] @ self.right_turn[c, :, columns]
 
-        tile = decay(sum(sharpness * sine(c) ** 2 for c, sharpness in enumerate(self.sharpness)), 2.0)
+        exponent = np.zeros(tile_shape(rows, columns))
+        for c, sharpness in enumerate(self.sharpness):
+            exponent += sharpness * sine(c) ** 2
+        tile = decay(exponent, 2.0)
 
         def pullback(weights: Floats) -> Floats:
             weights = weights * tile

@@ -1,5 +1,6 @@
 """Leaves that are a function of the distance between two rows."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from evokern._typing import Floats
 from evokern.kernels import _loops
-from evokern.kernels._base import Evaluator, Pullback, finite_number, row_sums
+from evokern.kernels._base import Evaluator, Pullback, finite_number, no_gradient, row_sums
 from evokern.kernels._features import Features
 from evokern.kernels._inputs import Inputs
-from evokern.kernels._leaf import Leaf, PerColumn
+from evokern.kernels._leaf import STEP, Leaf, PerColumn
 from evokern.kernels._statistics import Statistics
 
 
@@ -34,7 +35,7 @@ class Radial(Leaf):
 
     def slope(self, squared_distance: Floats) -> Floats:
         """The derivative of `profile`; by central differences unless a subclass knows better."""
-        step = 1e-5 * squared_distance
+        step = STEP * squared_distance
         return (self.profile(squared_distance + step) - self.profile(squared_distance - step)) / (2 * step + 1e-300)
 
     @property
@@ -164,7 +165,8 @@ class _RadialTiles(Evaluator):
     features: Features
 
     def values(self, rows: slice, columns: slice) -> Floats:
-        return self.leaf.profile(self.features.distances(rows, columns, squared=self.leaf._squared))
+        distance = self.features.distances(rows, columns, squared=self.leaf._squared)
+        return np.asarray(self.leaf.profile(distance), dtype=float)
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         leaf = self.leaf
@@ -182,16 +184,20 @@ class _RadialTiles(Evaluator):
             return tile, through_width
 
         def pullback(weights: Floats) -> Floats:
-            parts = [
-                through_width(weights) if name == "width" else row_sums(weights, _shape_slope(leaf, name, distance))
-                for name in leaf.tunable
-            ]
-            return np.hstack([np.empty((len(weights), 0)), *parts])
+            parts = [no_gradient(weights)]
+            for name in leaf.tunable:
+                if name == "width":
+                    parts.append(through_width(weights))
+                else:
+                    parts += [row_sums(weights, change) for change in _shape_slopes(leaf, name, distance)]
+            return np.hstack(parts)
 
         return tile, pullback
 
 
-def _shape_slope(leaf: Radial, name: str, distance: Floats) -> Floats:
-    """The derivative of a custom profile in the log of one of its own numbers."""
-    above, below = (replace(leaf, **{name: getattr(leaf, name) * np.exp(step)}) for step in (1e-5, -1e-5))
-    return (above.profile(distance) - below.profile(distance)) / 2e-5
+def _shape_slopes(leaf: Radial, name: str, distance: Floats) -> Iterator[Floats]:
+    """The derivative of a custom profile in the log of each number in one of its own fields."""
+    values = np.asarray(getattr(leaf, name))
+    for step in STEP * np.eye(values.size).reshape(-1, *values.shape):
+        above, below = (replace(leaf, **{name: (values * np.exp(sign * step)).tolist()}) for sign in (1, -1))
+        yield (above.profile(distance) - below.profile(distance)) / (2 * STEP)

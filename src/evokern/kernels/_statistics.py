@@ -56,7 +56,7 @@ class Statistics:
             mean=(mean - origin) / unit,
             spread=np.where(is_category, CATEGORY_SPREAD, spread / unit),
             median=(median - origin) / unit,
-            has_missing=np.isnan(table.values).any(axis=0),
+            has_missing=np.asarray(np.isnan(table.values).any(axis=0)),
             rank_spread=rank_spread,
             knots=np.hstack(knots),
             knot_bounds=np.cumsum([0, *(column.shape[1] for column in knots)]),
@@ -107,11 +107,11 @@ def _summarise(column: Floats, weights: Floats) -> tuple[tuple[float, ...], Floa
     if not present.any():
         return (0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 1.0), np.empty((2, 0))
     levels, level_of_row = np.unique(column[present], return_inverse=True)
-    shares = np.bincount(level_of_row, weights[present])
-    shares /= shares.sum()
+    totals = np.bincount(level_of_row, weights[present])
+    shares = totals / totals.sum()
     cumulative = np.cumsum(shares)
     ranks = cumulative - shares / 2
-    mean = shares @ levels
+    mean = float(shares @ levels)
     extent = (levels[-1] - levels[0]) or 1.0
     deviation = extent * np.sqrt(shares @ ((levels - mean) / extent) ** 2)  # squares of huge values would overflow
     median = levels[np.searchsorted(cumulative, 0.5 - 1e-9)]
@@ -119,7 +119,7 @@ def _summarise(column: Floats, weights: Floats) -> tuple[tuple[float, ...], Floa
         # The standard deviation of a rare bit is tiny, and dividing by it would let that bit dominate.
         spread, rank_spread = extent / 2, 0.25
     else:
-        spread, rank_spread = deviation, np.sqrt(shares @ (ranks - 0.5) ** 2)
+        spread, rank_spread = deviation, float(np.sqrt(shares @ (ranks - 0.5) ** 2))
     kept = np.unique(np.linspace(0, len(levels) - 1, min(len(levels), MAX_RANK_KNOTS)).round().astype(int))
     summary = (levels[0], levels[-1], mean, deviation, median, spread, rank_spread)
     return summary, np.array([levels[kept], ranks[kept]])
