@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -24,7 +24,7 @@ from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats
 from evokern.kernels._columns import Label
 from evokern.kernels._inputs import Inputs
-from evokern.kernels._statistics import Statistics
+from evokern.kernels._statistics import Scaling, Statistics
 from evokern.search._base import Conventions
 
 
@@ -38,7 +38,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
 
     alpha: Any = "auto"
     cv: Any = None
-    scaling: str | None = "auto"
+    scaling: Scaling | Literal["auto"] = "auto"
     fit_intercept: bool | str = "auto"
     kinds: Mapping[Label, str] | None = None
     solver: str = "auto"
@@ -68,7 +68,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
     def _ridge(self) -> Ridge:
         if isinstance(self.alpha, str) and self.alpha == "auto":
             return None
-        is_list = isinstance(self.alpha, Iterable) and not isinstance(self.alpha, str) and np.ndim(self.alpha) == 1
+        is_list = isinstance(self.alpha, list | tuple) or np.ndim(self.alpha) == 1
         choices = list(self.alpha) if is_list else [self.alpha]
         if not choices or not all(isinstance(alpha, Real) and 0 <= float(alpha) < np.inf for alpha in choices):
             raise ValueError(f"alpha must be 'auto', a number from 0 up, or a list of such; got {self.alpha!r}.")
@@ -94,8 +94,8 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         """Check the data and record their columns. `named` lists columns that a formula uses explicitly."""
         check_choice("scaling", self.scaling, ("auto", "standard", "minmax", None))
         check_choice("fit_intercept", self.fit_intercept, ("auto", True, False, "mean"))
-        vars(self).pop("_blend", None)  # a failed refit must not leave the old model behind new columns
-        vars(self).pop("_file_format", None)  # the command line's note on the file of the previous fit
+        self.__dict__.pop("_blend", None)  # a failed refit must not leave the old model behind new columns
+        self.__dict__.pop("_file_format", None)  # the command line's note on the file of the previous fit
         X = _as_table_like(X)
         self._schema = Schema.infer(X, self.kinds)
         validate_data(self, _header(X), y, skip_check_array=True)
@@ -111,12 +111,12 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
             table, targets, weights = table.take(kept), targets[kept], weights[kept]
 
         scaling = conventions.scaling if self.scaling == "auto" else self.scaling
-        statistics = Statistics.learn(table, weights, scaling)  # type: ignore[arg-type]
+        statistics = Statistics.learn(table, weights, scaling)
         named_positions = [statistics.position(label) for label in named]
         self._report_left_out(statistics, named_positions)
 
         merged = merge_copies(table, targets, None if groups is None else groups[kept], named_positions)
-        first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights)
+        first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
         if len(first) < len(merged):
             targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])
         intercept = conventions.fit_intercept if self.fit_intercept == "auto" else self.fit_intercept

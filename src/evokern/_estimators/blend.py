@@ -33,7 +33,7 @@ class Member:
         if variances is None or not isinstance(solved.response, TargetMap):
             return cls(solved.network, solved.response, noise, np.ones(outputs.shape[1]))
         residuals = solved.response.encode(problem.targets[solved.rows]) - outputs
-        surprise = residuals**2 / (np.maximum(variances, 0)[:, None] + noise + _TINY)
+        surprise = residuals**2 / (np.abs(variances)[:, None] + noise + _TINY)
         return cls(solved.network, solved.response, noise, np.average(surprise, 0, problem.weights[solved.rows]))
 
     def predict(self, table: Table) -> Floats:
@@ -44,8 +44,10 @@ class Member:
         assert isinstance(self.response, TargetMap)
         return self.response.slope(outputs) * np.sqrt(self.amplitude)
 
-    def variances(self, outputs: Floats, latent: Floats) -> Floats:
-        return self.gains(outputs) ** 2 * (np.maximum(latent, 0)[:, None] + self.noise)
+    def deviations(self, outputs: Floats, latent: Floats | None) -> Floats:
+        """Of new observations, given the network's own variances."""
+        assert latent is not None
+        return self.gains(outputs) * np.sqrt(np.abs(latent)[:, None] + self.noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,23 +75,29 @@ class Blend:
         predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
         surprises, inflation = np.empty((len(rows), 0)), np.empty(0)
         if not problem.is_classification:
-            variances = [m.variances(*solved.held_out) for m, solved in zip(members, fits, strict=True)]  # type: ignore[arg-type]
-            surprises = (1 + optimism) * (actual - predicted) / np.sqrt(np.tensordot(weights, variances, 1) + _TINY)
+            deviation = np.zeros(actual.shape)
+            for weight, member, solved in zip(weights, members, fits, strict=True):
+                deviation = np.hypot(deviation, np.sqrt(weight) * member.deviations(*solved.held_out))
+            surprises = np.divide((1 + optimism) * (actual - predicted), deviation, out=deviation, where=deviation > 0)
             inflation = np.sqrt(np.average(surprises**2, 0, row_weights))
             surprises /= inflation + _TINY
         kept = np.linspace(0, len(rows) - 1, min(len(rows), MAX_KEPT_ROWS)).astype(int)
         return cls(weights, members, actual[kept], predicted[kept], row_weights[kept], surprises[kept], inflation)
 
     def predict(self, table: Table) -> Floats:
-        return sum(weight * member.predict(table) for weight, member in zip(self.weights, self.members, strict=True))
+        total = np.zeros((len(table), self.predicted.shape[1]))
+        for weight, member in zip(self.weights, self.members, strict=True):
+            total += weight * member.predict(table)
+        return total
 
     def predict_with_deviation(self, table: Table) -> tuple[Floats, Floats]:
-        mean, variance = np.zeros((2, len(table), len(self.inflation)))
+        mean, deviation = np.zeros((2, len(table), len(self.inflation)))
         for weight, member in zip(self.weights, self.members, strict=True):
             outputs = member.network.outputs(table)
             mean += weight * member.response.predict(outputs)
-            variance += weight * member.variances(outputs, member.network.variances(table))
-        return mean, self.inflation * np.sqrt(variance)
+            own = member.deviations(outputs, member.network.variances(table))
+            deviation = np.hypot(deviation, np.sqrt(weight) * own)  # squares of extreme targets would overflow
+        return mean, self.inflation * deviation
 
     def covariance(self, table: Table) -> Floats:
         """Noise-free, shape (rows, rows, targets)."""

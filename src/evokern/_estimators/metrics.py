@@ -35,6 +35,15 @@ class _ScorerMetric:
     classes: Array | None
 
     def __call__(self, predictions: Floats, targets: Floats, weights: Floats) -> float:
+        try:
+            return self._error(predictions, targets, weights)
+        except ValueError:
+            # A log or a deviance refuses some predictions, which rules out one candidate. If the scorer refuses the
+            # mean as well, it does not suit these targets, and that is raised.
+            self._error(np.broadcast_to(np.average(targets, 0, weights), targets.shape), targets, weights)
+            return np.inf
+
+    def _error(self, predictions: Floats, targets: Floats, weights: Floats) -> float:
         options = {"sample_weight": weights} if np.ptp(weights) else {}
         if self.classes is not None:
             return -self.scorer(

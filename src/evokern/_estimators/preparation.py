@@ -1,6 +1,5 @@
 """From what the user passes to `fit` to the problem that the solvers see."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -77,9 +76,7 @@ def validation_for(
         raise ValueError(f"cv must be None, a number of folds from 2 up, or a splitter; got {cv!r}.")
     if groups is not None and (cv is None or isinstance(cv, Integral)):
         cv = GroupKFold(min(int(cv or GROUP_FOLDS), groups.max() + 1))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        splits: list[Split] = list(check_cv(cv, y, classifier=classify).split(X, y, groups))
+    splits: Iterable[Split] = check_cv(cv, y, classifier=classify).split(X, y, groups)
     merged = np.full(len(y), -1)
     merged[first_rows] = np.arange(len(first_rows))
     mapped = ((merged[train], merged[test]) for train, test in splits)

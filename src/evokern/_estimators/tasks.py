@@ -101,14 +101,14 @@ class Classifier(ClassifierMixin, KernelEstimator):
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
+        weights = weights * self._class_weights(np.bincount(codes, weights)).take(codes)
         if len(np.unique(codes[weights > 0])) < 2:
             raise ValueError(
                 "y holds only one class with a non-zero weight, and a classifier needs at least 2 classes."
             )
         return np.eye(len(self.classes_))[codes], weights
 
-    def _class_weights(self, totals: Floats) -> Floats:
+    def _class_weights(self, totals: Array) -> Floats:
         if self.class_weight is None:
             return np.ones(len(totals))
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":

@@ -11,7 +11,7 @@ from evokern._network import lapack
 from evokern._network.triangles import mirror, one_norm, submatrix
 from evokern._typing import Array, Floats, Indices
 
-_JITTERS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)  # relative to the matrix's norm
+_JITTERS = (1e-12, 1e-10, 1e-8, 1e-6)  # relative to the matrix's norm; with less, rounding shows in the predictions
 
 
 class Inverse(Protocol):

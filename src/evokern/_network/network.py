@@ -49,7 +49,7 @@ class Network:
         for rows, inputs in self._chunks(table, max(len(self.noise), table.values.shape[1])):
             cross = cross_gram(self.kernel, inputs, self._observed).T
             variances[rows] = diagonal(self.kernel, inputs) - explained_variance(self._inverse, cross, self.intercept)
-        return np.maximum(variances, 0)
+        return np.abs(variances)  # a multiquadric's come out negated, and their size still grows away from the data
 
     def covariance(self, table: Table, term: Kernel | None = None) -> Floats:
         """Of the noise-free outputs, or of one additive term's share, shape (rows, rows)."""

@@ -46,8 +46,10 @@ class Problem:
 
     def subset(self, rows: Indices) -> "Problem":
         """Some of the rows, in increasing order."""
-        taken = {"inputs": self.inputs.take(rows), "targets": self.targets[rows], "weights": self.weights[rows]}
-        return replace(self, validation=self.validation.restrict(rows), **taken)  # type: ignore[arg-type]
+        inputs, validation = self.inputs.take(rows), self.validation.restrict(rows)
+        return replace(
+            self, inputs=inputs, targets=self.targets[rows], weights=self.weights[rows], validation=validation
+        )
 
     def encoded(self, transform: str | None) -> Floats:
         """What the network's outputs are fitted to."""
