@@ -21,6 +21,7 @@ StopReason = Literal["generations", "converged", "work", "time_budget", "callbac
 MAX_CACHED = 8192
 MAX_CACHED_TUNED = 64  # these hold their validation predictions
 PATIENCE = KN.get("patience", 4)  # generations without a clear gain, after which a search with no set length ends
+ORDINARY_POPULATION = 24
 CLEAR_GAIN = 0.002
 WORK_PER_ROW, MAX_WORK = KN.get("wpr", 0.7), KN.get("work", 700.0)
 
@@ -83,7 +84,9 @@ class Limits:
             return cls(wanted if wanted > done else done + wanted)
         if timed:
             return cls(None, patience=3 * PATIENCE, min_generations=done + 1)
-        return cls(None, work_done + min(MAX_WORK, WORK_PER_ROW * survey.n_rows), min_generations=done + 1)
+        # A population that is made for a cluster gets work in proportion, or it would end after one generation.
+        breadth = max(getattr(search, "population_size", 0) / ORDINARY_POPULATION, 1.0)
+        return cls(None, work_done + breadth * min(MAX_WORK, WORK_PER_ROW * survey.n_rows), min_generations=done + 1)
 
     def reached_by(self, run: Run) -> StopReason | None:
         if self.generations is not None:

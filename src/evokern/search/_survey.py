@@ -11,6 +11,7 @@ from evokern.search._base import Survey
 
 _BINS = 8
 _MAX_COLUMNS_WITH_PERIODS = 32
+_MAX_HINGE_CLASSES = 20  # the hinge factorises once for each class, where the squared loss does once for all
 _SKEWED = 0.5
 
 
@@ -29,6 +30,7 @@ def survey(problem: Problem, loss: str, target_transform: str | None) -> Survey:
     transforms: tuple[str | None, ...] = (target_transform,)
     if target_transform == "auto":
         transforms = (None, "shifted_log") if skewness(targets, problem.weights).mean() > _SKEWED else (None,)
+    losses = ("squared", "squared_hinge") if targets.shape[1] <= _MAX_HINGE_CLASSES else ("squared",)
     return Survey(
         task="classification" if problem.is_classification else "regression",
         n_rows=len(problem),
@@ -36,7 +38,7 @@ def survey(problem: Problem, loss: str, target_transform: str | None) -> Survey:
         _statistics=statistics,
         association=association,
         periods={label: found for label, found in periods.items() if found},
-        losses=("squared", "squared_hinge") if loss == "auto" else (loss,),
+        losses=losses if loss == "auto" else (loss,),
         target_transforms=transforms,
     )
 
