@@ -148,9 +148,10 @@ def test_intervals_cover_new_observations_even_with_an_indefinite_kernel(kernel)
     rng = np.random.default_rng(1)
     rows = rng.normal(size=(1000, 3))
     y = np.sin(2 * rows[:, 0]) + rows[:, 1] + 0.1 * rng.normal(size=1000)
-    low, high = KernelNetworkRegressor(kernel).fit(rows[:250], y[:250]).predict_interval(rows[250:]).T
+    model = KernelNetworkRegressor(kernel).fit(rows[:250], y[:250])
+    (low, high), errors = model.predict_interval(rows[250:]).T, model.predict(rows[250:]) - y[250:]
     assert np.mean((low < y[250:]) & (y[250:] < high)) == pytest.approx(0.9, abs=0.06)
-    assert np.median(high - low) < y.std()
+    assert np.median(high - low) < 4 * errors.std()
 
 
 @pytest.mark.parametrize("cv", [None, 2, 5])

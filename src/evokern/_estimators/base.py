@@ -59,7 +59,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
 
     @abstractmethod
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Floats, Floats]:
-        """Record what `predict` must know about y. Returns `Problem.targets` and the weights, class weights included."""
+        """Record what `predict` must know of y. Returns `Problem.targets` and the weights, class weights included."""
 
     @abstractmethod
     def _objective(self) -> tuple[str, str | None]:

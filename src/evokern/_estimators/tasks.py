@@ -46,7 +46,7 @@ class Regressor(RegressorMixin, KernelEstimator):
         return bounds[:, 0] if self._y_is_flat else bounds
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
-        """The mean and the covariance of the noise-free function; the latter is (rows, rows) or (rows, rows, targets)."""
+        """The noise-free function's mean, and its covariance of shape (rows, rows) or (rows, rows, targets)."""
         table = self._encode(X)
         return self._like_y(self._blend.predict(table)), self._like_y(self._blend.covariance(table))
 
