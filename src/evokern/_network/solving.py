@@ -86,16 +86,18 @@ class System:
         return HeldOut(self.targets[validation.rows] - np.vstack(residuals), np.hstack(totals) if variances else None)
 
     def _refit(self, alpha: float, validation: Validation, variances: bool) -> HeldOut:
-        outputs, spreads = [], []
-        for train, test in validation.splits():
+        splits, biases, spreads = list(validation.splits()), [], []
+        weights = np.zeros((len(self.targets), len(splits), self.targets.shape[1]))
+        for fold, (train, test) in enumerate(splits):
             inverse = self.factorise(alpha, train)
-            solution = solve(inverse, self.targets[train], self.intercept)
-            padded = np.zeros(self.targets.shape)
-            padded[train] = solution.weights
-            outputs.append(lapack.symmetric_product(self.gram, padded)[test] + solution.bias)
+            weights[train, fold], bias, *_ = solve(inverse, self.targets[train], self.intercept)
+            biases.append(bias)
             if variances:
                 cross = self.gram[np.minimum.outer(train, test), np.maximum.outer(train, test)]
                 spreads.append(self.gram.diagonal()[test] - explained_variance(inverse, cross, self.intercept))
+        # One product for all folds, because its cost lies in reading the Gram matrix.
+        fitted = lapack.symmetric_product(self.gram, weights.reshape(len(weights), -1)).reshape(weights.shape)
+        outputs = [fitted[test, fold] + biases[fold] for fold, (_, test) in enumerate(splits)]
         return HeldOut(np.vstack(outputs), np.hstack(spreads) if variances else None)
 
     @cached_property
