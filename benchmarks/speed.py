@@ -134,7 +134,7 @@ def predict() -> Iterator[Row]:
 
 def memory() -> Iterator[Row]:
     peaks: list[float] = []
-    search = AutoSearch(population_size=4, generations=4, tuning_steps=2)
+    search = AutoSearch(population_size=4, generations=3, tuning_steps=2)
     with Watch(resident_megabytes) as watch:
         model = EvolvedKernelRegressor(search=search, n_jobs=CORES, random_state=0)
         model.set_params(callback=lambda progress: peaks.append(max(watch.readings))).fit(*_table(3000, 8))
