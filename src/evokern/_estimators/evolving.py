@@ -148,10 +148,14 @@ class EvolvedKernel(Searching):
         is_promoted = len(sample) < len(problem) and finalists[0].held_out is not None
         size, weights = MAX_PROMOTED if is_promoted else most, np.eye(len(finalists))[0]
         if size > 1 and len(finalists) > 1:
-            held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
+            held_out = budget.resources.sharing(candidate_bytes(len(sample))).map(
+                partial(_held_out, sample, budget), finalists
+            )
             known = {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}
             if known:
-                weights = np.bincount(list(known), stack_weights(sample, list(known.values()), size), len(finalists))
+                baselines = [finalists[index].candidate.is_baseline for index in known]
+                shares = stack_weights(sample, list(known.values()), size, baselines=baselines)
+                weights = np.bincount(list(known), shares, len(finalists))
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)
         if is_promoted and self.stop_reason_ != "interrupted":
             work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
@@ -166,7 +170,7 @@ class EvolvedKernel(Searching):
         return replace(standings, results=rounded)
 
     def _score_all(self, resources: Resources, problem: Problem, candidates: list[Candidate]) -> list[Result | None]:
-        self._announce(f"tuning {len(candidates)} kernel(s) on {len(problem):,} rows")
+        self._announce(f"tuning the best kernels on {len(problem):,} rows")
         scorer, room = (
             Scorer(problem, self._ridge(), resources.deadline),
             resources.room_for(candidate_bytes(len(problem))),

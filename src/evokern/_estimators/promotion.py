@@ -27,12 +27,14 @@ def promote(standings: Standings, problem: Problem, work: float, memory: float, 
     for rung_rows, most_steps, share in RUNGS:
         rows = int(min(rung_rows, len(problem), rows_within(memory)))
         if rows <= standings.rows[0]:
-            break
-        larger, contenders = subsample(problem, rows), standings.contenders()
+            continue
+        larger = subsample(problem, rows)
+        contenders = [index for index in standings.contenders() if standings.results[index].candidate.tuning_steps]
         candidates = {}
         for index in contenders:
             candidate = standings.results[index].candidate
-            candidates[index] = replace(candidate, tuning_steps=min(most_steps, candidate.tuning_steps))
+            steps = min(most_steps, candidate.tuning_steps)
+            candidates[index] = replace(candidate, tuning_steps=steps, prune_below=-math.inf)
         costs = [tuning_work(candidate, larger) for candidate in candidates.values()]
         allowance = work if rows == len(problem) else share * work
         promoted = affordable(contenders, costs, max(allowance, min(costs[0], work)))

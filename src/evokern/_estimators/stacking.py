@@ -1,30 +1,59 @@
 """Weights for blending the best networks, from their held-out predictions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import nnls
 
-from evokern._network.priors import KN
 from evokern._network.problem import Problem
 from evokern._typing import Floats, Indices
 
-_SHRINKAGE = KN.get("shrink", 20.0)  # toward equal weights, in rows' worth of the best member's squared error
+# Pulls toward equal weights, in rows' worth of the best member's squared error.
+_SHRINKAGE, _BASELINE_SHRINKAGE = 50.0, 200.0
+_CHANCE_GAIN = 2.2  # in standard errors: what a search gains on the validation rows by luck alone
 _NEGLIGIBLE = 0.01
 
 
-def stack_weights(problem: Problem, held_out: list[Floats], most: int, rows: Indices | None = None) -> Floats:
-    """Non-negative weights that sum to 1 and minimise the held-out squared error; at most `most` are non-zero."""
+def stack_weights(
+    problem: Problem, held_out: list[Floats], most: int, rows: Indices | None = None, baselines: Sequence[bool] = ()
+) -> Floats:
+    """Non-negative weights that sum to 1, of which at most `most` are non-zero.
+
+    Evolved networks were picked for doing well on these very rows, and `baselines` were not. So the stack of all of
+    them replaces the stack of the baselines only as far as its gain is more than chance would give.
+    """
     rows = problem.validation.rows if rows is None else rows
     scale = np.sqrt(problem.weights[rows])[:, None] / problem.units
-    residuals = np.array([(scale * (predictions - problem.targets[rows])).ravel() for predictions in held_out])
-    errors = residuals @ residuals.T
-    errors /= max(errors.diagonal().min(), 1e-300)
-    errors += _SHRINKAGE / len(rows) * np.eye(len(errors))
-    members = np.arange(len(errors))
-    while True:
-        weights = _on_simplex(errors[np.ix_(members, members)])
-        if len(members) <= most and weights.min() >= min(_NEGLIGIBLE, 0.5 / most):
-            return np.bincount(members, weights, len(errors))
-        members = members[weights > 0] if weights.min() == 0 else np.delete(members, weights.argmin())
+    residuals = np.array([scale * (predictions - problem.targets[rows]) for predictions in held_out])
+    errors = np.tensordot(residuals, residuals, axes=([1, 2], [1, 2]))
+    weights = _shrunk_stack(errors, _SHRINKAGE / len(rows))
+    if 0 < sum(baselines) < len(held_out):
+        plain, cautious = np.flatnonzero(baselines), np.zeros(len(held_out))
+        cautious[plain] = _shrunk_stack(errors[np.ix_(plain, plain)], _BASELINE_SHRINKAGE / len(rows))
+        before, after = ((np.tensordot(stack, residuals, 1) ** 2).sum(axis=1) for stack in (cautious, weights))
+        weights = cautious + _trust(before - after) * (weights - cautious)
+    return _thinned(weights, errors, most)
+
+
+def _shrunk_stack(errors: Floats, shrinkage: float) -> Floats:
+    return _on_simplex(errors / max(errors.diagonal().min(), 1e-300) + shrinkage * np.eye(len(errors)))
+
+
+def _trust(gains: Floats) -> float:
+    """The James-Stein factor on a mean gain, which is 0 until that exceeds chance."""
+    chance = _CHANCE_GAIN * gains.std() / np.sqrt(len(gains))
+    return 1 - (chance / gains.mean()) ** 2 if gains.mean() > chance else 0.0
+
+
+def _thinned(weights: Floats, errors: Floats, most: int) -> Floats:
+    """Drop the lightest members one by one, and let the others make up for them as closely as they can."""
+    members, shares = np.flatnonzero(weights), weights[weights > 0]
+    pull = errors @ weights
+    departures = (errors - pull - pull[:, None] + weights @ pull) / max(weights @ pull, 1e-300)
+    while len(members) > most or shares.min() < min(_NEGLIGIBLE, 0.5 / most):
+        members = np.delete(members, shares.argmin())
+        shares = _on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))
+    return np.bincount(members, shares, len(weights))
 
 
 def _on_simplex(errors: Floats) -> Floats:

@@ -2,9 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ _ALWAYS_ALLOWED = ("scale", "shift")  # every term has a weight, and the interce
 _TOURNAMENT_SIZE = KN.get("tournament", 3)
 _ATTEMPTS_PER_CHILD = 30
 _REMEMBERED_STRUCTURES = 4096
+_RECAST_FOUNDERS = 4
+_WORK_PER_PLACE = KN.get("place", 12.0)
+
+Proposal = tuple[Candidate, float]  # with the work that it is likely to take
 
 
 class AutoSearch(Search):
@@ -50,7 +54,7 @@ class AutoSearch(Search):
         The most gradient steps for each candidate.
     """
 
-    _conventions = Conventions(ensemble_size=KN.get("members", 12))
+    _conventions = Conventions(ensemble_size=16)
 
     def __init__(
         self,
@@ -81,24 +85,29 @@ class AutoSearch(Search):
         if unknown := set(self.operators or ()) - {*_OPERATOR_TYPES, *_ALWAYS_ALLOWED}:
             raise ValueError(f"operators must be among {list(_OPERATOR_TYPES)}; got {sorted(unknown)}.")
         selection_scheme(self.selection, _TOURNAMENT_SIZE)
-        return {"survivors": [], "tried": []}
+        return {"founders": [], "survivors": [], "tried": []}
 
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
         palette, survivors = Palette.of(survey, self.leaves), state["survivors"]
         if survivors:
-            given, proposals = [], self._children(survivors, palette, rng)
+            batch, proposals = [], chain(_recast_leaders(state, survey), self._children(survivors, palette, rng))
         else:
-            given, proposals = self._given(survey), self._founders(palette, rng)
-        room = max(self.population_size - len(given), 0)
-        allowed = filter(self._allows, islice(proposals, _ATTEMPTS_PER_CHILD * self.population_size))
-        batch = given + list(islice(_untried(allowed, state["tried"]), room))
+            batch, proposals = self._given(survey), ((founder, 0.0) for founder in self._founders(palette, rng))
+        # Where candidates are costly, smaller generations leave work for more of them.
+        work_left, fewest = _WORK_PER_PLACE * self.population_size, self.population_size // 3
+        for candidate, work in islice(proposals, _ATTEMPTS_PER_CHILD * self.population_size):
+            if len(batch) >= self.population_size or (work_left < 0 and len(batch) >= fewest):
+                break
+            if self._allows(candidate) and _is_new(candidate, state["tried"]):
+                batch.append(candidate)
+                work_left -= work
         del state["tried"][:-_REMEMBERED_STRUCTURES]
         return batch
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
         solved = [replace(result, held_out=None) for result in results if math.isfinite(result.score)]
-        survivors = state["survivors"] = sorted([*state["survivors"], *solved], key=lambda result: result.score)
-        del survivors[self.population_size :]
+        state["founders"] = state["founders"] or _fittest(solved, _RECAST_FOUNDERS)
+        survivors = state["survivors"] = _fittest([*state["survivors"], *solved], self.population_size)
         leaves = [result.candidate.kernel.leaves() for result in survivors]
         return {
             "mean_leaves": sum(map(len, leaves)) / max(len(leaves), 1),
@@ -110,7 +119,8 @@ class AutoSearch(Search):
         return [self._founder(to_terms(survey.resolve(formula)), survey) for formula in formulas]
 
     def _founder(self, terms: list[Term], survey: Survey) -> Candidate:
-        return Candidate(to_kernel(terms), None, survey.losses[0], survey.target_transforms[0], self.tuning_steps)
+        loss, transform = survey.losses[0], survey.target_transforms[0]
+        return Candidate(to_kernel(terms), None, loss, transform, self.tuning_steps, is_baseline=True)
 
     def _founders(self, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
         survey = palette.survey
@@ -123,28 +133,18 @@ class AutoSearch(Search):
         while True:
             yield self._founder([Term(1.0, (breeding.new_leaf(0.7),)) for _ in range(rng.integers(1, 3))], survey)
 
-    def _children(self, survivors: list[Result], palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
-        survey, select = palette.survey, selection_scheme(self.selection, _TOURNAMENT_SIZE)
+    def _children(self, survivors: list[Result], palette: Palette, rng: np.random.Generator) -> Iterator[Proposal]:
+        select = selection_scheme(self.selection, _TOURNAMENT_SIZE)
         scores = np.array([result.score for result in survivors])
         operators = [(operator, odds) for operator, odds, brings in variation.OPERATORS if self._may_use(brings)]
         odds = np.array([odds for _, odds in operators])
-
-        def child(parent: Result, operator: variation.Operator) -> Iterator[Candidate]:
-            terms = operator(variation.Breeding(parent, survivors[select(scores, rng)], palette, rng))
-            if terms:
-                yield replace(parent.candidate, kernel=to_kernel(terms), tuning_steps=self.tuning_steps)
-
-        # The leader is always offered the changes that most often help, before chance takes over.
-        yield _recast(survivors[0].candidate, survey)
-        yield from child(survivors[0], variation.prune)
-        if len(survey.losses) > 1:
-            simplest = sorted(survivors, key=lambda result: len(result.candidate.kernel.leaves()))
-            yield from (_recast(result.candidate, survey) for result in simplest[:2])
+        parent, operator = survivors[0], variation.prune
         while True:
-            parent = survivors[select(scores, rng)]
-            if rng.random() < 0.1:
-                yield _recast(parent.candidate, survey)
-            yield from child(parent, operators[rng.choice(len(odds), p=odds / odds.sum())][0])
+            terms = operator(variation.Breeding(parent, survivors[select(scores, rng)], palette, rng))
+            kernel = to_kernel(terms) if terms else parent.candidate.kernel
+            child = replace(parent.candidate, kernel=kernel, tuning_steps=self.tuning_steps, is_baseline=False)
+            yield replace(child, prune_below=survivors[0].score), parent.work
+            parent, operator = survivors[select(scores, rng)], operators[rng.choice(len(odds), p=odds / odds.sum())][0]
 
     def _may_use(self, operator: str | None) -> bool:
         return operator is None or self.operators is None or operator in self.operators
@@ -155,20 +155,28 @@ class AutoSearch(Search):
         return len(kernel.leaves()) <= self.max_leaves and not any(isinstance(node, banned) for node in kernel.nodes())
 
 
-def _recast(candidate: Candidate, survey: Survey) -> Candidate:
-    """The same kernel under the next loss and target transform."""
+def _recast_leaders(state: State, survey: Survey) -> Iterator[Proposal]:
+    """Try the other loss or target transform on the best kernels; on more of them once it has proved to help."""
+    leader, founders = state["survivors"][0], state["founders"]
+    simplest = min(founders, key=lambda result: len(result.candidate.kernel.leaves()))
+    other = {"loss": survey.losses[-1], "target_transform": survey.target_transforms[-1]}
+    it_helps = any(replace(best.candidate, **other) == best.candidate for best in state["survivors"][:2])
+    for result in [founders[0], simplest, *([leader, *founders] if it_helps else [])]:
+        if (recast := replace(result.candidate, **other)) != result.candidate:
+            yield recast, 2 * result.work
 
-    def following(value: Any, choices: tuple[Any, ...]) -> Any:
-        return choices[(choices.index(value) + 1) % len(choices)]
 
-    loss = following(candidate.loss, survey.losses)
-    return replace(
-        candidate, loss=loss, target_transform=following(candidate.target_transform, survey.target_transforms)
-    )
+def _fittest(results: list[Result], count: int) -> list[Result]:
+    """Pruning can bring two children to one structure, which then takes one place."""
+    distinct: dict[str, Result] = {}
+    for result in sorted(results, key=lambda result: result.score):
+        distinct.setdefault(structure(result.candidate), result)
+    return list(distinct.values())[:count]
 
 
-def _untried(candidates: Iterable[Candidate], tried: list[int]) -> Iterator[Candidate]:
-    for candidate in candidates:
-        if (checksum := zlib.crc32(structure(candidate).encode())) not in tried:
-            tried.append(checksum)
-            yield candidate
+def _is_new(candidate: Candidate, tried: list[int]) -> bool:
+    checksum = zlib.crc32(structure(candidate).encode())
+    if checksum in tried:
+        return False
+    tried.append(checksum)
+    return True

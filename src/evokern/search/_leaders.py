@@ -4,20 +4,20 @@ import math
 from collections.abc import Hashable, Iterable
 
 from evokern._network.candidate import Candidate, Result
-from evokern._network.priors import KN
 from evokern.kernels import Kernel, Leaf, Periodic, Scale
 
-MAX_LEADERS = KN.get("leaders", 64)
+MAX_LEADERS, MAX_BASELINES = 48, 24
 
 
 def updated_leaders(leaders: list[Result], results: Iterable[Result]) -> list[Result]:
-    """The best distinct results, best first, and beyond them any that no smaller formula beats."""
+    """The best distinct results, best first, and beyond them the baselines and any that no smaller formula beats."""
     ranked = sorted((result for result in (*leaders, *results) if math.isfinite(result.score)), key=_score)
     kept: dict[Hashable, Result] = {}
-    smallest = math.inf
+    smallest, baselines = math.inf, 0
     for result in ranked:
         size = result.candidate.kernel.size
-        if len(kept) < MAX_LEADERS or size < smallest:
+        baselines += result.candidate.is_baseline
+        if len(kept) < MAX_LEADERS or size < smallest or (result.candidate.is_baseline and baselines <= MAX_BASELINES):
             kept.setdefault(identity(result.candidate), result)
             smallest = min(smallest, size)
     return list(kept.values())
@@ -25,7 +25,7 @@ def updated_leaders(leaders: list[Result], results: Iterable[Result]) -> list[Re
 
 def identity(candidate: Candidate) -> Hashable:
     """Tuned candidates of one structure converge to the same network, so they count as one."""
-    return structure(candidate) if candidate.tuning_steps else candidate
+    return (structure(candidate), candidate.is_baseline) if candidate.tuning_steps else candidate
 
 
 def structure(candidate: Candidate) -> str:

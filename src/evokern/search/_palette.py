@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ DEFAULT_TEMPLATES: dict[Leaf, float] = {
 MAX_ADDITIVE_COLUMNS = 32  # each costs an exponential per pair
 MIN_FINGERPRINT_BITS = 16
 
+_EVENLY_SPREAD = 0.02  # the most that a column's ranks then depart from a straight line
+
 
 @dataclass(frozen=True, eq=False)
 class Palette:
@@ -76,6 +79,17 @@ class Palette:
             raise ValueError("None of the search's leaves can act on the columns of this table.")
         return cls(survey, {template: odds[template] for template in suitable}, suitable)
 
+    @cached_property
+    def rankable(self) -> set[Label]:
+        """Ranks would change nothing in an evenly spread column, such as time, except to stop extrapolation."""
+        statistics, rankable = self.survey._statistics, set()
+        for label, kind in self.survey.columns.items():
+            levels, ranks = statistics.knots_of(statistics.position(label))
+            if kind in ORDERED and len(levels) > 2:
+                line = np.interp(levels, levels[[0, -1]], ranks[[0, -1]])
+                rankable |= {label} if np.abs(ranks - line).max() > _EVENLY_SPREAD else set()
+        return rankable
+
     def draw(self, rng: np.random.Generator, covering: Sequence[Label] = ()) -> Leaf | None:
         """A random template, from those that can act on all the given columns."""
         choices = [
@@ -92,7 +106,7 @@ class Palette:
             return self.survey.resolve(template)
         labels = self.suitable[template] if labels is None else labels
         ranked = ranked and not isinstance(template, Periodic | Tanimoto) and "number" in template._accepts
-        columns = [rank(label) if ranked and self.survey.columns[label] in ORDERED else label for label in labels]
+        columns = [rank(label) if ranked and label in self.rankable else label for label in labels]
         if isinstance(template, Periodic) and template.period is None and labels[0] in self.survey.periods:
             template = replace(template, period=self.survey.periods[labels[0]][0])
         return self.survey.resolve(replace(template, columns=columns))

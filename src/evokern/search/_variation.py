@@ -7,11 +7,11 @@ constants, so the child needs few steps.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from evokern._network.candidate import Result
-from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 from evokern.kernels import Additive, Leaf, Linear, Periodic, Radial, exp, rank
 from evokern.kernels._columns import Label, Ranked, label_of
@@ -22,7 +22,7 @@ from evokern.search._selection import pick
 Terms = list[Term] | None
 
 _NEW_TERM_WEIGHT = 0.15
-_IRRELEVANT = (0.5, 2.0, 8.0)  # thresholds on a column's curvature; pruning draws one
+_IRRELEVANT = (1.0, 5.0, 25.0)  # thresholds on a column's curvature; pruning draws one
 
 
 @dataclass
@@ -97,17 +97,13 @@ class Breeding:
 
 
 def prune(b: Breeding) -> Terms:
-    """Drop the columns that the fit barely depends on, and any leaf or term that this empties."""
+    """Drop the columns that the fit barely depends on, keeping at least each leaf's strongest."""
     threshold, terms = pick(_IRRELEVANT, b.rng), [list(term.factors) for term in b.terms]
-    for site in reversed(b.sites):
-        kept = [
-            column for column, relevance in zip(site.leaf.columns, site.relevance, strict=True) if relevance > threshold
-        ]
-        if not kept and site.leaf.tunable:
-            del terms[site.term][site.factor]
-        elif 0 < len(kept) < len(site.labels):
+    for site in b.sites:
+        kept = list(compress(site.leaf.columns, site.relevance >= min(threshold, site.relevance.max())))
+        if 0 < len(kept) < len(site.labels):
             terms[site.term][site.factor] = b.palette.recolumned(site.leaf, kept)
-    return [Term(term.weight, tuple(factors)) for term, factors in zip(b.terms, terms, strict=True) if factors]
+    return [Term(term.weight, tuple(factors)) for term, factors in zip(b.terms, terms, strict=True)]
 
 
 def split(b: Breeding) -> Terms:
@@ -157,9 +153,8 @@ def change_family(b: Breeding) -> Terms:
 
 def toggle_ranks(b: Breeding) -> Terms:
     """Between raw values and ranks: for a whole leaf, or for one of its columns."""
-    kinds = b.palette.survey.columns
     site = b.site(lambda site: "width" in site.leaf.tunable and not isinstance(site.leaf, Periodic))
-    if site is None or not (ordered := [label for label in site.labels if kinds.get(label) in ORDERED]):
+    if site is None or not (ordered := [label for label in site.labels if label in b.palette.rankable]):
         return None
     chosen = set(ordered if b.rng.random() < 0.6 else b.promising(ordered, 1))
     columns = [
@@ -177,7 +172,7 @@ def add_column(b: Breeding) -> Terms:
         return None
     had = set(site.labels)
     [label] = b.promising([label for label in b.palette.labels_for(site.leaf) if label not in had], 1)
-    column = rank(label) if _is_ranked(site.leaf) and b.palette.survey.columns[label] in ORDERED else label
+    column = rank(label) if _is_ranked(site.leaf) and label in b.palette.rankable else label
     return b.with_factor(site, b.palette.recolumned(site.leaf, [*site.leaf.columns, column]))
 
 

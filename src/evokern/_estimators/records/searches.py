@@ -9,6 +9,7 @@ from evokern._codec import Record
 from evokern._estimators.records.arguments import restored_generator
 from evokern._estimators.records.expectations import (
     Count,
+    Flag,
     Number,
     each,
     either,
@@ -63,6 +64,8 @@ RECORDS = (
             "target_transform": one_of(*TRANSFORMS),
             "tuning_steps": Count,
             "min_rcond": not_negative,
+            "prune_below": Number,
+            "is_baseline": Flag,
         },
     ),
     Record(
