@@ -53,8 +53,8 @@ def test_the_default_is_half_of_a_containers_memory(tmp_path, monkeypatch):
     ("n_rows", "memory", "expected"),
     [
         (8000, 12e9, Method("exact")),
-        (8000, 5e8, Method("cg", 1000)),
-        (30_000, 12e9, Method("cg", 1000)),
+        (8000, 5e8, Method("cg", 700)),
+        (30_000, 12e9, Method("cg", 700)),
         (30_000, 1e9, Method("nystrom", 4000)),
         (30_000, 1e8, Method("nystrom", 1200)),
         (1_000_000, 1e12, Method("nystrom", 2100)),

@@ -20,6 +20,7 @@ PROMOTION_WORK, FINAL_WORK = 2400.0, 4500.0
 _ROWS_IN_ONE_SECOND = 500  # for a search that has this long; the cost is cubic
 _MATRICES_PER_CANDIDATE = 5
 _PROBE_ROWS, _PROBES_PER_THREAD = 600, 6
+_OVERHEAD_SECONDS = 0.25  # of the candidates still running at the deadline, and of Python
 _CAUTION = 0.7  # on the measured speed, as the estimates of work are rough
 
 
@@ -39,7 +40,10 @@ class Budget:
 
     def deadline_that_leaves(self, work: float, most_share: float) -> float:
         """Early enough for that work to follow, unless it would take more than that share of the time left."""
-        return self.resources.deadline - min(work / self.speed, most_share * self.resources.seconds_left())
+        if self.resources.deadline == math.inf:
+            return math.inf
+        seconds = min(work / self.speed + _OVERHEAD_SECONDS, most_share * self.resources.seconds_left())
+        return self.resources.deadline - seconds
 
 
 def search_rows(n_rows: int, is_tuned: bool, seconds: float, memory: float) -> int:

@@ -185,7 +185,7 @@ class EvolvedKernel(Searching):
     def _keep(self, problem: Problem, standings: Standings, fits: dict[int, Fit]) -> None:
         finalists, weights, chosen = standings.results, standings.weights, np.flatnonzero(standings.weights)
         networks = {}
-        for index in {0, *chosen}:
+        for index in {0, *chosen.tolist()}:
             solved, method = fits[index]
             networks[index] = self._network(finalists[index].candidate, problem, method)
             networks[index]._keep(solved, method, problem)

@@ -1,11 +1,12 @@
 """The final fits: which finalists get one, by which solver, and how they are stacked."""
 
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._estimators.budget import FINAL_WORK, Budget
@@ -14,8 +15,9 @@ from evokern._estimators.standings import Standings, affordable
 from evokern._network.candidate import Candidate, Result, Ridge
 from evokern._network.exact import Solved
 from evokern._network.fitting import fit_network, planned_work
-from evokern._network.methods import Method, choose_method
+from evokern._network.methods import NEGLIGIBLE_WORK, Method, choose_method
 from evokern._network.problem import Problem
+from evokern._network.resources import Resources
 
 
 class Fit(NamedTuple):
@@ -27,6 +29,10 @@ class _Job(NamedTuple):
     candidate: Candidate
     method: Method
     guess: float | None  # where to look for the ridge, if it is to be chosen again
+
+    @property
+    def is_exact(self) -> bool:
+        return self.method.solver == "exact"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +51,11 @@ class Finisher:
         """The final standings, and the fits by their place in those. The leader always has one."""
         problem, contenders = self.problem, standings.contenders()
         jobs = self._plan(standings, contenders if self.most > 1 else [0])
-        method = jobs[0].method
-        self.announce(f"fitting up to {len(jobs)} network(s) on {len(problem):,} rows with the {method.solver} solver")
-        fits = self._fit_together(jobs) if method.solver == "exact" else self._fit_in_turn(jobs)
+        self.announce(f"fitting on {len(problem):,} rows with the {jobs[0].method.solver} solver")
+        fits = self._fit_all(jobs)
         if not fits:
             raise ValueError(f"Cannot fit {jobs[0].candidate.kernel:.3} on all the rows: its solution is not finite.")
-        is_as_scored = method.solver == "exact" and standings.rows[0] == len(problem)
+        is_as_scored = jobs[0].is_exact and standings.rows[0] == len(problem)
         if is_as_scored and list(fits) == contenders and sum(standings.weights > 0) <= self.most:
             return standings, fits
 
@@ -67,54 +72,48 @@ class Finisher:
         return standings, {place: fits[index] for place, index in enumerate(order) if index in fits}
 
     def _plan(self, standings: Standings, contenders: list[int]) -> dict[int, _Job]:
-        """All are fitted exactly or none is, so that they share their held-out rows."""
-        problem, resources, work = self.problem, self.budget.resources, self.budget.work_left()
-        jobs: dict[int, _Job] = {}
-        for index in contenders:
-            candidate, guess = standings.results[index].candidate, None
-            try:
-                method = choose_method(problem, candidate, self.solver, self.centres, resources, work)
-            except ValueError:  # too large for the memory limit
-                if jobs:
-                    continue
-                raise
-            if jobs and (method.solver == "exact") != (jobs[0].method.solver == "exact"):
-                continue
-            if method.solver != "exact" or standings.rows[index] < len(problem):
-                assert isinstance(candidate.alpha, float)
-                candidate, guess = replace(candidate, alpha=self.alpha), candidate.alpha
-            jobs[index] = _Job(candidate, method, guess)
-        costs = [planned_work(problem, job.candidate, job.method) for job in jobs.values()]
+        """The leader, and those that are affordable after it. They share held-out rows, so all are exact or none is."""
+        work = max(self.budget.work_left(), NEGLIGIBLE_WORK)
+        jobs = {0: self._job(standings, 0, work)}
+        for index in contenders[1:]:
+            with suppress(ValueError):  # too large for the memory limit
+                if (job := self._job(standings, index, work)).is_exact == jobs[0].is_exact:
+                    jobs[index] = job
+        costs = [planned_work(self.problem, job.candidate, job.method) for job in jobs.values()]
         return {index: jobs[index] for index in affordable(list(jobs), costs, min(work, FINAL_WORK)) or [0]}
 
-    def _fit_together(self, jobs: dict[int, _Job]) -> dict[int, Fit]:
-        size = max(job.method.memory(self.problem, job.candidate) for job in jobs.values())
-        fits = self.budget.resources.map(self._fit, jobs.values(), size)
-        return {index: fit for index, fit in zip(jobs, fits, strict=True) if fit}
+    def _job(self, standings: Standings, index: int, work: float) -> _Job:
+        candidate, saw_all_rows = standings.results[index].candidate, standings.rows[index] == len(self.problem)
+        work = math.inf if saw_all_rows else work  # then the fit costs no more than the search's candidates did
+        method = choose_method(self.problem, candidate, self.solver, self.centres, self.budget.resources, work)
+        if saw_all_rows and method.solver == "exact":
+            return _Job(candidate, method, None)
+        guess = candidate.alpha if isinstance(candidate.alpha, float) else None
+        return _Job(replace(candidate, alpha=self.alpha), method, guess)
 
-    def _fit_in_turn(self, jobs: dict[int, _Job]) -> dict[int, Fit]:
-        """Ctrl-C, like the deadline, keeps the networks that are done."""
+    def _fit_all(self, jobs: dict[int, _Job]) -> dict[int, Fit]:
+        """Exact fits run side by side, and the others in turn on all threads. Ctrl-C keeps those that are done."""
+        resources, is_exact = self.budget.resources, jobs[0].is_exact
+        size = max(job.method.memory(self.problem, job.candidate) for job in jobs.values())
+        runner = resources.sharing(size) if is_exact else Resources()
         fits: dict[int, Fit] = {}
-        for index, job in jobs.items():
-            started = time.monotonic()
-            try:
-                fit = self._fit(job)
-            except KeyboardInterrupt:
-                if fits:
-                    break
+        started = time.monotonic()
+        try:
+            for done, (index, fit) in enumerate(zip(jobs, runner.map(self._fit, jobs.values()), strict=True), 1):
+                if fit:
+                    fits[index] = fit
+                if fits and not is_exact:
+                    self.announce(f"fitted network {done} of {len(jobs)}")
+                    if resources.seconds_left() < (time.monotonic() - started) / done:
+                        break
+        except KeyboardInterrupt:
+            if not fits:
                 raise
-            if fit:
-                fits[index] = fit
-                self.announce(f"fitted {fit.solved.network.kernel:.3} with alpha {fit.solved.alpha:.3g}")
-                if self.budget.resources.seconds_left() < time.monotonic() - started:
-                    break
         return fits
 
     def _fit(self, job: _Job) -> Fit | None:
         try:
-            with np.errstate(all="ignore"):
-                return Fit(
-                    fit_network(self.problem, job.candidate, job.method, self.budget.resources, job.guess), job.method
-                )
+            solved = fit_network(self.problem, job.candidate, job.method, self.budget.resources, job.guess)
         except LinAlgError:
             return None
+        return Fit(solved, job.method)

@@ -29,7 +29,9 @@ class Standings:
         order = [*ahead, *(index for index in range(len(self.results)) if index not in retried)]
         results = [retried.get(index, self.results[index]) for index in order]
         counts = [rows if index in retried else self.rows[index] for index in order]
-        return Standings(results, counts, np.bincount(list(retried), weights, len(order))[order]), order
+        spread = np.zeros(len(order))
+        spread[list(retried)] = weights
+        return Standings(results, counts, spread[order]), order
 
 
 def affordable(indices: Sequence[int], costs: Iterable[float], work: float) -> list[int]:

@@ -14,11 +14,12 @@ SOLVERS = ("auto", "exact", "cg", "nystrom")
 
 # Past these sizes the next solver is far cheaper, however much memory there is.
 MAX_EXACT_ROWS, MAX_CG_ROWS = 8000, 40_000
-MAX_CENTRES, PRECONDITIONER_CENTRES, MIN_CENTRES = 4000, 1000, 32
+MAX_CENTRES, PRECONDITIONER_CENTRES, MIN_CENTRES = 4000, 700, 32
 MAX_FIT_WORK = 9000.0  # of one network; it limits the centres on the largest tables
 EIGEN_ROWS = 3000  # up to here a free ridge comes from an eigendecomposition
+NEGLIGIBLE_WORK = 2.0  # no model is made cruder to save less than this, even when time has run out
 
-_NEGLIGIBLE_WORK = 2.0  # no fit is made cruder to save less than this, even when time has run out
+_HURRIED_CENTRES = 256  # rather than go lower for lack of time, the pass over the rows is cut short
 _NEWTON_ROUNDS, _CG_ITERATIONS = 5, 30  # typical counts
 _PER_STORED_PAIR = 8e-9  # reading a tile is bound by memory
 
@@ -54,17 +55,18 @@ class Method:
 
     def trial_work(self, problem: Problem, candidate: Candidate) -> float:
         """Of trying one more ridge."""
-        n, m, is_squared = len(problem), self.centres or 0, candidate.loss == "squared"
-        solves = 1 if is_squared else _NEWTON_ROUNDS * _outputs(problem)
+        n, m, validation, outputs = len(problem), self.centres or 0, problem.validation, _outputs(problem)
+        # The hinge solves again for each class and Newton round, on the half or so of the rows that are active.
+        is_squared, hinge_solves = candidate.loss == "squared", _NEWTON_ROUNDS * outputs
         if self.solver == "exact":
-            folds = len(problem.validation.trains or ()) if is_squared else len(problem.validation.tests or ())
-            return gram_work(candidate.kernel, problem.inputs) + cholesky_work(n) * (
-                1 + solves / (1 if is_squared else 2)
-            ) * (1 + folds / 2)
+            factorisations = 2 if is_squared else 1 + hinge_solves / 2
+            refitted_folds = len((validation.trains if is_squared else validation.tests) or ())
+            solving = factorisations * (1 + refitted_folds / 2) * cholesky_work(n)
+            return gram_work(candidate.kernel, problem.inputs) + solving
         if self.solver == "cg":
-            product = _PER_STORED_PAIR * n * (n / 2 + 4 * m) * (1 + (_outputs(problem) - 1) / 8 if is_squared else 0.5)
-            return solves * (n * m**2 / 1e9 + _CG_ITERATIONS * product)
-        return cholesky_work(m) + (0 if is_squared else solves * _pass_work(problem, candidate, m) / 2)
+            setup, iterating = n * m**2 / 1e9, _CG_ITERATIONS * _PER_STORED_PAIR * n * (n / 2 + 4 * m)
+            return setup + iterating * (7 + outputs) / 8 if is_squared else hinge_solves * (setup + iterating / 2)
+        return cholesky_work(m) + (0 if is_squared else hinge_solves * _pass_work(problem, candidate, m) / 2)
 
 
 def choose_method(
@@ -84,7 +86,8 @@ def choose_method(
     def affordable(method: Method) -> bool:
         cost = method.work(problem, candidate)
         allowed = min(work / (resources.threads if method.solver == "exact" else 1), MAX_FIT_WORK)  # exact is serial
-        return method.memory(problem, candidate) <= memory and cost <= max(allowed, _NEGLIGIBLE_WORK)
+        is_minimal = method.solver == "nystrom" and (method.centres or 0) <= _HURRIED_CENTRES
+        return method.memory(problem, candidate) <= memory and (is_minimal or cost <= max(allowed, NEGLIGIBLE_WORK))
 
     exact = Method("exact")
     if solver == "exact":

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,8 +38,12 @@ class Resources:
         return max(self.deadline - time.time(), 0.0)
 
     def room_for(self, bytes_each: float) -> int:
-        """How many tasks of this size may run at once."""
+        """How many factorisations of this size may run at once."""
         return max(1, int(min(self.memory, max(_PARALLEL_BYTES, 2 * bytes_each)) // bytes_each))
+
+    def sharing(self, bytes_each: float) -> "Resources":
+        """With only as many threads as there is room for such factorisations."""
+        return replace(self, threads=min(self.threads, self.room_for(bytes_each)))
 
     def map(self, function: Callable[[Item], Value], items: Iterable[Item], bytes_each: float = 1) -> Iterator[Value]:
         """Results in order, so that a sum over them does not depend on the number of threads."""
@@ -48,8 +52,8 @@ class Resources:
             with np.errstate(all="ignore"):
                 return function(item)
 
-        threads = min(self.threads, self.room_for(bytes_each))
-        if threads == 1:
+        threads = int(min(self.threads, self.memory / 2 / bytes_each))  # the caller holds matrices too
+        if threads <= 1:
             yield from map(quietly, items)
             return
         pool = ThreadPoolExecutor(threads, thread_name_prefix="evokern")

@@ -42,7 +42,7 @@ def holdout(problem: Problem) -> Holdout:
     if validation.trains is not None:
         train, test = validation.trains[-1], validation.tests[-1]
     else:
-        enough = np.searchsorted(np.cumsum([len(test) for test in validation.tests[::-1]]), wanted) + 1
+        enough = int(np.searchsorted(np.cumsum([len(test) for test in validation.tests[::-1]]), wanted)) + 1
         test = np.unique(np.concatenate(validation.tests[-min(enough, max(len(validation.tests) - 1, 1)) :]))
         train = np.delete(rows, test)
     return Holdout(_shuffled(train), _spread_over_classes(problem, test, min(len(test), MAX_HELD_OUT)))

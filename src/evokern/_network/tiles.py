@@ -29,7 +29,8 @@ class TiledGram:
 
     def product(self, vectors: Floats) -> Floats:
         """K @ vectors."""
-        rounded, product = vectors.astype(self.dtype), np.zeros(vectors.shape)
+        rounded: Array = vectors.astype(self.dtype)
+        product = np.zeros(vectors.shape)
 
         def of_panel(i: int) -> Floats:
             share, rows = np.zeros(vectors.shape), self._spans[i]

@@ -25,11 +25,11 @@ class Validation:
 
     @classmethod
     def of(cls, n_rows: int, splits: Iterable[Split]) -> "Validation":
-        usable = [(np.unique(train), np.unique(test)) for train, test in splits if len(train) and len(test)]
+        usable = [(_distinct(train), _distinct(test)) for train, test in splits if len(train) and len(test)]
         if not usable:
             raise ValueError("cv leaves no fold with both training and test rows.")
         trains, tests = zip(*usable, strict=True)
-        if all(len(train) + len(test) == n_rows == len(np.union1d(train, test)) for train, test in usable):
+        if all(len(train) + len(test) == n_rows == len(_distinct(np.append(train, test))) for train, test in usable):
             is_leave_one_out = len(tests) == n_rows and np.array_equal(np.concatenate(tests), np.arange(n_rows))
             return cls(n_rows, None if is_leave_one_out else tests)
         return cls(n_rows, tests, trains)
@@ -65,3 +65,8 @@ class Validation:
         is_kept = np.ones(self.n_rows, dtype=bool)
         is_kept[rows] = False
         return is_kept.nonzero()[0]
+
+
+def _distinct(rows: Indices) -> Indices:
+    """As `np.unique`, in linear time."""
+    return np.flatnonzero(np.bincount(rows))
