@@ -1,5 +1,6 @@
 """Data on which kernel methods commonly go wrong."""
 
+import tracemalloc
 import warnings
 from dataclasses import dataclass
 
@@ -326,3 +327,13 @@ def test_changing_the_training_arrays_afterwards_changes_nothing():
     model = KernelNetworkRegressor().fit(rows, y)
     rows[:], y[:] = 0, 0
     assert_array_equal(everything(model, NEW), everything(clone(model).fit(X, Y), NEW))
+
+
+def test_predicting_a_million_rows_never_holds_the_cross_matrix():
+    model, rows = KernelNetworkRegressor(GAUSSIAN).fit(X, Y), np.tile(NEW, (5000, 1))
+    tracemalloc.start()
+    predicted = model.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(rows) * len(X) / 3
+    assert_allclose(predicted[-200:], model.predict(NEW))
