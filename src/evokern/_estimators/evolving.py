@@ -23,6 +23,7 @@ from evokern._estimators.networks import KernelNetwork, default_kernel
 from evokern._estimators.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
 from evokern._estimators.resuming import seeded
 from evokern._estimators.searching import Searching, undoing_failed_warm_starts
+from evokern._estimators.series import SeriesSplit, is_series
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.standings import Standings
 from evokern._network.candidate import Candidate, Result
@@ -33,6 +34,7 @@ from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
 from evokern._network.scoring import Scorer
+from evokern._network.validation import Validation
 from evokern._network.work import cholesky_work
 from evokern._typing import Floats
 from evokern.search import _BY_NAME, AutoSearch, Search
@@ -61,6 +63,9 @@ class EvolvedKernel(Searching):
         problem = self._prepare(X, y, sample_weight, groups, self._cv, search._conventions)
         problem = replace(problem, metric=self._metric(search))
         is_tuned = isinstance(search, AutoSearch)
+        if is_tuned and self._cv is None and groups is None and is_series(problem):
+            self._cv = SeriesSplit()
+            problem = replace(problem, validation=Validation.of(len(problem), self._cv.split(problem.targets)))
         rows = self._rows_searched_before() or search_rows(len(problem), is_tuned, seconds, resources.memory)
         sample = subsample(problem, rows)
         with one_blas_thread():

@@ -10,7 +10,7 @@ from evokern._typing import Floats, Indices
 
 # Pulls toward equal weights, in rows' worth of the best member's squared error.
 _SHRINKAGE, _BASELINE_SHRINKAGE = 50.0, 200.0
-_CHANCE_GAIN = 2.2  # in standard errors: what a search gains on the validation rows by luck alone
+_CHANCE_GAIN = 2.7  # in standard errors: what a search gains on the validation rows by luck alone
 _NEGLIGIBLE = 0.01
 
 

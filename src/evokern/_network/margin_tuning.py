@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from evokern._network.calibration import Calibration
 from evokern._network.margin import MAX_ROUNDS, outputs_of, separate
-from evokern._network.priors import KN, MAX_FREE_PER_FIELD, Prior
+from evokern._network.priors import MAX_FREE_PER_FIELD, Prior
 from evokern._network.problem import Problem
 from evokern._network.solving import System
 from evokern._network.tuning import Tuned
@@ -21,7 +21,7 @@ from evokern._typing import Floats
 from evokern.kernels import Kernel
 from evokern.kernels._gram import contract, upper_gram
 
-_RATE = KN.get("rate", 0.5)
+_RATE = 0.5
 _MOMENTUM, _MEMORY, _FLAT = 0.5, 0.8, 0.1
 _WARM_ROUNDS = 3
 _ROWS_PER_FREE_WIDTH = 20  # with fewer, a leaf's widths move as one: this objective overfits them quickly
@@ -78,6 +78,4 @@ def tune_margin(problem: Problem, kernel: Kernel, alpha: float, max_steps: int, 
             direction = mean / (1 - _MOMENTUM**step) / (np.sqrt(square / (1 - _MEMORY**step)) + _FLAT)
             rate = _RATE * min(1.0, 2 * (max_steps + 1 - step) / max_steps)
             free = np.clip(free - rate * direction, prior.lower, prior.upper)
-    return Tuned(
-        *prior.setting(prior.rounded(best)), KN.get("mfree", 1.0) * len(free), np.ones(len(prior.owner) - 1), work
-    )
+    return Tuned(*prior.setting(prior.rounded(best)), len(free), np.ones(len(prior.owner) - 1), work)

@@ -1,7 +1,5 @@
 """The free parameters of a tuning run, and what is believed about them beforehand."""
 
-import json
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,15 +11,14 @@ from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
 from evokern.kernels._base import Constants
 
-KN = json.loads(os.environ.get("KN", "{}"))
-
 MAX_FREE_PER_FIELD = 128
 TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal
 
-_LEVEL_DEVIATION = KN.get("level", 2.0)  # of a field's mean log value around the typical one
+_LEVEL_DEVIATION = 2.0  # of a field's mean log value around the typical one
 _SCALE_DEVIATION = 5.0
-_TIE_DEVIATION = KN.get("tie", 0.75)  # of per-column log values around their mean, before the data have a say
-_TIE_CONFIDENCE = KN.get("conf", 4.0)  # in columns' worth of evidence
+# Before the data have a say, per-column log values scatter by this much, and more with many rows for each column.
+_TIGHTEST_TIE, _TIE_PER_ROOT_ROWS, _LOOSEST_TIE = 0.2, 0.06, 0.75
+_TIE_CONFIDENCE = 10.0  # in columns' worth of evidence
 _GRID = 2.0**-16
 _REACH = 9.0  # how far a log value may move from the typical one
 _LIMITS = {"scale": (-16.0, 3.0), "ridge": (-16.0, 9.0)}
@@ -41,6 +38,7 @@ class Prior:
     kernel: Kernel
     owner: Indices  # the free parameter behind each constant
     _base: Floats
+    _n_rows: int
     _fields: list[slice]
     _level_variances: list[float]
     _tie_variances: list[float]
@@ -61,10 +59,21 @@ class Prior:
             start += offsets.tolist()
             limits += [_LIMITS.get(group.name, (-_REACH, _REACH))] * len(offsets)
             levels.append((_SCALE_DEVIATION if group.name in _LIMITS else _LEVEL_DEVIATION) ** 2)
-            ties.append(max(float(offsets.var()), _TIE_DEVIATION**2))
+            ties.append(max(float(offsets.var()), _expected_tie(len(problem), len(offsets))))
         free, owners, (lower, upper) = np.array(start), np.concatenate(owner), np.array(limits).T
         base = np.log(np.concatenate([group.values for group in groups])) - free[owners]
-        return cls(free, np.minimum(lower, free), np.maximum(upper, free), kernel, owners, base, fields, levels, ties)
+        return cls(
+            free,
+            np.minimum(lower, free),
+            np.maximum(upper, free),
+            kernel,
+            owners,
+            base,
+            len(problem),
+            fields,
+            levels,
+            ties,
+        )
 
     @cached_property
     def gather(self) -> sparse.csr_array:
@@ -91,5 +100,9 @@ class Prior:
         for index, field in enumerate(self._fields):
             count, block = field.stop - field.start, covariance[field, field]
             determined = count - 1 - (np.trace(block) - block.sum() / count) / self._tie_variances[index]
-            scatter = count * free[field].var() + _TIE_CONFIDENCE * _TIE_DEVIATION**2
+            scatter = count * free[field].var() + _TIE_CONFIDENCE * _expected_tie(self._n_rows, count)
             self._tie_variances[index] = scatter / (max(determined, 0.0) + _TIE_CONFIDENCE)
+
+
+def _expected_tie(n_rows: int, n_columns: int) -> float:
+    return float(np.clip(_TIE_PER_ROOT_ROWS * np.sqrt(n_rows / n_columns), _TIGHTEST_TIE, _LOOSEST_TIE)) ** 2

@@ -9,20 +9,23 @@ from evokern._typing import Floats
 
 TRANSFORMS = (None, "log", "shifted_log")
 
-_MAX_EXPONENT = 50.0  # in log units above the mean; keeps a wild extrapolation finite
+# How far above the largest training target, in log units, predictions keep growing exponentially.
+_HEADROOM = {"log": 50.0, "shifted_log": 0.25}
 
 
 @dataclass(frozen=True, eq=False)
 class TargetMap:
     """output = (g(y) - centre) / unit, where g is the identity or, given a `floor`, log(y - floor).
 
-    Undoing a log gives a median; `smearing` scales that up to the mean. Each array has one entry per target.
+    Undoing a log gives a median; `smearing` scales that up to the mean. Above `ceiling` the exponential continues as
+    a straight line, so that one outlying row cannot get an absurd prediction. Each array has one entry per target.
     """
 
     centre: Floats
     unit: Floats
     floor: Floats | None = None
     smearing: Floats | None = None
+    ceiling: Floats | None = None
 
     @classmethod
     def learn(cls, targets: Floats, weights: Floats, transform: str | None, *, centred: bool) -> "TargetMap":
@@ -33,8 +36,10 @@ class TargetMap:
             floor = np.zeros(targets.shape[1])
         elif transform == "shifted_log":
             floor = np.array([_symmetrising_floor(column, weights) for column in targets.T])
-        mean, deviation = moments(targets if floor is None else np.log(targets - floor), weights)
-        return cls(mean if centred else np.zeros_like(mean), deviation, floor)
+        values = targets if floor is None else np.log(targets - floor)
+        mean, deviation = moments(values, weights)
+        ceiling = None if transform is None else values.max(axis=0) + _HEADROOM[transform]
+        return cls(mean if centred else np.zeros_like(mean), deviation, floor, ceiling=ceiling)
 
     def encode(self, targets: Floats) -> Floats:
         return ((targets if self.floor is None else np.log(targets - self.floor)) - self.centre) / self.unit
@@ -43,21 +48,21 @@ class TargetMap:
         """Match the mean of held-out predictions to that of their targets."""
         if self.floor is None:
             return self
-        return replace(self, smearing=(weights @ (targets - self.floor)) / (weights @ self._growth(outputs)))
+        medians = replace(self, smearing=None).predict(outputs)
+        return replace(self, smearing=(weights @ (targets - self.floor)) / (weights @ (medians - self.floor)))
 
     def predict(self, outputs: Floats) -> Floats:
-        if self.floor is None:
-            return self.centre + self.unit * outputs
-        return self.floor + self.slope(outputs) / self.unit
+        values = self.centre + self.unit * outputs
+        if self.floor is None or self.ceiling is None:
+            return values
+        return self.floor + self.slope(outputs) / self.unit * (1 + np.maximum(values - self.ceiling, 0))
 
     def slope(self, outputs: Floats) -> Floats:
         """The derivative of `predict`, which carries deviations over to the target's units."""
-        if self.floor is None:
+        if self.ceiling is None:
             return np.broadcast_to(self.unit, outputs.shape)
-        return self.unit * self._growth(outputs) * (1.0 if self.smearing is None else self.smearing)
-
-    def _growth(self, outputs: Floats) -> Floats:
-        return np.exp(self.centre + np.minimum(self.unit * outputs, _MAX_EXPONENT))
+        growth = np.exp(np.minimum(self.centre + self.unit * outputs, self.ceiling))
+        return self.unit * growth * (1.0 if self.smearing is None else self.smearing)
 
 
 def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

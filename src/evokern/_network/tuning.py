@@ -7,14 +7,14 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._network.evidence import Evidence
-from evokern._network.priors import KN, MAX_FREE_PER_FIELD, Prior
+from evokern._network.priors import MAX_FREE_PER_FIELD, Prior
 from evokern._network.problem import Problem
 from evokern._network.work import cholesky_work, gram_work
 from evokern._typing import Floats
 from evokern.kernels import Kernel
 
-_MAX_MOVE = KN.get("move", 1.5)  # in any log constant, per step
-_ENOUGH = KN.get("enough", 0.5)  # nats; a step that promises less is not taken
+_MAX_MOVE = 1.5  # in any log constant, per step
+_ENOUGH = 0.5  # nats; a step that promises less is not taken
 
 
 class Tuned(NamedTuple):

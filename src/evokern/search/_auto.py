@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from evokern._network.candidate import Candidate, Result
-from evokern._network.priors import KN
 from evokern.kernels import Constant, Exp, Kernel, Product, Sum
 from evokern.search import _variation as variation
 from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey
@@ -22,11 +21,11 @@ from evokern.search._selection import selection_scheme
 
 _OPERATOR_TYPES = {"sum": Sum, "product": Product, "exp": Exp}
 _ALWAYS_ALLOWED = ("scale", "shift")  # every term has a weight, and the intercept is a shift
-_TOURNAMENT_SIZE = KN.get("tournament", 3)
+_TOURNAMENT_SIZE = 3
 _ATTEMPTS_PER_CHILD = 30
 _REMEMBERED_STRUCTURES = 4096
 _RECAST_FOUNDERS = 4
-_WORK_PER_PLACE = KN.get("place", 12.0)
+_WORK_PER_PLACE = 12.0
 
 Proposal = tuple[Candidate, float]  # with the work that it is likely to take
 
@@ -59,14 +58,14 @@ class AutoSearch(Search):
     def __init__(
         self,
         *,
-        population_size: int = KN.get("pop", 12),
-        generations: int | None = KN.get("gens"),
+        population_size: int = 12,
+        generations: int | None = None,
         initial: Sequence[Kernel | str] = (),
         leaves: Sequence[Any] | None = None,
         operators: Sequence[str] | None = None,
         max_leaves: int = 6,
         selection: str | SelectionScheme = "tournament",
-        tuning_steps: int = KN.get("steps", 10),
+        tuning_steps: int = 10,
     ) -> None:
         self.population_size = population_size
         self.generations = generations

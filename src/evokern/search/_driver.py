@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 from evokern._network.candidate import Candidate, Result
-from evokern._network.priors import KN
 from evokern.kernels import Kernel
 from evokern.search._base import Search, State, Survey
 from evokern.search._leaders import updated_leaders
@@ -20,10 +19,10 @@ StopReason = Literal["generations", "converged", "work", "time_budget", "callbac
 
 MAX_CACHED = 8192
 MAX_CACHED_TUNED = 64  # these hold their validation predictions
-PATIENCE = KN.get("patience", 4)  # generations without a clear gain, after which a search with no set length ends
+PATIENCE = 4  # generations without a clear gain, after which a search with no set length ends
 ORDINARY_POPULATION = 24
 CLEAR_GAIN = 0.002
-WORK_PER_ROW, MAX_WORK = KN.get("wpr", 0.7), KN.get("work", 700.0)
+WORK_PER_ROW, MAX_WORK = 0.7, 700.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Limits:
 
     @classmethod
     def of(cls, search: Search, survey: Survey, done: int, work_done: float, *, timed: bool) -> "Limits":
-        """For a fit that begins after `done` generations: up to the search's count, or as many again if it is reached."""
+        """For a fit that begins after `done` generations: up to the search's count, or as many again once there."""
         wanted = getattr(search, "generations", None)
         if wanted is not None:
             return cls(wanted if wanted > done else done + wanted)
@@ -86,7 +85,7 @@ class Limits:
             return cls(None, patience=3 * PATIENCE, min_generations=done + 1)
         # A population that is made for a cluster gets work in proportion, or it would end after one generation.
         breadth = max(getattr(search, "population_size", 0) / ORDINARY_POPULATION, 1.0)
-        return cls(None, work_done + breadth * min(MAX_WORK, WORK_PER_ROW * survey.n_rows), min_generations=done + 1)
+        return cls(None, work_done + breadth * work_allowance(survey.n_rows), min_generations=done + 1)
 
     def reached_by(self, run: Run) -> StopReason | None:
         if self.generations is not None:
@@ -96,6 +95,11 @@ class Limits:
         if run.work >= self.work:
             return "work"
         return None if run.gained_within(self.patience) else "converged"
+
+
+def work_allowance(n_rows: int) -> float:
+    """What a search with neither a length nor a time budget may spend; about 45 of these take a core one second."""
+    return min(MAX_WORK, WORK_PER_ROW * n_rows)
 
 
 class Driver:

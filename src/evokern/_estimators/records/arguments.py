@@ -9,6 +9,7 @@ from sklearn import model_selection
 from evokern import search
 from evokern._codec import Expendable, Record, Unstorable
 from evokern._estimators.records.expectations import array, mapping, one_of
+from evokern._estimators.series import SeriesSplit
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Ranked, rank
 from evokern.kernels._leaf import LEAF_TYPES
@@ -128,5 +129,6 @@ RECORDS = (
         build=restored_generator,
     ),
     *map(_search_record, search._BY_NAME.values()),
+    Record("SeriesSplit", SeriesSplit, {}),
     *(_splitter_record(getattr(model_selection, name)) for name in _SPLITTERS),
 )

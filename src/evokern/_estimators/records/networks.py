@@ -164,6 +164,7 @@ RECORDS = (
             "unit": positive("targets"),
             "floor": optional(finite("targets")),
             "smearing": optional(finite("targets")),
+            "ceiling": optional(finite("targets")),
         },
     ),
     Record("calibration", Calibration, {"scale": finite("classes"), "offset": finite("classes")}),
