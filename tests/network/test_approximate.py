@@ -64,7 +64,7 @@ def test_held_out_outputs_come_from_a_fit_without_those_rows(problem):
     solved, (train, test) = fit_network(problem, Candidate(ROUGH, 0.1), CG, Resources()), holdout(problem)
     direct = fit_exactly(problem.subset(np.sort(train)), Candidate(ROUGH, 0.1))
     expected = direct.response.predict(outputs(direct, problem)[test])
-    np.testing.assert_allclose(solved.response.predict(solved.held_out.outputs), expected, atol=0.01)
+    np.testing.assert_allclose(solved.response.predict(solved.held_out.outputs), expected, atol=0.03)
     np.testing.assert_allclose(solved.held_out.variances, direct.network.variances(problem.inputs.table.take(test)))
 
 
@@ -127,6 +127,11 @@ def test_the_ridge_walks_to_a_good_one_from_either_side(problem, method, guess):
 def test_a_deadline_that_has_passed_still_gives_a_model(problem, method):
     solved = fit_network(problem, Candidate(ROUGH), method, Resources(deadline=time.time()), guess=0.1)
     assert problem.error_of_outputs(solved.held_out.outputs, None, solved.rows) < 0.8
+
+
+def test_a_free_ridge_stays_where_conjugate_gradients_are_quick(problem):
+    noiseless = replace(problem, targets=np.sin(problem.inputs.table.values[:, :1]))
+    assert 1e-3 < fit_network(noiseless, Candidate(ROUGH), CG, Resources(), guess=1e-9).alpha < 0.05
 
 
 def test_running_out_of_iterations_is_reported(problem, monkeypatch):

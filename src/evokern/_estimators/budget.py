@@ -15,7 +15,7 @@ from evokern._network.work import cholesky_work
 
 # The most rows that a search sees: a candidate that is tuned costs dozens of factorisations, and a plain one a few.
 TUNED_SEARCH_ROWS, PLAIN_SEARCH_ROWS = 1200, 3000
-PROMOTION_WORK, FINAL_WORK = 2400.0, 4500.0
+PROMOTION_WORK, FINAL_WORK = 2200.0, 3600.0
 
 _ROWS_IN_ONE_SECOND = 500  # for a search that has this long; the cost is cubic
 _MATRICES_PER_CANDIDATE = 5

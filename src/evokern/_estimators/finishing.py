@@ -50,7 +50,8 @@ class Finisher:
     def finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
         """The final standings, and the fits by their place in those. The leader always has one."""
         problem, contenders = self.problem, standings.contenders()
-        jobs = self._plan(standings, contenders if self.most > 1 else [0])
+        reserves = standings.reserves() if standings.rows[0] < len(problem) else []
+        jobs = self._plan(standings, contenders + reserves if self.most > 1 else [0])
         self.announce(f"fitting on {len(problem):,} rows with the {jobs[0].method.solver} solver")
         fits = self._fit_all(jobs)
         if not fits:

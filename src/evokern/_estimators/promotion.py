@@ -51,5 +51,5 @@ def promote(standings: Standings, problem: Problem, work: float, memory: float, 
 
 def tuning_work(candidate: Candidate, problem: Problem) -> float:
     step = 3 * cholesky_work(len(problem)) + 6.5 * gram_work(candidate.kernel, problem.inputs)
-    separators = 1 if candidate.loss == "squared" else problem.encoded(None).shape[1]
-    return (candidate.tuning_steps + 1) * step * separators
+    solves = 1 if candidate.loss == "squared" else 2 * problem.encoded(None).shape[1]  # a hinge iterates, per class
+    return (candidate.tuning_steps + 1) * step * solves

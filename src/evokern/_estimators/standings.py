@@ -23,6 +23,12 @@ class Standings:
         by_weight = np.argsort(-self.weights, kind="stable").tolist()
         return [0, *(index for index in by_weight if index and self.weights[index])]
 
+    def reserves(self) -> list[int]:
+        """Those that were promoted, and then fell out of the stack or were left on fewer rows for lack of work."""
+        return [
+            index for index, rows in enumerate(self.rows) if index and rows > self.rows[-1] and not self.weights[index]
+        ]
+
     def after(self, retried: dict[int, Result], rows: int, weights: Floats) -> tuple["Standings", list[int]]:
         """With some finalists scored and stacked again on that many rows; and the old place of each finalist."""
         ahead = sorted(retried, key=lambda index: retried[index].score)

@@ -48,6 +48,10 @@ class Approximation:
         n_centres = min(method.centres, len(train))
         self._solver = solver(candidate.kernel, problem.inputs, order, n_centres, problem.intercept, resources)
 
+    def least_ridge(self) -> float:
+        """The smallest that is worth trying when the ridge is free."""
+        return float(f"{self._solver.least_noise() * np.quantile(self._problem.weights, 0.9):.2g}")
+
     def attempt(self, alpha: float) -> Trial:
         fitted = self._solve(self._train_weights, alpha, None)
         return Trial(alpha, fitted, self._solver.outputs(fitted, self.rows))

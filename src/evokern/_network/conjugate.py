@@ -9,17 +9,19 @@ from evokern._network import lapack
 from evokern._network.inverses import factorise
 from evokern._network.nystrom import Basis, Coefficients, blocks_of
 from evokern._network.resources import Resources
-from evokern._network.tiles import TiledGram
+from evokern._network.tiles import TiledGram, tile_bytes
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
 from evokern.kernels._gram import diagonal
 from evokern.kernels._inputs import Inputs
 
 MAX_ITERATIONS = 300
-TOLERANCE = 0.01  # of the system's residual, relative to the errors that the network makes anyway
+TOLERANCE = 0.02  # of the system's residual, relative to the errors that the network makes anyway
 
 # Rounding K to single precision moves its eigenvalues by about 1e-7 sqrt(rows); the ridge must dwarf that.
-_SINGLE_PRECISION_RIDGE = 5e-7
+_SINGLE_PRECISION_RIDGE = 2e-7
+_DOUBLE_PRECISION_BYTES = 2e9  # past this, tiles in double precision get no more room than in single
+_SLIGHT_RIDGE = 0.02  # as a share of the variance that the preconditioner leaves unexplained
 _LEAST_NOISE = 1e-10  # relative to the kernel's diagonal
 
 
@@ -42,6 +44,7 @@ class ConjugateSolver:
             self._features[rows] = features
         heights = diagonal(kernel, self.centres)
         self._height = float(heights.mean())
+        self._rounding = _SINGLE_PRECISION_RIDGE * len(order) ** 0.5 * self._height
         self._unexplained = np.maximum(heights - np.einsum("ij,ij->i", self._features, self._features), 0)
         self._gram: TiledGram | None = None
 
@@ -52,7 +55,7 @@ class ConjugateSolver:
         noise = np.divide(alpha, row_weights[:, None], where=active, out=np.zeros(active.shape))
         noise += _LEAST_NOISE * self._height
         spread = noise + self._unexplained[:, None]
-        gram = self._tiles(float(noise[active].min()))
+        gram = self._tiles(float(np.quantile(noise[active], 0.1)))
         preconditioner = _Preconditioner(self._features, active / spread, self._intercept, self._resources)
 
         def times_system(vectors: Floats) -> Floats:
@@ -82,12 +85,19 @@ class ConjugateSolver:
         assert self._gram is not None
         return self._gram.product(fitted.weights)[self._place[rows]] + fitted.bias
 
-    def _tiles(self, least_noise: float) -> TiledGram:
-        is_safe = least_noise > _SINGLE_PRECISION_RIDGE * np.sqrt(len(self.centres)) * self._height
-        dtype = np.float32 if is_safe and 1e-20 < self._height < 1e20 else np.float64
+    def least_noise(self) -> float:
+        """Below this a ridge barely changes the fit, and makes it many times slower to reach."""
+        unexplained = float(self._unexplained.mean())
+        if 2 * tile_bytes(len(self.centres)) <= _DOUBLE_PRECISION_BYTES:
+            return _SLIGHT_RIDGE * unexplained
+        return max(_SLIGHT_RIDGE * unexplained, min(2 * self._rounding, 10 * unexplained))
+
+    def _tiles(self, noise: float) -> TiledGram:
+        dtype = np.float32 if noise > self._rounding and 1e-20 < self._height < 1e20 else np.float64
         if self._gram is None or self._gram.dtype is not dtype:
             self._gram = None  # frees the old tiles first
-            capacity = self._resources.memory - 1.5 * self._features.nbytes
+            planned = max(tile_bytes(len(self.centres)), _DOUBLE_PRECISION_BYTES)
+            capacity = min(planned, self._resources.memory - 1.5 * self._features.nbytes)
             self._gram = TiledGram(self._kernel, self.centres, dtype, capacity, self._resources)
         return self._gram
 

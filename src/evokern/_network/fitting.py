@@ -54,7 +54,8 @@ def fit_network(
         trial = approximation.attempt(alpha)
         return problem.error_of_outputs(trial.outputs, transform, approximation.rows), trial
 
-    return approximation.complete(_RidgeTrials(approximately, resources).best_of(candidate, guess, trials))
+    best = _RidgeTrials(approximately, resources).best_of(candidate, guess, trials, approximation.least_ridge())
+    return approximation.complete(best)
 
 
 def planned_work(problem: Problem, candidate: Candidate, method: Method) -> float:
@@ -75,11 +76,11 @@ class _RidgeTrials(Generic[Fit]):
         self._best: tuple[float, Fit] | None = None
         self._count, self._seconds = 0, 0.0
 
-    def best_of(self, candidate: Candidate, guess: float | None, most: int) -> Fit:
-        """Of the candidate's own ridges if it has any; else of a walk downhill from the guess."""
+    def best_of(self, candidate: Candidate, guess: float | None, most: int, least: float = 0.0) -> Fit:
+        """Of the candidate's own ridges if it has any; else of a walk downhill from the guess, not below `least`."""
         if candidate.alpha is None:
             assert guess is not None
-            self._walk(guess, most)
+            self._walk(max(guess, least), most, least)
         else:
             for alpha in sorted(candidate.alpha if isinstance(candidate.alpha, tuple) else [candidate.alpha])[::-1]:
                 self._improves(alpha)
@@ -87,13 +88,13 @@ class _RidgeTrials(Generic[Fit]):
             raise LinAlgError("No ridge gives finite predictions: the kernel's values overflow or are not numbers.")
         return self._best[1]
 
-    def _walk(self, guess: float, most: int) -> None:
+    def _walk(self, guess: float, most: int, least: float) -> None:
         self._improves(guess)
         for stride in (_STRIDE, 1 / _STRIDE):
-            steps = 0
-            while self._count < most and self._improves(float(f"{guess * stride ** (steps + 1):.4g}")):
-                steps += 1
-            if steps:
+            alpha = guess
+            while self._count < most and (step := float(f"{alpha * stride:.4g}")) >= least and self._improves(step):
+                alpha = step
+            if alpha != guess:
                 return
 
     def _improves(self, alpha: float) -> bool:

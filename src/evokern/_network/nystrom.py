@@ -100,6 +100,10 @@ class NystromSolver:
 
         return np.vstack(list(self._resources.map(of_block, blocks_of(rows)))) + fitted.bias
 
+    def least_noise(self) -> float:
+        """Every ridge costs the same here."""
+        return 0.0
+
     def _sum_moments(self, targets: Floats, row_weights: Floats) -> None:
         """Bring `_moments` to Z'WZ, where Z holds the features, a column of ones, and the targets."""
         old_weights, old_targets = self._summed
