@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.model_selection import GroupKFold
 
 from benchmarks._papers import data_file, main, spread
 from benchmarks._results import Record, markdown_table
@@ -70,9 +71,10 @@ def jobs_for(options: Namespace) -> list[Record]:
     if options.quick:
         combinations = list(product(["glass1", "cancer1"], SEARCHES, [0]))
     else:
-        sizes = {task: len(np.unique(load(task, options.data)[0].X, axis=0)) for task in TASKS if task not in PUBLISHED}
+        sizes = {task: len(load(task, options.data)[0].X) for task in TASKS if task not in PUBLISHED}
         combinations = [*product(PUBLISHED, SEARCHES, [0]), *product([SINES], PUBLISHED_SINES, [0])]
-        combinations += product(sorted(sizes, key=sizes.__getitem__), METHODS, [0])
+        for methods in (list(METHODS)[:2], list(METHODS)[2:]):
+            combinations += product(sorted(sizes, key=sizes.__getitem__), methods, [0])
         combinations += [(task, method, n) for n in range(1, REPEATS) for task, method in product(PUBLISHED, METHODS)]
     return [{"task": task, "method": method, "repeat": repeat} for task, method, repeat in combinations]
 
@@ -81,11 +83,14 @@ def measure(job: Record, options: Namespace) -> Record:
     train, test = load(job["task"], options.data)
     model = EvolvedKernelRegressor(
         search=SEARCHES[job["method"]](**({"generations": 6} if options.quick else {})),
+        cv=GroupKFold(10, shuffle=True, random_state=job["repeat"]),
         scaling=None,
         scoring="neg_mean_squared_error",
         n_jobs=options.jobs,
         random_state=job["repeat"],
-    ).fit(*train)
+    )
+    # The slides validate a row against its own copies. A group for each row keeps those from being merged.
+    model.fit(*train, groups=np.arange(len(train.X)))
 
     def E(rows: Rows) -> float:
         return 100 * float(np.mean((model.predict(rows.X).reshape(rows.y.shape) - rows.y) ** 2))

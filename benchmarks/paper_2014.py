@@ -38,11 +38,14 @@ DIVERSITY = {
 
 
 def jobs_for(options: Namespace) -> list[Record]:
-    """Run by run, so that an unfinished benchmark covers every set."""
+    """Run by run, so that an unfinished benchmark covers every set; sharing, which is costliest, comes last."""
     runs, tasks = (1, ["glass", "ionosphere"]) if options.quick else (RUNS, list(PUBLISHED))
     for task in tasks:
         data_file(options.data, "uci", f"{task}.csv")
-    combinations = product(range(runs), tasks, range(FOLDS), METHODS)
+    combinations = sorted(
+        product(range(runs), tasks, range(FOLDS), METHODS),
+        key=lambda job: TREES.get(job[3], False) * (1 + (job[1] == "yeast") * (job[0] > 0)),
+    )
     return [{"run": run, "task": task, "fold": fold, "method": method} for run, task, fold, method in combinations]
 
 
