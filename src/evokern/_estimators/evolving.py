@@ -188,9 +188,9 @@ class EvolvedKernel(Searching):
             print(news, file=sys.stderr)
 
     def _keep(self, problem: Problem, standings: Standings, fits: dict[int, Fit]) -> None:
-        finalists, weights, chosen = standings.results, standings.weights, np.flatnonzero(standings.weights)
+        finalists, weights, chosen = standings.results, standings.weights, np.flatnonzero(standings.weights).tolist()
         networks = {}
-        for index in {0, *chosen.tolist()}:
+        for index in {0, *chosen}:
             solved, method = fits[index]
             networks[index] = self._network(finalists[index].candidate, problem, method)
             networks[index]._keep(solved, method, problem)
