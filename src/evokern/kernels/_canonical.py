@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from evokern.kernels._additive import Additive
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Column, Ranked, label_of
 from evokern.kernels._dot import Linear, Polynomial
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
-from evokern.kernels._radial import Gaussian
+from evokern.kernels._radial import Gaussian, Laplace
 
 Factors = tuple[Kernel, ...]
 Terms = dict[Factors, float]  # the coefficient of each product; the empty product is the constant
@@ -58,6 +59,9 @@ def _assemble(expanded: Terms) -> Kernel:
 
 def _expand(kernel: Kernel) -> Terms:
     match kernel:
+        case Additive(columns=(_,) as columns, width=float() | (_,), weight=float() | (_,)) if type(kernel) is Additive:
+            alone = Gaussian(columns) if kernel.shape == "gaussian" else Laplace(columns, norm=1)
+            return {(_canonical_leaf(replace(alone, width=kernel.width)),): float(np.sum(kernel.weight))}
         case Leaf():
             return {(_canonical_leaf(kernel),): 1.0}
         case Constant():

@@ -26,7 +26,16 @@ GENERAL: list[list[tuple[Leaf, bool]]] = [
     [(leaves.LINEAR, RANKED)],
 ]
 
-MAX_SEEDED_PERIODS = 3
+# Each leaf applies to the text or sequence columns that suit it.
+STRINGS: list[list[Leaf]] = [
+    [Positional(order=3), Spectrum(order=1, words=True)],
+    [Spectrum(order=3)],
+    [Positional(order=1), Spectrum(order=4)],
+    [Positional(order=5), Spectrum(order=1, words=True), Spectrum(order=5)],
+    [Positional(order=2), Spectrum(order=2)],
+]
+
+MAX_SEEDED_PERIODS, MAX_SEEDED_STRINGS = 3, 2
 
 
 def seeds(palette: Palette) -> Iterator[list[Term]]:
@@ -37,38 +46,39 @@ def seeds(palette: Palette) -> Iterator[list[Term]]:
         if all(template in palette.suitable for template, _ in recipe)
     ]
     smooth = general[min(1, len(general) - 1)] if general else []
-    special = [_with_strings(palette, smooth), _with_periods(palette, smooth), _with_the_rest(palette, smooth)]
+    cycles, strings = _cycles(palette), [terms for recipe in STRINGS if (terms := _string_terms(palette, recipe))]
+    special = [
+        _with_cycles(palette, cycles, smooth, strings[0] if strings else []),
+        ([*terms, *smooth] for terms in strings),
+        _with_the_rest(palette, smooth),
+    ]
     yield from filter(None, chain.from_iterable(zip_longest(*special, general)))
 
 
-def _with_strings(palette: Palette, smooth: list[Term]) -> Iterator[list[Term]]:
-    recipes = [
-        [Positional(order=3), Spectrum(order=1, words=True)],
-        [Spectrum(order=3)],
-        [Positional(order=1), Spectrum(order=4)],
-        [Positional(order=5), Spectrum(order=1, words=True), Spectrum(order=5)],
-        [Positional(order=2), Spectrum(order=2)],
-    ]
-    for recipe in recipes:
-        terms = [
-            Term(1.0, (palette.make(template, [label]),))
-            for template in recipe
-            for label in palette.suitable.get(template, [])
-        ]
-        yield terms and terms + smooth
+def _string_terms(palette: Palette, recipe: list[Leaf]) -> list[Term]:
+    """A leaf for each column, so that each gets a weight; but one for all of many, to keep the formula short."""
+    terms = []
+    for template in recipe:
+        labels = palette.suitable.get(template, [])
+        is_shared = isinstance(template, Spectrum) and len(labels) > MAX_SEEDED_STRINGS
+        groups = [labels] if is_shared else [[label] for label in labels[:MAX_SEEDED_STRINGS]]
+        terms += [Term(1.0, (palette.make(template, group),)) for group in groups]
+    return terms
 
 
-def _with_periods(palette: Palette, smooth: list[Term]) -> Iterator[list[Term]]:
+def _cycles(palette: Palette) -> list[Leaf]:
     labels = palette.suitable.get(leaves.PERIODIC, [])
     found = [(label, period) for label in labels for period in palette.survey.periods[label]][:MAX_SEEDED_PERIODS]
-    cycles = [palette.make(replace(leaves.PERIODIC, period=period), [label]) for label, period in found]
-    if not cycles:
-        return
-    yield [*smooth, *(Term(0.2, (cycle,)) for cycle in cycles)]
+    return [palette.make(replace(leaves.PERIODIC, period=period), [label]) for label, period in found]
+
+
+def _with_cycles(palette: Palette, cycles: list[Leaf], smooth: list[Term], strings: list[Term]) -> Iterator[list[Term]]:
+    if cycles:
+        yield [*smooth, *strings[:MAX_SEEDED_STRINGS], *(Term(0.2, (cycle,)) for cycle in cycles)]
     trend = [Term(0.5, (palette.make(leaves.LINEAR),))] if leaves.LINEAR in palette.suitable else []
     for cycle in cycles[:2]:
         # A cycle whose shape drifts, on top of a trend.
-        yield [*trend, *smooth, *(Term(0.2, (cycle, *term.factors)) for term in smooth[:1] or [Term(1.0, ())])]
+        yield [*trend, *smooth, Term(0.2, (cycle, *(smooth[0].factors if smooth else ())))]
 
 
 def _with_the_rest(palette: Palette, smooth: list[Term]) -> Iterator[list[Term]]:
