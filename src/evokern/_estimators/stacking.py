@@ -49,11 +49,13 @@ def _thinned(weights: Floats, errors: Floats, most: int) -> Floats:
     """Drop the lightest members one by one, and let the others make up for them as closely as they can."""
     members, shares = np.flatnonzero(weights), weights[weights > 0]
     pull = errors @ weights
-    departures = (errors - pull - pull[:, None] + weights @ pull) / max(weights @ pull, 1e-300)
+    departures = (errors - pull - pull[:, None] + weights @ pull) / max(float(weights @ pull), 1e-300)
     while len(members) > most or shares.min() < min(_NEGLIGIBLE, 0.5 / most):
         members = np.delete(members, shares.argmin())
         shares = _on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))
-    return np.bincount(members, shares, len(weights))
+    thinned = np.zeros(len(weights))
+    thinned[members] = shares
+    return thinned
 
 
 def _on_simplex(errors: Floats) -> Floats:

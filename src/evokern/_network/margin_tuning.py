@@ -67,7 +67,7 @@ def tune_margin(problem: Problem, kernel: Kernel, alpha: float, max_steps: int, 
             outputs = outputs_of(loss.fitted)
             work += 3 * gram_work(kernel, problem.inputs)
             work += sum(fit.flops + 2 * len(fit.active) ** 3 + 20 * len(problem) ** 2 for fit in loss.fitted) / 1e9
-            if (value := loss.value + 0.5 * free @ precision @ free) < best_value:
+            if (value := loss.value + prior.penalty(free)) < best_value:
                 best, best_value = free, value
             if step > max_steps or stop():
                 break

@@ -95,8 +95,12 @@ class Prior:
             precision[field, field] = (np.eye(count) - 1 / count) / tie + 1 / (level * count**2)
         return precision
 
-    def learn_ties(self, free: Floats, covariance: Floats) -> None:
+    def penalty(self, free: Floats) -> float:
+        return 0.5 * float(free @ self.precision() @ free)
+
+    def learn_ties(self, free: Floats, curvature: Floats) -> None:
         """MacKay's update: the scatter seen, over the number of offsets that the data determine."""
+        covariance = np.linalg.inv(curvature + self.precision())
         for index, field in enumerate(self._fields):
             count, block = field.stop - field.start, covariance[field, field]
             determined = count - 1 - (np.trace(block) - block.sum() / count) / self._tie_variances[index]

@@ -46,10 +46,10 @@ def tune(
         if not np.isfinite(curvature).all():
             raise LinAlgError("The kernel's derivatives overflow.")
         if done:
-            prior.learn_ties(free, np.linalg.inv(curvature + prior.precision()))
+            prior.learn_ties(free, curvature)
         precision = prior.precision()
         gradient, hessian = prior.gather @ present.gradient() + precision @ free, curvature + precision
-        value, gained = present.value + 0.5 * free @ precision @ free, 0.0
+        value, gained = present.value + prior.penalty(free), 0.0
         del present  # frees its matrix before the next is built
         while not gained > 0 and not stop():
             step = _bounded_step(gradient, hessian, prior.lower - free, prior.upper - free, radius)
@@ -58,7 +58,7 @@ def tune(
                 break
             try:
                 present = evidence_at(free + step)
-                gained = value - present.value - 0.5 * (free + step) @ precision @ (free + step)
+                gained = value - present.value - prior.penalty(free + step)
             except LinAlgError:
                 gained = -np.inf
             if not gained > 0.25 * promised:

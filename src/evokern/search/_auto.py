@@ -88,6 +88,7 @@ class AutoSearch(Search):
 
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
         palette, survivors = Palette.of(survey, self.leaves), state["survivors"]
+        proposals: Iterator[Proposal]
         if survivors:
             batch, proposals = [], chain(_recast_leaders(state, survey), self._children(survivors, palette, rng))
         else:
@@ -137,7 +138,8 @@ class AutoSearch(Search):
         scores = np.array([result.score for result in survivors])
         operators = [(operator, odds) for operator, odds, brings in variation.OPERATORS if self._may_use(brings)]
         odds = np.array([odds for _, odds in operators])
-        parent, operator = survivors[0], variation.prune
+        parent = survivors[0]
+        operator: variation.Operator = variation.prune  # always offered to the leader, before chance takes over
         while True:
             terms = operator(variation.Breeding(parent, survivors[select(scores, rng)], palette, rng))
             kernel = to_kernel(terms) if terms else parent.candidate.kernel

@@ -1,6 +1,7 @@
 """The default search's view of a kernel: a weighted sum of products."""
 
 from functools import reduce
+from operator import add, mul
 from typing import NamedTuple
 
 from evokern.kernels import Kernel, Product, Scale, Sum
@@ -12,7 +13,7 @@ class Term(NamedTuple):
 
 
 def to_kernel(terms: list[Term]) -> Kernel:
-    return reduce(Sum, [Scale(reduce(Product, term.factors), term.weight) for term in terms])
+    return reduce(add, (term.weight * reduce(mul, term.factors) for term in terms))
 
 
 def to_terms(kernel: Kernel) -> list[Term]:

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
 from evokern._network.candidate import Result
 from evokern._typing import Floats
-from evokern.kernels import Additive, Leaf, Linear, Periodic, Radial, exp, rank
+from evokern.kernels import Additive, Kernel, Leaf, Linear, Periodic, Radial, exp, rank
 from evokern.kernels._columns import Label, Ranked, label_of
 from evokern.search._genome import Term, to_terms
 from evokern.search._palette import Palette, takes_one_column
@@ -64,7 +65,7 @@ class Breeding:
         eligible = [site for site in self.sites if condition(site)]
         return pick(eligible, self.rng) if eligible else None
 
-    def with_factor(self, site: Site, *factors: Leaf) -> list[Term]:
+    def with_factor(self, site: Site, *factors: Kernel) -> list[Term]:
         terms, term = list(self.terms), self.terms[site.term]
         terms[site.term] = term._replace(
             factors=(*term.factors[: site.factor], *factors, *term.factors[site.factor + 1 :])
@@ -138,7 +139,7 @@ def multiply(b: Breeding) -> Terms:
 
 def drop_factor(b: Breeding) -> Terms:
     site = b.site(lambda site: len(b.terms[site.term].factors) > 1)
-    return site and b.with_factor(site)
+    return None if site is None else b.with_factor(site)
 
 
 def change_family(b: Breeding) -> Terms:
@@ -181,8 +182,8 @@ def exponentiate(b: Breeding) -> Terms:
     site = b.site(lambda site: len(site.labels) > 1 and isinstance(site.leaf, Additive))
     if site is None:
         return None
-    total = np.full(len(site.labels), site.leaf.weight).sum()
-    return b.with_factor(site, exp(float(1 / total) * site.leaf))  # type: ignore[arg-type]
+    total = np.full(len(site.labels), cast(Additive, site.leaf).weight).sum()
+    return b.with_factor(site, exp(float(1 / total) * site.leaf))
 
 
 def crossover(b: Breeding) -> Terms:
