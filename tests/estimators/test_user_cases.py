@@ -13,7 +13,14 @@ from sklearn.base import clone
 from sklearn.metrics import make_scorer, mean_squared_error
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
-from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
+from evokern import (
+    EvolvedKernelClassifier,
+    EvolvedKernelRegressor,
+    KernelNetworkClassifier,
+    KernelNetworkRegressor,
+    load,
+    save,
+)
 from evokern import kernels as k
 from evokern.search import AutoSearch
 
@@ -264,6 +271,20 @@ def test_labels_that_are_not_all_strings_mean_positions(labels):
     model = KernelNetworkRegressor(k.Gaussian([0, 1]))
     expected = model.fit(X, Y).predict(NEW)
     assert_allclose(model.fit(pd.DataFrame(X, columns=labels), Y).predict(pd.DataFrame(NEW, columns=labels)), expected)
+
+
+def test_integer_labels_in_another_order_are_refused_also_after_loading(tmp_path):
+    frame = pd.DataFrame(X, columns=[10, 20, 30])
+    save(KernelNetworkRegressor().fit(frame, Y), tmp_path / "model.evk")
+    with pytest.raises(ValueError, match="another order"):
+        load(tmp_path / "model.evk").predict(frame[[20, 10, 30]])
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="new in NumPy 2")
+def test_labels_may_be_numpy_s_variable_length_strings():
+    labels = np.where(X[:, 0] > 0, "up", "down")
+    model = KernelNetworkClassifier().fit(X, labels.astype(np.dtypes.StringDType()))
+    assert model.predict(X).tolist() == KernelNetworkClassifier().fit(X, labels).predict(X).tolist()
 
 
 @pytest.mark.parametrize("names", [["1", "0", "400.5"], ["size (µm)", "it's", '5" \\ pipe']], ids=str)

@@ -8,6 +8,7 @@ ROWS = 60
 RNG = np.random.default_rng(0)
 COUNTER = np.arange(1, ROWS + 1)
 SUBSAMPLE = RNG.permutation(200)[:ROWS]
+KEYS = [int(10**power) for power in np.random.default_rng(1).uniform(4, 8, ROWS)]
 
 
 def strings(alphabet, shortest, longest):
@@ -21,6 +22,11 @@ def strings(alphabet, shortest, longest):
         ("No", SUBSAMPLE, "id"),
         ("PassengerId", SUBSAMPLE, "id"),
         ("Unnamed: 0", SUBSAMPLE, "id"),
+        ("customerid", SUBSAMPLE, "id"),
+        ("column_0", sorted(KEYS, key=str), "id"),
+        ("column_0", sorted(KEYS), "number"),
+        ("column_0", KEYS, "number"),
+        ("income", sorted(KEYS, key=str), "number"),
         ("patient_id", COUNTER // 6, "number"),
         ("day", COUNTER, "number"),
         ("x1", COUNTER, "number"),

@@ -255,3 +255,21 @@ def test_any_text_is_read_or_refused_in_our_own_words(save, pieces):
         assert origin.tb_frame.f_globals["__name__"].startswith("evokern")
     else:
         assert table.frame.shape == table.written.shape == (len(table.frame), len(table.format.kinds))
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [("a,b\n1,2\n,\n3,4\n,\n", [1, NAN, 3]), ("a,b\n1,2\n\n3,4\n", [1, 3])],
+    ids=["empty cells", "blank line"],
+)
+def test_rows_of_empty_cells_keep_their_place_for_prediction(save, content, values):
+    like = stored_format(save("a,b,y\n1.5,2.5,1\n2.5,3.5,2\n"), "y")
+    np.testing.assert_array_equal(read_file(save(content), like=like).frame["a"], values)
+
+
+@pytest.mark.parametrize("days", ["45322\n45323", "20240131\n20240201"])
+def test_numbered_days_are_pointed_out_and_read_as_dates_on_request(save, days):
+    path = save(f"order date\n{days}\n".replace("\n", ",1\n").replace("date,1", "date,n"))
+    with pytest.warns(UserWarning, match="--kind 'order date=date'"):
+        read_table(path)
+    assert read_table(path, kinds={"order date": "date"})["order date"].tolist() == EXPECTED["day"][:2]

@@ -42,7 +42,9 @@ def run_predict(
     copied = _copied_columns(file, keep)
     _point_out_new_levels(model._schema, file.frame)
 
-    X = file.frame if model._schema.names else file.frame.set_axis(range(file.frame.shape[1]), axis=1)
+    X = file.frame
+    if model._schema.names is None:
+        X = X.set_axis(list(model._schema.labels or range(X.shape[1])), axis=1)
     if is_classifier(model):
         predicted = _classes(model, X, proba, positive, decision.cut)
     else:

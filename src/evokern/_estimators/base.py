@@ -101,6 +101,8 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         validate_data(self, _header(X), y, skip_check_array=True)
         table = self._schema.encode(X)
         y = np.asarray(y)
+        if y.dtype.kind == "T":  # NumPy's StringDType, which scikit-learn does not read
+            y = y.astype(object)
         if y.ndim == 0 or len(y) != len(table):
             raise ValueError(f"X has {len(table)} rows, but y has {len(y) if y.ndim else 'none'}.")
         targets, weights = self._read_targets(y, check_weights(sample_weight, len(table)))

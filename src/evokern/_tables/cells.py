@@ -5,6 +5,8 @@ Columns arrive as series whose name and index are the column and the rows that a
 
 import datetime
 import re
+import shlex
+from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -139,6 +141,10 @@ def refuse_stray(strays: pd.Series, expected: str) -> NoReturn:
     others = f" (and {len(strays) - 1} more)" if len(strays) > 1 else ""
     raise ValueError(
         f"Column {strays.name!r} should hold {expected}, but row {strays.index[0]} has {strays.iloc[0][:60]!r}{others}."
-        f" Correct or empty the cell, or fit with kinds={{{strays.name!r}: 'category'}}"
-        f" (--kind {strays.name}=category)."
+        f" Correct or empty the cell, or fit with {kind_override(strays.name, 'category')}."
     )
+
+
+def kind_override(name: Hashable, kind: str) -> str:
+    """How to set a column's kind, in Python and in a shell."""
+    return f"kinds={{{name!r}: {kind!r}}} (--kind {shlex.quote(f'{name}={kind}')})"

@@ -13,14 +13,18 @@ from evokern._typing import Floats
 
 NEARLY_UNIQUE = 0.9  # Share of distinct values.
 FEWEST_UNNAMED_IDS = 10  # In fewer rows, any column may be unique or count upwards by chance.
+MOSTLY_SORTED = 0.9  # Share of neighbouring rows that are in order.
 RESIDUES = set("ACDEFGHIKLMNPQRSTVWYX-*")
 NUCLEOTIDES = set("ACGTUN-")
 
 # Both match a name that has been split into lower-case words.
 ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|no|nr)|id .*|(row|record|case|sample|serial) ?(num|number|index|id)?"
+    r"|(user|customer|client|patient|subject|student|employee|member|account|order|invoice|product|item)"
+    r"(id| ?num| ?number)"
     r"|index|idx|key|unnamed( 0)?|level 0"
 )
+DATE_NAME = re.compile(r"\b(date|datetime|timestamp|datum|fecha|dob)s?\b")
 AXIS_NAME = re.compile(
     r"\b(t|x|y|z|time|timestamp|timestep|date|year|yr|quarter|month|week|day|hour|minute|second|step|period|epoch"
     r"|cycle|iteration|frame|age|lag|pos|position|depth|distance|lat|lon|latitude|longitude)s?\b"
@@ -100,7 +104,18 @@ def is_row_label(name: str, values: Floats) -> bool:
         return _is_whole(values) and len(np.unique(values)) >= NEARLY_UNIQUE * len(values)
     if len(values) < FEWEST_UNNAMED_IDS:
         return False
+    if name == unnamed(0) and _is_sorted_as_text(values):
+        return True
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all()) and not _is_named_axis(name)
+
+
+def _is_sorted_as_text(values: Floats) -> bool:
+    """Whether distinct whole numbers run 1, 10, 11, 2, as keys exported from a database do and quantities do not."""
+    if not (_is_whole(values) and 0 <= values.min() <= values.max() < 2**53 and pd.Index(values).is_unique):
+        return False
+    text = values.astype(np.int64).astype(str)
+    rises, falls_in_value = text[1:] > text[:-1], np.diff(values) < 0
+    return bool(rises.mean() >= MOSTLY_SORTED and (rises & falls_in_value).sum() >= FEWEST_UNNAMED_IDS)
 
 
 def may_be_key(column: pd.Series) -> bool:
@@ -124,6 +139,10 @@ def is_named_id(name: object) -> bool:
     if not isinstance(name, str) or name == "NO":  # Nitric oxide.
         return False
     return name in ("", "#") or bool(ID_NAME.fullmatch(_words(name)))
+
+
+def is_named_date(name: object) -> bool:
+    return isinstance(name, str) and bool(DATE_NAME.search(_words(name)))
 
 
 def _is_named_axis(name: object) -> bool:

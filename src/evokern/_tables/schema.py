@@ -19,12 +19,14 @@ class Schema:
     """Each column's name, kind and levels.
 
     `names` is None unless every column label is a string. `levels[i]` is empty unless column i is a category; then it
-    holds the levels as text in the order of their codes, with "" for missing.
+    holds the levels as text in the order of their codes, with "" for missing. `labels` are those of a frame that has
+    no names, kept only to notice when its columns come back in another order.
     """
 
     names: tuple[str, ...] | None
     kinds: tuple[Kind, ...]
     levels: tuple[tuple[str, ...], ...]
+    labels: tuple[str | int, ...] = ()
 
     @classmethod
     def infer(cls, X: Any, kinds: KindOverrides | None = None) -> "Schema":
@@ -36,13 +38,18 @@ class Schema:
         _refuse_infinities(data, data.numbers)
         found = _infer_kinds(data, resolve_kinds(kinds, data.names or range(data.frame.shape[1])))
         levels = (_levels(data.column(position)) if kind == "category" else () for position, kind in enumerate(found))
-        return cls(data.names, tuple(found), tuple(levels))
+        return cls(data.names, tuple(found), tuple(levels), data.labels)
 
     def encode(self, X: Any) -> Table:
         """Convert X, matching columns by position. The values of a plain float array are shared, not copied."""
         data = Input.of(X)
         if data.frame.shape[1] != len(self.kinds):
             raise ValueError(f"X has {data.frame.shape[1]} features, but {len(self.kinds)} are expected.")
+        if self.labels and data.labels != self.labels and set(data.labels) == set(self.labels):
+            raise ValueError(
+                "The columns of X are in another order than in fit. Labels that are not all text are matched by"
+                " position, so put the columns back in that order."
+            )
         pending = [
             position
             for position, kind in enumerate(self.kinds)
@@ -60,7 +67,8 @@ class Schema:
 
     def to_data(self) -> dict[str, Any]:
         names = None if self.names is None else list(self.names)
-        return {"names": names, "kinds": list(self.kinds), "levels": [list(levels) for levels in self.levels]}
+        data = {"names": names, "kinds": list(self.kinds), "levels": [list(levels) for levels in self.levels]}
+        return data | {"labels": list(self.labels)} if self.labels else data
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Schema":
@@ -71,7 +79,10 @@ class Schema:
             raise ValueError("The stored names, kinds and levels of the columns differ in number.")
         if any(kind not in get_args(Kind) for kind in kinds) or any(len(set(each)) < len(each) for each in levels):
             raise ValueError("The stored columns have an unknown kind or a repeated level.")
-        return cls(names, kinds, levels)
+        labels = tuple(data.get("labels", ()))
+        if len(labels) not in (0, len(kinds)) or not all(isinstance(label, str | int) for label in labels):
+            raise ValueError("The stored labels do not match the columns.")
+        return cls(names, kinds, levels, labels)
 
     def _values(self, position: int, column: pd.Series) -> Floats | float:
         kind = self.kinds[position]

@@ -105,7 +105,7 @@ RECORDS = (
     Record(
         "schema",
         Schema,
-        {**_COLUMNS, "levels": each(each(str), "columns")},
+        {**_COLUMNS, "levels": each(each(str), "columns"), "labels": each(str | int, "columns")},
         take=Schema.to_data,
         build=lambda **data: Schema.from_data(data),
     ),

@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 
 from evokern._tables import cells
 from evokern._tables.files.notation import date_readings, number_readings, strip_unit
-from evokern._tables.kinds import is_code, is_named_id
+from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind
 
 FEWEST_AMOUNTS = 10  # With fewer distinct values, "3 months" and "6 months" are as good as labels.
+SERIAL_DAY, SERIAL_ORIGIN = r"[1-6]\d{4}(?:[.,]\d+)?", "1899-12-30"  # A spreadsheet's days, from 1927 to 2091.
+COMPACT_DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 
 
 @dataclass
@@ -75,7 +77,16 @@ class Converter:
                     raise
                 column = _labels(text[name])
             columns[name] = column.reindex(text.index)
+            if name not in kinds and column.dtype.kind in "if" and is_named_date(name):
+                self._point_out_numbered_days(cells.present_text(text[name]))
         return pd.DataFrame(columns, index=text.index)
+
+    def _point_out_numbered_days(self, text: pd.Series) -> None:
+        if len(text) and text.str.fullmatch(f"{SERIAL_DAY}|{COMPACT_DAY}").all():
+            self.notes.append(
+                f"Read column {text.name!r} as numbers, such as {text.iloc[0]}. If they stand for dates, set"
+                f" {cells.kind_override(text.name, 'date')}."
+            )
 
     def _draft(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings:
         if kind == "category" or kind in STRINGS:
@@ -127,7 +138,9 @@ class Converter:
         numbers = None if kind == "date" else self._numbers(text, len(written), is_required=kind == "number")
         if numbers is not None:
             return numbers
-        if kind == "date":  # Only when told so are 20240131 and 2024 dates.
+        if kind == "date":  # Only when told so are 20240131, 2024 and 45322 dates.
+            if text.str.fullmatch(SERIAL_DAY).all():
+                return _serial_dates(text)
             text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
             text = text.str.replace(r"^(\d{4})$", r"\1-01", regex=True)
         return _possible(text, date_readings(text), self.dayfirst, "dates", is_required=kind == "date")
@@ -163,6 +176,11 @@ def _possible(
     if is_required or (not is_named_id(text.name) and (is_mixed or cells.has_strays(text, nearest))):
         cells.refuse_stray(text[nearest.isna()], f"{expected} in one notation" if is_mixed else expected)
     return None
+
+
+def _serial_dates(text: pd.Series) -> pd.Series:
+    days = cells.parse_numbers(text.str.replace(",", "."))
+    return pd.to_datetime(days, unit="D", origin=SERIAL_ORIGIN).dt.round("s")
 
 
 def _whole_if_written_so(numbers: pd.Series, text: pd.Series, mark: str) -> pd.Series:

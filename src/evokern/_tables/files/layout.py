@@ -22,9 +22,10 @@ TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|ито
 def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: list[str]) -> tuple[pd.DataFrame, bool]:
     """The cells as written, indexed by their row numbers in the file; and whether a header named the columns.
 
-    Unnamed empty columns are dropped, except where `like` may need them to match columns by position.
+    Empty rows and unnamed empty columns are dropped, except that `like` needs its predictions to line up with the
+    file's rows, and may need to match columns by position.
     """
-    rows = _without_empty_rows(rows)
+    rows = _without_empty_rows(all_rows := rows)
     width = _width(rows)
     fits = (rows.lengths >= rows.reach[rows.lengths == width].max()) & (rows.reach <= width)
     start = _first_table_row(rows, fits, width, keep_doubtful=like is not None)
@@ -45,6 +46,9 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
         notes.append(f"Skipped row {body.lines[0]}, which holds units.")
         body = body.take(slice(1, None))
     body = _without_totals(body, width, notes)
+    if like is not None and len(body):
+        top = rows.lines[np.searchsorted(rows.lines, body.lines[0]) - 1] if header else body.lines[0]
+        body = _with_missing_rows(body, all_rows, top, width, notes)
     return _named_columns(body, sample[0] if header else None, width, keep_empty=like is not None), header
 
 
@@ -55,6 +59,26 @@ def _without_empty_rows(rows: Rows) -> Rows:
     if rows.lengths.max() == 1:  # With one column, a cell that is there but blank is a missing value.
         keep |= (rows.lengths == 1) & (np.cumsum(keep) > 0)
     return rows.take(keep)
+
+
+def _with_missing_rows(body: Rows, all_rows: Rows, top: int, width: int, notes: list[str]) -> Rows:
+    """Put back the rows of empty cells that lie inside the table, below row `top`.
+
+    A bare line is such a row only in a table of one column, and there only if the file is not double-spaced.
+    """
+    is_empty = (all_rows.filled == 0) & (all_rows.lines > top) & ~np.isin(all_rows.lines, body.lines)
+    is_inside = all_rows.lines < body.lines[-1]
+    is_double_spaced = len(body) > 2 and (np.diff(body.lines) > 1).all()
+    is_empty &= (all_rows.lengths >= width) | (is_inside & (width == 1 and not is_double_spaced))
+    if (kept := is_empty & is_inside).any():
+        notes.append(f"Read {_listed(all_rows.lines[kept])} as missing in every column.")
+    if (skipped := is_empty & ~is_inside).any():
+        notes.append(f"Skipped empty {_listed(all_rows.lines[skipped])} below the table.")
+    return all_rows.take(kept | np.isin(all_rows.lines, body.lines))
+
+
+def _listed(lines: Array) -> str:
+    return f"row {lines[0]}" + (f" and {len(lines) - 1} more" if len(lines) > 1 else "")
 
 
 def _width(rows: Rows) -> int:
