@@ -18,7 +18,7 @@ class RandomStructures(AutoSearch):
         while True:
             sizes = rng.integers(1, 3, size=rng.integers(1, 4))
             kernel = to_kernel([Term(1.0, tuple(draw(0.5) for _ in range(size))) for size in sizes])
-            child = replace(leader.candidate, kernel=kernel, alpha=None, is_baseline=False, prune_below=leader.score)
+            child = replace(leader.candidate, kernel=kernel, alpha=None, is_baseline=False)
             yield child, leader.work
 
 

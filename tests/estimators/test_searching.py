@@ -179,7 +179,7 @@ def test_ctrl_c_keeps_the_best_so_far_and_can_be_carried_on(path):
     with pytest.warns(UserWarning, match="interrupted"):
         model = regressor(4, AUTO, checkpoint=path, callback=interrupt_at(2)).fit(X, Y)
     assert model.stop_reason_ == "interrupted"
-    assert_same_result(model, regressor(2, AUTO).fit(X, Y))
+    np.testing.assert_allclose(model.predict(X), regressor(2, AUTO).fit(X, Y).predict(X))
     unbroken = regressor(4, AUTO).fit(X, Y)
     assert_same_result(regressor(4, AUTO, checkpoint=path).fit(X, Y), unbroken)
     assert_same_result(model.set_params(warm_start=True, checkpoint=None).fit(X, Y), unbroken)

@@ -5,28 +5,14 @@ from scipy.optimize import minimize
 from evokern._network.candidate import Candidate
 from evokern._network.evidence import Evidence
 from evokern._network.periods import likely_periods
-from evokern._network.problem import Problem
-from evokern._network.pruning import pruned
 from evokern._network.scoring import Scorer
 from evokern._network.targets import TargetMap
 from evokern._network.tuning import tune
-from evokern._network.validation import Validation
-from evokern.kernels import Gaussian, Laplace, Linear, Matern52
+from evokern.kernels import Gaussian, Matern52
 
 
-@pytest.fixture
-def problem_of(inputs_of):
-    def make(function, n=150, columns=4, noise=0.1):
-        rng = np.random.default_rng(0)
-        X = rng.uniform(-2, 2, (n, columns))
-        y = function(X) + noise * rng.normal(size=n)
-        return Problem(inputs_of(X), y[:, None], np.ones(n), Validation(n))
-
-    return make
-
-
-def test_newton_steps_reach_the_optimum_that_a_general_optimiser_finds(problem_of):
-    problem = problem_of(lambda X: np.sin(2 * X[:, 0]) + X[:, 1] ** 2, columns=2)
+def test_newton_steps_reach_the_optimum_that_a_general_optimiser_finds(noisy_problem):
+    problem = noisy_problem(lambda X: np.sin(2 * X[:, 0]) + X[:, 1] ** 2, columns=2)
 
     def value(kernel, alpha):
         return Evidence(kernel, problem.inputs, problem.encoded(None), np.full(len(problem), alpha), True).value
@@ -37,40 +23,24 @@ def test_newton_steps_reach_the_optimum_that_a_general_optimiser_finds(problem_o
     assert 1.5 < tuned.freedom <= 2
 
 
-def test_widths_stay_together_on_noise_and_part_on_evidence(problem_of):
+def test_widths_stay_together_on_noise_and_part_on_evidence(noisy_problem):
     def scatter(function, **shape):
-        result = Scorer(problem_of(function, **shape))(Candidate(Gaussian(), tuning_steps=15))
+        result = Scorer(noisy_problem(function, **shape))(Candidate(Gaussian(), tuning_steps=15))
         return np.log(result.candidate.kernel.leaves()[0].width).std()
 
     assert scatter(lambda X: X.sum(axis=1), n=60, columns=20, noise=3) < 0.2
     assert scatter(lambda X: np.sin(2 * X[:, 0])) > 1
 
 
-def test_tuned_constants_are_charged_for(problem_of):
-    scorer = Scorer(problem_of(lambda X: X[:, 0] * X[:, 1]))
+def test_tuned_constants_are_charged_for(noisy_problem):
+    scorer = Scorer(noisy_problem(lambda X: X[:, 0] * X[:, 1]))
     tuned, plain = scorer(Candidate(Gaussian(), tuning_steps=5)), scorer(Candidate(Gaussian(), 0.1))
     assert plain.score == plain.error
     assert tuned.score > tuned.error * (1 + tuned.optimism) > tuned.error
 
 
-def test_a_new_leader_loses_the_columns_and_terms_that_it_does_not_need(problem_of):
-    scorer, kernel = Scorer(problem_of(lambda X: np.sin(2 * X[:, 0]))), Gaussian() + 0.1 * Laplace([3])
-    whole, lean = (scorer(Candidate(kernel, tuning_steps=15, prune_below=bar)) for bar in (0.0, np.inf))
-    assert len(whole.candidate.kernel.used_columns) == 4
-    assert lean.candidate.kernel.used_columns == (0,)
-    assert lean.score <= whole.score
-
-
-def test_pruning_keeps_exactly_what_is_needed():
-    kernel = 2 * Gaussian([0, 1, 2, 3], width=[1, 2, 3, 4]) * Laplace([4]) + 3 * Linear([5]) + Linear([6])
-    relevance = tuple(map(np.array, ([500, 1, 3, 2], [1], [1], [1])))
-    lean, left = pruned(kernel, relevance, lambda trial: {0, 3, 5} <= set(trial.used_columns))
-    assert lean == 2 * Gaussian([0, 3], width=[1, 4]) + 3 * Linear([5])
-    assert [own.tolist() for own in left] == [[500, 2], [1]]
-
-
-def test_periods_are_found_on_uneven_samples_and_not_in_noise(problem_of):
-    cycle = problem_of(lambda X: np.sin(2 * np.pi * X[:, 0] / 0.37) + 3 * X[:, 0], noise=0.5)
+def test_periods_are_found_on_uneven_samples_and_not_in_noise(noisy_problem):
+    cycle = noisy_problem(lambda X: np.sin(2 * np.pi * X[:, 0] / 0.37) + 3 * X[:, 0], noise=0.5)
     assert likely_periods(cycle, 0)[0] == pytest.approx(0.37, rel=0.01)
     assert likely_periods(cycle, 1) == ()
 

@@ -57,7 +57,7 @@ _ATTRIBUTES = """best_estimator_ : KernelNetworkRegressor or KernelNetworkClassi
     ensemble_ : list of (float, network)
         The weights and networks that `predict` blends.
     leaderboard_ : pandas.DataFrame
-        The finalists, best first. Scores are optimistic, being the best of many. If the search used a subsample,
+        The winner, then the other finalists. Scores are optimistic, being the best of many. After a subsample,
         `rows` says how many rows each was last scored on, and only scores on equal rows are comparable.
     history_ : pandas.DataFrame
         One row for each generation.

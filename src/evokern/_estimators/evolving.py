@@ -30,6 +30,7 @@ from evokern._network.candidate import Candidate, Result
 from evokern._network.exact import validate
 from evokern._network.fitting import planned_work
 from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
+from evokern._network.polishing import polished, representative
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
@@ -40,8 +41,9 @@ from evokern._typing import Floats
 from evokern.search import _BY_NAME, AutoSearch, Search
 from evokern.search._workers import one_blas_thread, start_workers, thread_count
 
-_MOST_RESERVED, _MOST_PROMOTING = 0.75, 0.35  # shares of the time that is left, before and after the search
-_CONCLUDING = 20  # factorisations' worth of work, to settle the winner's ridge
+# Shares of the time that is left: before the search, and after it.
+_MOST_RESERVED, _MOST_POLISHING, _MOST_PROMOTING = 0.75, 0.3, 0.35
+_CONCLUDING = 60  # factorisations' worth of work, to polish the winner or settle its ridge
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -149,24 +151,20 @@ class EvolvedKernel(Searching):
     def _stand(
         self, finalists: list[Result], sample: Problem, problem: Problem, budget: Budget, most: int
     ) -> Standings:
-        """Stack the finalists, promote those that were tuned on a subsample, and round their constants."""
-        is_promoted = len(sample) < len(problem) and finalists[0].held_out is not None
-        size, weights = MAX_PROMOTED if is_promoted else most, np.eye(len(finalists))[0]
-        if size > 1 and len(finalists) > 1:
-            held_out = budget.resources.sharing(candidate_bytes(len(sample))).map(
-                partial(_held_out, sample, budget), finalists
-            )
-            known = {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}
-            if known:
-                baselines = [finalists[index].candidate.is_baseline for index in known]
-                shares = stack_weights(sample, list(known.values()), size, baselines=baselines)
-                weights = np.bincount(list(known), shares, len(finalists))
+        """Stack the finalists, settle the winner, promote those tuned on a subsample, and round their constants."""
+        search, is_tuned = self._strategy(), finalists[0].held_out is not None
+        is_promoted = is_tuned and len(sample) < len(problem)
+        weights = _stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else most)
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)
+        if is_tuned and isinstance(search, AutoSearch) and self.stop_reason_ != "interrupted":
+            standings = self._crown(search, standings, sample, budget)
+            if most == 1 and not is_promoted:
+                standings = replace(standings, weights=np.eye(len(standings.results))[0])
         if is_promoted and self.stop_reason_ != "interrupted":
             work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
             deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING)
             with suppress(KeyboardInterrupt):  # Ctrl-C goes on to the final fit
-                score = partial(self._score_all, replace(budget.resources, deadline=deadline))
+                score = partial(self._score_promoted, replace(budget.resources, deadline=deadline))
                 standings = promote(standings, problem, work, budget.resources.memory, score)
         statistics, keep_alpha = problem.inputs.statistics, self._ridge() is not None
         rounded = [
@@ -174,12 +172,23 @@ class EvolvedKernel(Searching):
         ]
         return replace(standings, results=rounded)
 
-    def _score_all(self, resources: Resources, problem: Problem, candidates: list[Candidate]) -> list[Result | None]:
+    def _crown(self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget) -> Standings:
+        """The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size."""
+        stack = _stack(standings.results, sample, budget, search._conventions.ensemble_size)
+        index = representative(sample, standings.results, stack)
+        resources = replace(budget.resources, deadline=budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING))
+        winner, scorer = standings.results[index], Scorer(sample, self._ridge(), resources.deadline)
+        with suppress(KeyboardInterrupt):  # Ctrl-C goes on to the final fit
+            winner = polished(winner, scorer, partial(self._score_all, resources, sample), search._allows)
+        return standings.led_by(index, winner)
+
+    def _score_promoted(self, resources: Resources, problem: Problem, batch: list[Candidate]) -> list[Result | None]:
         self._announce(f"tuning the best kernels on {len(problem):,} rows")
-        scorer, room = (
-            Scorer(problem, self._ridge(), resources.deadline),
-            resources.room_for(candidate_bytes(len(problem))),
-        )
+        return self._score_all(resources, problem, batch)
+
+    def _score_all(self, resources: Resources, problem: Problem, candidates: list[Candidate]) -> list[Result | None]:
+        scorer = Scorer(problem, self._ridge(), resources.deadline)
+        room = resources.room_for(candidate_bytes(len(problem)))
         with closing(start_workers(scorer, self.n_jobs, room)) as workers:
             return list(workers.map(candidates))
 
@@ -218,6 +227,17 @@ class EvolvedKernel(Searching):
             if hasattr(self, name):
                 setattr(network, name, getattr(self, name))
         return network
+
+
+def _stack(finalists: list[Result], sample: Problem, budget: Budget, most: int) -> Floats:
+    weights = np.eye(len(finalists))[0]
+    if most > 1 and len(finalists) > 1:
+        held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
+        if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
+            baselines = [finalists[index].candidate.is_baseline for index in known]
+            weights[0] = 0.0
+            weights[list(known)] = stack_weights(sample, list(known.values()), most, baselines=baselines)
+    return weights
 
 
 def _held_out(problem: Problem, budget: Budget, result: Result) -> Floats | None:

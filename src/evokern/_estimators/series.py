@@ -4,6 +4,7 @@ Leaving one row out only tests interpolation, which says nothing about how a ker
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _FOLDS = 5
 _HORIZONS_PER_SERIES = 10
 
 
+@dataclass(repr=False, eq=False)
 class SeriesSplit(BaseCrossValidator):
     """Forecasts of each tenth of the second half from the rows before it, then five interleaved folds.
 

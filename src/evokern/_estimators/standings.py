@@ -12,7 +12,7 @@ from evokern._typing import Floats
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """Those scored on the most rows come first, and among them the best. `weights` are those of their stack."""
+    """The winner, then the others by the rows they were scored on and by score. `weights` are those of their stack."""
 
     results: list[Result]
     rows: list[int]
@@ -28,6 +28,13 @@ class Standings:
         return [
             index for index, rows in enumerate(self.rows) if index and rows > self.rows[-1] and not self.weights[index]
         ]
+
+    def led_by(self, index: int, winner: Result) -> "Standings":
+        """With a winner that is that finalist, or else was made from it and takes no part in the stack."""
+        if winner is not self.results[index]:
+            return Standings([winner, *self.results], [self.rows[index], *self.rows], np.append(0.0, self.weights))
+        order = [index, *(other for other in range(len(self.results)) if other != index)]
+        return Standings([self.results[i] for i in order], [self.rows[i] for i in order], self.weights[order])
 
     def after(self, retried: dict[int, Result], rows: int, weights: Floats) -> tuple["Standings", list[int]]:
         """With some finalists scored and stacked again on that many rows; and the old place of each finalist."""

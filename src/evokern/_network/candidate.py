@@ -25,8 +25,6 @@ class Candidate:
         The most gradient steps to spend on the kernel's constants and the ridge before scoring.
     min_rcond
         The candidate fails if the reciprocal condition number of K + alpha I is lower.
-    prune_below
-        If tuning brings the score below this, the terms and columns that it does not need are then taken out.
     is_baseline
         Marks a structure that was not chosen by its score. The stack leaves these only for a clear gain.
     """
@@ -37,7 +35,6 @@ class Candidate:
     target_transform: str | None = None
     tuning_steps: int = 0
     min_rcond: float = 0.0
-    prune_below: float = -math.inf
     is_baseline: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Taking out of a tuned kernel the terms, factors and columns that its validation error does not need."""
+"""Taking out of a tuned kernel the terms, factors and columns that it does not need."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ _MAX_COLUMN_TRIALS = 8
 Relevance = tuple[Floats, ...]  # for each leaf, of each column
 
 
-def pruned(kernel: Kernel, relevance: Relevance, is_good_enough: Callable[[Kernel], bool]) -> tuple[Kernel, Relevance]:
+def pruned(kernel: Kernel, relevance: Relevance, is_good_enough: Callable[[Kernel], bool]) -> Kernel:
     """Greedy backward elimination, with the remaining constants left as they are."""
     of_leaf = {id(leaf): own for leaf, own in zip(kernel.leaves(), relevance, strict=True)}
     tried: set[Kernel] = set()
@@ -39,12 +39,12 @@ def pruned(kernel: Kernel, relevance: Relevance, is_good_enough: Callable[[Kerne
         trial = [mask.copy() for mask in kept]
         for _, place, column in weak[:batch]:
             trial[place][column] = False
-        if is_good_enough(_with_columns(kernel, iter(trial))):
+        if is_good_enough(with_columns(kernel, iter(trial))):
             kept, weak = trial, weak[batch:]
         elif batch == 1:
             weak = weak[1:]
         batch = (min(batch, len(weak)) + 1) // 2
-    return _with_columns(kernel, iter(kept)), tuple(own[mask] for own, mask in zip(relevance, kept, strict=True))
+    return with_columns(kernel, iter(kept))
 
 
 def _without_a_branch(kernel: Kernel) -> Iterator[tuple[Kernel, Kernel]]:
@@ -58,9 +58,9 @@ def _without_a_branch(kernel: Kernel) -> Iterator[tuple[Kernel, Kernel]]:
                 yield removed, kernel.with_children(*children[:index], rest, *children[index + 1 :])
 
 
-def _with_columns(kernel: Kernel, masks: Iterator[Any]) -> Kernel:
+def with_columns(kernel: Kernel, masks: Iterator[Any]) -> Kernel:
     if not isinstance(kernel, Leaf):
-        return kernel.with_children(*[_with_columns(child, masks) for child in kernel.children])
+        return kernel.with_children(*[with_columns(child, masks) for child in kernel.children])
     mask = next(masks)
     if mask.all():
         return kernel

@@ -1,9 +1,7 @@
 """From a candidate to its result: tune, validate, and charge for what was tuned."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -13,7 +11,6 @@ from evokern._network.exact import validate
 from evokern._network.margin_tuning import tune_margin
 from evokern._network.priors import TYPICAL_RIDGE
 from evokern._network.problem import Problem
-from evokern._network.pruning import pruned
 from evokern._network.tuning import Tuned, tune
 from evokern._network.work import cholesky_work
 from evokern._typing import Floats
@@ -21,11 +18,7 @@ from evokern.kernels import Kernel, Leaf, Scale, Shift, Sum
 from evokern.kernels._gram import diagonal
 from evokern.kernels._statistics import Statistics
 
-# Charges, in tuned constants' worth.
-_PER_LEAF = 1.0
-_UNPRUNED = 0.8  # times the log of the rows; this is how much accuracy pruning may give up
-
-_RESIDUAL_FLOOR = 3e-3  # of the target's deviation; makes a charge count even where the fit is perfect
+_PER_LEAF = 1.0  # a leaf is charged as this many tuned constants
 
 
 @dataclass
@@ -57,51 +50,21 @@ class Scorer:
         return Result(replace(candidate, alpha=float(alpha)), error, error, work=work), outputs
 
     def _tune_and_score(self, candidate: Candidate) -> Result:
-        tuned = self._tune(candidate)
-        kernel, alpha = _normalised(tuned.kernel, tuned.alpha, self.problem)
-        charge = tuned.freedom + _PER_LEAF * len(kernel.leaves())
-        surcharge = _UNPRUNED * np.log(len(self.problem))
-        result = self._charged(replace(candidate, kernel=kernel, alpha=alpha), charge, surcharge)
-        relevance, work = _relevance(tuned, self.problem.inputs.statistics), tuned.work + result.work
-        if result.score < candidate.prune_below and candidate.loss == "squared":
-            return self._pruned(replace(result, relevance=relevance, work=work), charge)
-        return replace(result, relevance=relevance, work=work)
-
-    def _pruned(self, result: Result, charge: float) -> Result:
-        """The charge stays that of the whole kernel, because choosing what to drop is tuning too."""
-        work = result.work
-
-        def score(kernel: Kernel) -> Result:
-            nonlocal work
-            kernel, alpha = _normalised(kernel, cast(float, result.candidate.alpha), self.problem)
-            trial = self._charged(replace(result.candidate, kernel=kernel, alpha=alpha), charge)
-            work += trial.work
-            return trial
-
-        def is_good_enough(kernel: Kernel) -> bool:
-            with suppress(LinAlgError):
-                return not self.out_of_time() and score(kernel).score <= result.score
-            return False
-
-        kernel, relevance = pruned(result.candidate.kernel, result.relevance, is_good_enough)
-        return replace(score(kernel), relevance=relevance, work=work)
-
-    def _charged(self, candidate: Candidate, charge: float, surcharge: float = 0.0) -> Result:
-        """Tuning k constants on n rows shrinks validation residuals by about k / n, so they are enlarged again.
-
-        The surcharge counts in the score, but not in the predictions that are stacked.
-        """
-        problem, transform = self.problem, candidate.target_transform
-        result, outputs = self._score(candidate)
+        problem, transform, tuned = self.problem, candidate.target_transform, self._tune(candidate)
+        kernel, alpha = _normalised(tuned.kernel, tuned.alpha, problem)
+        result, outputs = self._score(replace(candidate, kernel=kernel, alpha=alpha))
+        result = replace(result, work=result.work + tuned.work)
         if not np.isfinite(result.error):
             return result
+
+        # Tuning k constants on n rows shrinks validation residuals by about k / n, so they are enlarged again.
         targets = problem.encoded(transform)[problem.validation.rows]
+        charge = tuned.freedom + _PER_LEAF * len(kernel.leaves())
+        optimism = min(charge / (len(problem) * targets.shape[1]), 1.0)
         residuals = targets - (outputs if candidate.loss == "squared" else np.clip(outputs, -1, 1))
-        residuals += np.clip(1e6 * residuals, -_RESIDUAL_FLOOR, _RESIDUAL_FLOOR)
-        optimism, extra = (min(count / (len(problem) * targets.shape[1]), 1.0) for count in (charge, surcharge))
         held_out = problem.predictions(outputs - optimism * residuals, transform)
-        judged = problem.predictions(outputs - (optimism + extra) * residuals, transform) if extra else held_out
-        return replace(result, score=max(problem.error(judged), result.error), optimism=optimism, held_out=held_out)
+        score, relevance = max(problem.error(held_out), result.error), _relevance(tuned, problem.inputs.statistics)
+        return replace(result, score=score, optimism=optimism, relevance=relevance, held_out=held_out)
 
     def _tune(self, candidate: Candidate) -> Tuned:
         problem, steps = self.problem, candidate.tuning_steps

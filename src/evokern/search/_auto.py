@@ -144,7 +144,7 @@ class AutoSearch(Search):
             terms = operator(variation.Breeding(parent, survivors[select(scores, rng)], palette, rng))
             kernel = to_kernel(terms) if terms else parent.candidate.kernel
             child = replace(parent.candidate, kernel=kernel, tuning_steps=self.tuning_steps, is_baseline=False)
-            yield replace(child, prune_below=survivors[0].score), parent.work
+            yield child, parent.work
             parent, operator = survivors[select(scores, rng)], operators[rng.choice(len(odds), p=odds / odds.sum())][0]
 
     def _may_use(self, operator: str | None) -> bool:
@@ -168,11 +168,7 @@ def _recast_leaders(state: State, survey: Survey) -> Iterator[Proposal]:
 
 
 def _fittest(results: list[Result], count: int) -> list[Result]:
-    """Pruning can bring two children to one structure, which then takes one place."""
-    distinct: dict[str, Result] = {}
-    for result in sorted(results, key=lambda result: result.score):
-        distinct.setdefault(structure(result.candidate), result)
-    return list(distinct.values())[:count]
+    return sorted(results, key=lambda result: result.score)[:count]
 
 
 def _is_new(candidate: Candidate, tried: list[int]) -> bool:

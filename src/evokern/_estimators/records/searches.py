@@ -64,7 +64,6 @@ RECORDS = (
             "target_transform": one_of(*TRANSFORMS),
             "tuning_steps": Count,
             "min_rcond": not_negative,
-            "prune_below": Number,
             "is_baseline": Flag,
         },
     ),
