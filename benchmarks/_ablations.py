@@ -1,4 +1,4 @@
-"""Variations on the default search that show what evolution adds. Each gives estimator arguments for a row count."""
+"""Variations on the default search that show what evolution and time add. Each maps a row count to arguments."""
 
 from dataclasses import replace
 
@@ -47,5 +47,6 @@ ABLATIONS = {
     "first_generation": lambda rows: {"search": AutoSearch(generations=1)},
     "random_structures": lambda rows: {"search": RandomStructures()},
     "tree": lambda rows: {"search": _metered(TreeSearch, work_allowance(rows))},
+    "17_seconds": lambda rows: {"time_budget": 17},
     "triple_work": lambda rows: {"search": _metered(AutoSearch, 3 * work_allowance(rows))},
 }

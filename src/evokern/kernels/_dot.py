@@ -104,7 +104,9 @@ class Sigmoid(_Offset):
     """tanh(s + offset), with s as in `Linear`. Not positive semi-definite."""
 
     def _link(self, dot: Floats) -> Floats:
-        return np.tanh(dot + self.offset)
+        values = np.empty(dot.shape)
+        _loops.tanh(dot.ravel(), self.offset, values.ravel())
+        return values
 
     def _link_slope(self, dot: Floats) -> Floats:
         return 1 - self._link(dot) ** 2

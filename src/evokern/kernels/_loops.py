@@ -18,7 +18,8 @@ NO_CAP = 1e300
 
 _BLOCK = 256  # columns of a tile handled together, so that their features stay in cache
 _MAX_DECAY = 230.0  # stop at 1e-100: smaller entries lead LAPACK into slow subnormal arithmetic
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_MAX_GROWTH = 709.0  # exp overflows soon after
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(1, 13))
 _LN2 = math.log(2)
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
@@ -39,15 +40,24 @@ def _float_from_bits(context: Any, bits: Any) -> Any:
 
 
 @numba.njit(**_OPTIONS)
+def _split_exp(x: float) -> tuple[float, float]:
+    """exp(x) as power_of_two * (1 + excess). A call to the C library's exp would keep the loop around it scalar."""
+    doublings = np.floor(x * (1 / _LN2) + 0.5)
+    r, c = x - doublings * _LN2, _TAYLOR
+    r2 = r * r
+    # In three parts, so that the processor need not wait for each step's result before the next.
+    low = c[0] + c[1] * r + (c[2] + c[3] * r) * r2
+    middle = c[4] + c[5] * r + (c[6] + c[7] * r) * r2
+    high = c[8] + c[9] * r + (c[10] + c[11] * r) * r2
+    power_of_two = _float_from_bits((1023 + np.int64(np.int32(doublings))) << 52)  # type: ignore[call-arg]
+    return power_of_two, r * (low + (middle + high * (r2 * r2)) * (r2 * r2))
+
+
+@numba.njit(**_OPTIONS)
 def _decay(x: float) -> float:
-    """exp(-x) for x >= 0. A call to the C library's exp would keep the loop around it scalar."""
-    x = x if x < _MAX_DECAY else _MAX_DECAY
-    halvings = np.int32(x * (1 / _LN2) + 0.5)
-    rest = halvings * _LN2 - x
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
-    return series * _float_from_bits((1023 - np.int64(halvings)) << 52)  # type: ignore[call-arg]
+    """exp(-x) for x >= 0."""
+    power_of_two, excess = _split_exp(-x if x < _MAX_DECAY else -_MAX_DECAY)
+    return power_of_two + power_of_two * excess
 
 
 @numba.njit(**_OPTIONS)
@@ -62,7 +72,9 @@ def distances(
     A: Floats, B: Floats, caps: Floats, squared: bool, first_row: int, first_column: int, out: Floats
 ) -> None:
     """out[i, k] = the sum over features of the (squared) difference."""
-    n_features = len(caps)
+    plain, capped = np.flatnonzero(caps == NO_CAP), np.flatnonzero(caps != NO_CAP)
+    in_fours = len(plain) - len(plain) % 4
+    singles = np.concatenate((plain[in_fours:], capped))
     for start in range(0, out.shape[1], _BLOCK):
         stop = min(start + _BLOCK, out.shape[1])
         low, high = first_column + start, first_column + stop
@@ -70,14 +82,17 @@ def distances(
             row, total = first_row + i, out[i, start:stop]
             for k in range(len(total)):
                 total[k] = 0.0
-            for f in range(0, n_features - 3, 4):  # four at a time saves loads and stores of the total
-                a0, a1, a2, a3 = A[f, row], A[f + 1, row], A[f + 2, row], A[f + 3, row]
-                c0, c1, c2, c3 = caps[f], caps[f + 1], caps[f + 2], caps[f + 3]
-                b0, b1, b2, b3 = B[f, low:high], B[f + 1, low:high], B[f + 2, low:high], B[f + 3, low:high]
-                for k in range(len(total)):
-                    pair = _gap(a0, b0[k], c0, squared) + _gap(a1, b1[k], c1, squared)
-                    total[k] += pair + _gap(a2, b2[k], c2, squared) + _gap(a3, b3[k], c3, squared)
-            for f in range(n_features - n_features % 4, n_features):
+            for j in range(0, in_fours, 4):  # four at a time saves loads and stores of the total
+                f0, f1, f2, f3 = plain[j], plain[j + 1], plain[j + 2], plain[j + 3]
+                a0, a1, a2, a3 = A[f0, row], A[f1, row], A[f2, row], A[f3, row]
+                b0, b1, b2, b3 = B[f0, low:high], B[f1, low:high], B[f2, low:high], B[f3, low:high]
+                if squared:
+                    for k in range(len(total)):
+                        total[k] += (a0 - b0[k]) ** 2 + (a1 - b1[k]) ** 2 + (a2 - b2[k]) ** 2 + (a3 - b3[k]) ** 2
+                else:
+                    for k in range(len(total)):
+                        total[k] += abs(a0 - b0[k]) + abs(a1 - b1[k]) + abs(a2 - b2[k]) + abs(a3 - b3[k])
+            for f in singles:
                 a, cap, b = A[f, row], caps[f], B[f, low:high]
                 for k in range(len(total)):
                     total[k] += _gap(a, b[k], cap, squared)
@@ -88,13 +103,37 @@ def weighted_gaps(
     A: Floats, B: Floats, caps: Floats, squared: bool, first_row: int, first_column: int, weights: Floats, out: Floats
 ) -> None:
     """out[i, f] = the sum over k of weights[i, k] times feature f's (squared) difference."""
-    for f in range(len(caps)):
-        cap, b = caps[f], B[f, first_column : first_column + weights.shape[1]]
-        for i in range(weights.shape[0]):
-            a, weight, total = A[f, first_row + i], weights[i], 0.0
-            for k in range(len(weight)):
-                total += weight[k] * _gap(a, b[k], cap, squared)
+    for i in range(weights.shape[0]):
+        weight = weights[i]
+        for f in range(len(caps)):
+            a, cap, total = A[f, first_row + i], caps[f], 0.0
+            b = B[f, first_column : first_column + len(weight)]
+            if squared and cap == NO_CAP:
+                for k in range(len(weight)):
+                    total += weight[k] * (a - b[k]) ** 2
+            else:
+                for k in range(len(weight)):
+                    total += weight[k] * _gap(a, b[k], cap, squared)
             out[i, f] = total
+
+
+@compiled
+def exp(x: Floats, out: Floats) -> None:
+    """On flat arrays, and never below 1e-100. NumPy's own is several times slower on processors without AVX-512."""
+    for k in range(len(x)):
+        within = x[k] if x[k] < _MAX_GROWTH else _MAX_GROWTH
+        power_of_two, excess = _split_exp(within if within > -_MAX_DECAY else -_MAX_DECAY)
+        out[k] = power_of_two + power_of_two * excess if x[k] < _MAX_GROWTH else x[k] * np.inf
+
+
+@compiled
+def tanh(x: Floats, offset: float, out: Floats) -> None:
+    """out = tanh(x + offset), on flat arrays."""
+    for k in range(len(x)):
+        size = 2 * abs(x[k] + offset)
+        power_of_two, excess = _split_exp(-size if size < _MAX_DECAY else -_MAX_DECAY)
+        shortfall = power_of_two * excess + (power_of_two - 1 if power_of_two < 1 else 0.0)  # expm1(-size)
+        out[k] = math.copysign(shortfall / (2 + shortfall), x[k] + offset) if size == size else size
 
 
 @compiled

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from evokern._typing import Floats
+from evokern.kernels import _loops
 from evokern.kernels._base import (
     Constants,
     Evaluator,
@@ -217,5 +218,6 @@ class _ExpTiles(Evaluator):
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         exponent, inner = self.inner.trace(rows, columns)
-        tile = np.exp(exponent)
+        tile = np.empty(exponent.shape)
+        _loops.exp(exponent.ravel(), tile.ravel())
         return tile, lambda weights: inner(weights * tile)
