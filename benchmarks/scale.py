@@ -3,7 +3,7 @@
     python -m benchmarks.scale DATA_FOLDER [--cases NAME ...] [--catboost]
 
 The folder holds `NAME.reg.csv.gz` and `NAME.clf.csv.gz` with a column `target`. Each case runs in a process of its own,
-and finished cases are kept, so the same command carries on after an interruption.
+and finished cases are kept, so the same command carries on after an interruption. It needs Linux or macOS.
 """
 
 import argparse

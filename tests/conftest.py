@@ -3,6 +3,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from evokern._network.problem import Problem
+from evokern._network.validation import Validation
 from evokern._tables.table import Table
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
@@ -30,5 +32,18 @@ def inputs_of():
         texts = {position: np.array(column, dtype=object) for position, column in (strings or {}).items()}
         table = Table(None, kinds, values, texts)
         return Inputs(table, like.statistics if like else Statistics.learn(table, np.ones(len(table)), scaling))
+
+    return make
+
+
+@pytest.fixture
+def noisy_problem(inputs_of):
+    """Makes a regression on a function of uniform columns, validated by leave-one-out."""
+
+    def make(function, n=150, columns=4, noise=0.1):
+        rng = np.random.default_rng(0)
+        X = rng.uniform(-2, 2, (n, columns))
+        y = function(X) + noise * rng.normal(size=n)
+        return Problem(inputs_of(X), y[:, None], np.ones(n), Validation(n))
 
     return make

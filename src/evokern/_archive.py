@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import threading
 import tokenize
 import warnings
 import zipfile
@@ -26,6 +27,7 @@ MAX_JSON_BYTES = 2**30
 ARRAY_KINDS = "biufSUMm"  # no objects, which NumPy would pickle
 
 _HEADER, _CONTENT = "header.json", "content.json"
+_FILTERING = threading.Lock()  # warning filters belong to the whole process
 _CHUNK_BYTES = 2**24
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError)
 _CONTENT_FAULTS = (TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError, tokenize.TokenError)
@@ -135,9 +137,10 @@ def _read_json(archive: zipfile.ZipFile, name: str) -> Any:
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
     """Unlike `numpy.load`, this takes memory as bytes arrive, and not on the word of the array's header."""
     member, size = _open_member(archive, name)
-    with member, warnings.catch_warnings(action="ignore"):
+    with member:
         np.lib.format.read_magic(member)
-        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(member)
+        with _FILTERING, warnings.catch_warnings(action="ignore"):  # NumPy warns of odd headers
+            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(member)
         if dtype.kind not in ARRAY_KINDS or math.prod(shape) * dtype.itemsize != size - member.tell():
             raise TypeError(f"{name} is not the plain array that it claims to be")
         data = bytearray()

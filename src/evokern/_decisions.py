@@ -1,49 +1,42 @@
-"""Decisions between two classes: which is the positive one, and how well a threshold finds it."""
+"""Decisions between two classes: what a threshold decides, and how well."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.metrics import average_precision_score
 
-_YES = {"1", "1.0", "+1", "+", "true", "yes", "y", "pos", "positive"}
-_NO = {"0", "0.0", "-1", "-1.0", "-", "false", "no", "n", "neg", "negative"}
-
-
-def class_index(classes: Any, label: str) -> int:
-    """The position of the class that a typed label names: exactly, or else whatever its case."""
-    names = [str(name) for name in classes]
-    if label in names:
-        return names.index(label)
-    alike = [index for index, name in enumerate(names) if name.casefold() == label.strip().casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else ".")
-    raise ValueError(f"There is no class {label!r}. The classes are {listed}")
-
-
-def positive_index(classes: Any, label: str | None, counts: ArrayLike | None = None) -> int:
-    """Which of two classes is the positive one.
-
-    Without a `label` it is the "yes" of a pair such as 0 and 1, else the rarer by `counts`, else the second.
-    """
-    if len(classes) != 2:
-        raise ValueError(f"A positive class and a threshold need two classes, and there are {len(classes)}.")
-    if label is not None:
-        return class_index(classes, label)
-    names = [str(name).casefold() for name in classes]
-    for index in (1, 0):
-        if names[index] in _YES and names[1 - index] in _NO:
-            return index
-    if counts is None:
-        return 1
-    first, second = np.asarray(counts)
-    return int(second <= first)
+from evokern._estimators.blend import Blend
+from evokern._tables.classes import positive_index
+from evokern._typing import Floats, Indices
 
 
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise ValueError(f"The threshold is a probability, from 0 to 1; got {threshold}.")
+
+
+def positive_class(model: Any, label: object) -> int:
+    """The position in a fitted model's `classes_` of the class that a threshold applies to."""
+    if not is_classifier(model):
+        raise ValueError("A positive class and a threshold need two classes, and this model is a regression.")
+    return positive_index(model.classes_, None if label is None else str(label), model._blend.actual.sum(axis=0))
+
+
+def decisions(model: Any, positive: object, threshold: float) -> Indices:
+    """The class that each row is given out of sample."""
+    check_threshold(threshold)
+    probabilities = model._blend.predicted
+    if len(model.classes_) > 2 and positive is None and threshold == 0.5:
+        return probabilities.argmax(axis=1)
+    index = positive_class(model, positive)
+    return np.where(probabilities[:, index] >= threshold, index, 1 - index)
+
+
+def confusion(blend: Blend, decided: Indices) -> Floats:
+    """The weight of rows by actual and by predicted class."""
+    return (blend.actual.T * blend.row_weights) @ np.eye(blend.actual.shape[1])[decided]
 
 
 def binary_measures(

@@ -14,9 +14,10 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeri
 
 from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
-from evokern._estimators.evolved import EvolvedKernel
+from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._network.validation import Split
 from evokern._typing import Array, Floats, Indices
+from evokern._warning import warn
 from evokern.kernels import Gaussian, Kernel, Linear, Polynomial
 from evokern.search import Candidate, Result, Search, Survey
 from evokern.search._base import State
@@ -80,7 +81,7 @@ def _split(data: Dataset, count: int, seed: int, *, stratify: bool, in_order: bo
         if len(labels) < 4:
             raise ValueError(f"Nested validation by group needs at least 4 groups, and there are {len(labels)}.")
         if len(labels) < count:
-            warnings.warn(f"There are only {len(labels)} groups, so there are as many folds.", stacklevel=3)
+            warn(f"There are only {len(labels)} groups, so there are as many folds.")
         return list(GroupKFold(min(count, len(labels)), shuffle=True, random_state=seed).split(data.X, groups=groups))
     if stratify and np.unique(data.y, return_counts=True)[1].max() >= count:
         return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(data.X, data.y))

@@ -1,6 +1,5 @@
 """Saving and loading fitted estimators."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +13,8 @@ from evokern._codec import Expectation, Expendable, Record, Unstorable, decode, 
 from evokern._estimators import records
 from evokern._estimators.base import KernelEstimator
 from evokern._estimators.blend import Blend
-from evokern._estimators.evolved import EvolvedKernel, EvolvedKernelClassifier, EvolvedKernelRegressor
+from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
+from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.records.arguments import ARGUMENTS, arguments_of
@@ -25,6 +25,7 @@ from evokern._estimators.resuming import Session
 from evokern._network.candidate import Candidate
 from evokern._network.problem import Problem
 from evokern._tables.schema import Schema
+from evokern._warning import warn
 from evokern.kernels import Kernel
 
 # Fitted attributes. A file names each without its underscores at either end.
@@ -76,7 +77,7 @@ def save(model: KernelEstimator, path: _archive.FilePath) -> None:
     _archive.write(path, "model", document)
     if dropped:
         message = f"Saved {path} without what a file cannot hold: {'; '.join(dropped)}. Predictions are unaffected."
-        warnings.warn(message, stacklevel=2)
+        warn(message)
 
 
 def load(path: _archive.FilePath) -> Any:

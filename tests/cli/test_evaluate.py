@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from evokern._decisions import binary_measures, positive_index
+from evokern._decisions import binary_measures
 from evokern._evaluation import Dataset, outer_folds
+from evokern._tables.classes import positive_index
 
 PRICE = ("--target", "price", "--drop", "band", "--folds", 2)
 

@@ -125,3 +125,10 @@ def test_a_scheduler_gives_the_local_result(evokern, data, regressor):
         facts = evokern("fit", data, *PRICE, *small, "--scheduler", cluster.scheduler_address).json()
         assert cluster.scheduler.n_tasks > 0
     assert parse(facts["kernel"]) == load(regressor).kernel_
+
+
+@pytest.mark.parametrize("labels", [["1", "2", "none"], ["1.1", "1.10", "2.0"], [1, 2, 3]])
+def test_a_declared_classification_takes_its_labels_as_written(evokern, houses, saved, tmp_path, labels):
+    path, model = saved(houses[["size"]].assign(y=labels * 16)), tmp_path / "model.evk"
+    evokern.tiny("fit", path, "--target", "y", "--task", "classification", "-o", model)
+    assert load(model).classes_.tolist() == labels

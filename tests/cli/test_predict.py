@@ -95,3 +95,10 @@ def test_report(evokern, classifier, tmp_path):
     assert "no class 'x'" in evokern.error("report", classifier, "-o", page, "--positive", "x")
     evokern("report", classifier, "-o", page, "--title", "<Houses>", "--positive", "fair", "--threshold", 0.3)
     assert "&lt;Houses&gt;" in page.read_text(encoding="utf-8")
+
+
+def test_names_with_stray_spaces_from_python_match_the_file(evokern, houses, saved, tmp_path):
+    X = houses[["size", "noise"]].set_axis(["my  size ", "# noise"], axis=1)
+    save(model := KernelNetworkRegressor().fit(X, houses["price"]), tmp_path / "model.evk")
+    predicted = evokern("predict", tmp_path / "model.evk", saved(X)).table()["prediction"]
+    np.testing.assert_allclose(predicted, model.predict(X))

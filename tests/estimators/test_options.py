@@ -136,3 +136,37 @@ def test_a_period_left_out_is_found():
     days = np.arange(150.0)[:, None]
     model = KernelNetworkRegressor(Periodic()).fit(days, np.sin(2 * np.pi * days[:, 0] / 12))
     assert model.kernel_.period == pytest.approx(12, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", [searches.TreeSearch, searches.SpeciesSearch, searches.SumSearch])
+def test_the_papers_searches_follow_the_loss_and_the_transform(kind):
+    settings = TINY | {"search": kind(population_size=4, generations=1)}
+    assert set(EvolvedKernelRegressor(**settings, target_transform="log").fit(X, Y).leaderboard_.target_transform) == {
+        "log"
+    }
+    assert set(EvolvedKernelClassifier(**settings, loss="squared_hinge").fit(X, Y > 2).leaderboard_.loss) == {
+        "squared_hinge"
+    }
+
+
+@pytest.mark.parametrize("kind", [searches.AutoSearch, searches.TreeSearch, searches.SpeciesSearch])
+def test_generations_are_a_positive_count_or_left_to_the_search(kind):
+    with pytest.raises(ValueError, match="generations"):
+        EvolvedKernelRegressor(search=kind(generations=0)).fit(X, Y)
+    model = EvolvedKernelRegressor(**TINY | {"search": kind(generations=None)}).fit(X[:10], Y[:10])
+    assert model.stop_reason_ in ("converged", "work")
+
+
+def test_a_scorer_that_takes_no_weights_sees_repeated_rows():
+    metric = metric_for(lambda model, X, y: -np.abs(model.predict(X) - y).mean(), None)
+    assert metric(np.array([[1.0], [4.0]]), np.zeros((2, 1)), np.array([2.0, 1.0])) == 2
+
+
+@pytest.mark.parametrize(("classes", "recall"), [(["+", "-"], 0.5), (["no", "yes"], 1.0), ([1, 2], 0.5)])
+def test_a_named_scorer_finds_the_positive_class(classes, recall):
+    predicted, actual = np.eye(2)[[0, 1, 1]], np.eye(2)[[0, 0, 1]]
+    assert metric_for("recall", np.array(classes))(predicted, actual, np.ones(3)) == -recall
+
+
+def test_intervals_of_a_logged_target_stay_above_zero():
+    assert KernelNetworkRegressor(target_transform="log").fit(X, Y).predict_interval(10 * X, 0.999).min() == 0

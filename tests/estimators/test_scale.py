@@ -14,9 +14,10 @@ from evokern import (
     load,
     save,
 )
-from evokern._estimators import budget, evolving, promotion
+from evokern._estimators import budget, evolved_base, promotion
 from evokern._network import approximate
 from evokern._network.resources import Resources
+from evokern._network.work import candidate_bytes
 from evokern.search import AutoSearch, TreeSearch
 
 X, y = make_friedman1(2700, 5, noise=1.0, random_state=0)
@@ -29,7 +30,7 @@ def _low_limits(monkeypatch):
     monkeypatch.setattr(budget, "TUNED_SEARCH_ROWS", 120)
     monkeypatch.setattr(budget, "PLAIN_SEARCH_ROWS", 150)
     monkeypatch.setattr(promotion, "RUNGS", ((200, 2, 0.5), (300, 1, 1.0)))
-    monkeypatch.setattr(evolving, "MAX_EXACT_ROWS", 250)
+    monkeypatch.setattr(evolved_base, "MAX_EXACT_ROWS", 250)
     monkeypatch.setattr(approximate, "OBSERVED_CENTRES", 100)
 
 
@@ -149,7 +150,7 @@ def test_the_search_leaves_time_for_what_follows(monkeypatch):
 
 
 def test_a_search_on_3000_rows_stays_under_2_gb_on_any_number_of_cores():
-    each = budget.candidate_bytes(3000)
+    each = candidate_bytes(3000)
     assert Resources(1e12, threads=256).room_for(each) * each < 1.5e9
 
 

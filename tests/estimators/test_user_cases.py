@@ -358,3 +358,34 @@ def test_predicting_a_million_rows_never_holds_the_cross_matrix():
     tracemalloc.stop()
     assert peak < 8 * len(rows) * len(X) / 3
     assert_allclose(predicted[-200:], model.predict(NEW))
+
+
+def test_intervals_cover_the_scatter_of_rows_that_coincide_by_chance(tmp_path):
+    rng = np.random.default_rng(0)
+    settings = rng.integers(0, 7, (3140, 2))
+    y = (settings[:, 0] + 1.5 * rng.normal(size=3140)).round()
+    merged, apart = (
+        KernelNetworkRegressor().fit(settings[:140], y[:140] + jitter) for jitter in (0, np.arange(140) / 1e9)
+    )
+    deviations = [model.predict(settings[140:], return_std=True)[1].mean() for model in (merged, apart)]
+    assert deviations[0] == pytest.approx(deviations[1], rel=0.05)
+    search = AutoSearch(population_size=2, generations=1, tuning_steps=2)
+    save(EvolvedKernelRegressor(search=search, n_jobs=1).fit(settings[:140], y[:140]), tmp_path / "model.evk")
+    refitted = load(tmp_path / "model.evk").get_network(1)
+    assert refitted.predict(settings[140:], return_std=True)[1].mean() == pytest.approx(deviations[1], rel=0.1)
+
+
+def test_dates_are_no_target_and_nanoseconds_are_no_dates():
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=len(Y))})
+    with pytest.raises(ValueError, match="dates or durations"):
+        KernelNetworkRegressor().fit(X, frame["day"])
+    with pytest.raises(ValueError, match="too large to be days"):
+        KernelNetworkRegressor().fit(frame, Y).predict(frame.astype("int64"))
+
+
+def test_a_warning_points_at_the_callers_line():
+    search = AutoSearch(population_size=1, generations=1, tuning_steps=1)
+    for model in (KernelNetworkRegressor(), EvolvedKernelRegressor(search=search)):
+        with pytest.warns(UserWarning, match="Left out") as caught:
+            model.fit(np.column_stack([X, np.ones(len(X))]), Y)
+        assert caught[0].filename == __file__

@@ -146,7 +146,7 @@ def test_other_leaves_parse_back():
         ("Gaussian(width=0)", "width must be positive and finite"),
         ("Gaussian(width='wide')", "width must be a number"),
         ("Gaussian([0, 1], width=[1])", "1 values of width for 2 column"),
-        ("Gaussian(width=[])", "0 values of width"),
+        ("Gaussian(width=[])", "empty list of values for width"),
         ("Gaussian([])", "columns is empty"),
         ("Gaussian([0, 0])", "lists 0 twice"),
         ("Gaussian([-1])", "counts up from 0"),

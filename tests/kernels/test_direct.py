@@ -108,3 +108,8 @@ def test_loops_are_cached_on_disk_and_compile_where_nothing_can_be_written(monke
         monkeypatch.setattr(home, "ensure_cache_path", refuse)
     uncached = compiled(double)
     assert (uncached(21), uncached.stats.cache_path) == (42, None)
+
+
+@pytest.mark.parametrize("column", [pd.to_timedelta([0, 1, 3], "D"), pd.Series([0, 1, 3], dtype=object)])
+def test_durations_and_boxed_numbers_are_numbers(column):
+    np.testing.assert_allclose(k.Gaussian(width=1)(pd.DataFrame({"x": column}))[0], np.exp([0, -0.5, -4.5]))

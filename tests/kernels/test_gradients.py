@@ -98,3 +98,14 @@ def test_gradients(kernel, inputs):
 def test_a_kernel_without_constants_has_an_empty_gradient(inputs):
     assert contract(k.Spectrum([5]), inputs, np.ones((N, N))).shape == (0,)
     assert sensitivities(k.Tanimoto([0]), inputs, np.ones(N)).shape == (N, 0)
+
+
+@pytest.mark.parametrize("parent", [k.Gaussian, k.Matern52, k.Laplace, k.InverseMultiquadric])
+def test_a_subclass_with_another_profile_does_not_inherit_the_slope(parent):
+    class Squared(parent):
+        def profile(self, squared_distance):
+            return super().profile(squared_distance) ** 2
+
+    distances = np.array([0.5, 2.0])
+    values, slope = parent()._profile_and_slope(distances)
+    np.testing.assert_allclose(Squared()._profile_and_slope(distances), [values**2, 2 * values * slope], rtol=1e-6)

@@ -45,9 +45,9 @@ def test_lu_solves_what_cholesky_refuses(A):
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_low_rank_updates(A, order):
     V, upper = sides(A, 2, order), np.triu(A)
-    lapack.add_outer(upper, -0.5, V, keep=2)
+    lapack.add_outer(upper, -0.5, V)
     lapack.add_symmetrised(upper, *V.T)
-    assert_allclose(upper, np.triu(2 * A - 0.5 * V @ V.T + V @ V[:, ::-1].T / 2), atol=1e-12)
+    assert_allclose(upper, np.triu(A - 0.5 * V @ V.T + V @ V[:, ::-1].T / 2), atol=1e-12)
 
 
 def test_the_tridiagonal_form(A):

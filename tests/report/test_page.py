@@ -60,8 +60,6 @@ def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
     page = render_report(fitted, title="Line")
     assert f">{np.sqrt(np.mean(np.square(errors))):.3f}<" in page
     assert "Leaderboard" not in page
-    with pytest.raises(ValueError, match="need two classes"):
-        render_report(fitted, title="Line", positive="yes")
 
 
 def test_binary_measures_follow_the_positive_class_and_the_threshold():

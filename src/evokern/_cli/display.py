@@ -77,7 +77,7 @@ def significant(value: float, digits: int = 4) -> str:
 
 
 def write_json(data: Any) -> None:
-    sys.stdout.write(json.dumps(_plain(data), indent=2, allow_nan=False) + "\n")
+    sys.stdout.write(json.dumps(_plain(data), indent=2, allow_nan=False, default=str) + "\n")
 
 
 def _plain(data: Any) -> Any:

@@ -9,8 +9,9 @@ from sklearn.model_selection import TimeSeriesSplit
 from evokern._cli.files import split_setting
 from evokern._cli.options import MachineOptions, SearchOptions
 from evokern._cli.training import Training
-from evokern._decisions import class_index
-from evokern._estimators.evolved import EvolvedKernel, EvolvedKernelClassifier, EvolvedKernelRegressor
+from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
+from evokern._estimators.evolved_base import EvolvedKernel
+from evokern._tables.classes import class_index
 from evokern.search import _BY_NAME, Search
 
 _TIME_FOLDS = 5

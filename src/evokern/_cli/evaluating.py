@@ -10,8 +10,9 @@ from evokern._cli.estimator import build_estimator, workers
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, DecisionOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._cli.training import Training, read_training
-from evokern._decisions import check_threshold, positive_index
+from evokern._decisions import check_threshold
 from evokern._evaluation import SEARCH, Decision, Fold, evaluate_fold, outer_folds
+from evokern._tables.classes import positive_index
 
 _HEADERS = {"rmse": "RMSE", "mae": "MAE", "r2": "R^2"}
 _SCHEMES = {"shuffled": "shuffled folds", "group": "folds of whole groups", "time": "folds in time order"}

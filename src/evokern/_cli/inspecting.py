@@ -46,7 +46,7 @@ def _describe(column: pd.Series, kind: Kind) -> dict[str, Any]:
         numbers = pd.Series(cells.to_numbers(present))
         return facts | {"distinct": numbers.nunique(), "min": numbers.min(), "max": numbers.max()}
     if kind == "date":
-        dates = pd.Series((cells.to_days(present) * 86_400).round().astype("datetime64[s]"))
+        dates = pd.Series(cells.from_days(cells.to_days(present)))
         first, last = (str(date).removesuffix(" 00:00:00") for date in (dates.min(), dates.max()))
         return facts | {"distinct": dates.nunique(), "min": first, "max": last}
     counts = pd.Series(cells.to_strings(present)).value_counts()

@@ -84,7 +84,7 @@ class MachineOptions:
     """Resources."""
 
     jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Workers; every core by default.")] = None
-    memory_limit: Annotated[str | None, Option(metavar="SIZE", help="The most memory to use, such as 4GB.")] = None
+    memory_limit: Annotated[str | None, Option(metavar="SIZE", help="Memory for the matrices, such as 4GB.")] = None
     solver: Annotated[str, Option(metavar="NAME", help="auto, exact, cg or nystrom.")] = "auto"
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask scheduler.")] = None
 

@@ -11,7 +11,8 @@ from sklearn.base import is_classifier
 from evokern._cli.files import check_destination, read
 from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
-from evokern._cli.stored import file_format, positive_class
+from evokern._cli.stored import file_format
+from evokern._decisions import check_threshold, positive_class
 from evokern._storage import load
 from evokern._tables.cells import to_levels
 from evokern._tables.names import find_column
@@ -37,7 +38,8 @@ def run_predict(
     check_destination(output, model_path, path)
     model = load(model_path)
     _check_request(model, interval, proba)
-    positive = positive_class(model, decision) if decision.given else None
+    check_threshold(decision.cut)
+    positive = positive_class(model, decision.positive) if decision.given else None
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
     _point_out_new_levels(model._schema, file.frame)

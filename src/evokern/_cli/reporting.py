@@ -6,7 +6,7 @@ from evokern._atomic import atomic_write
 from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
 from evokern._cli.options import DecisionOptions
-from evokern._cli.stored import positive_class
+from evokern._decisions import positive_class
 from evokern._report.page import render_report
 from evokern._storage import load
 
@@ -15,7 +15,7 @@ def run_report(model_path: Path, output: Path, title: str | None, decision: Deci
     check_destination(output, model_path)
     model = load(model_path)
     if decision.given:
-        positive_class(model, decision)  # refuses a model that has no two classes
+        positive_class(model, decision.positive)  # refuses a model that has no two classes
     page = render_report(model, title=title or model_path.name, positive=decision.positive, threshold=decision.cut)
     with atomic_write(output) as file:
         file.write(page.encode(errors="replace"))

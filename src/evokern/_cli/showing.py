@@ -7,21 +7,14 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
-from evokern._cli.formulas import outline, terms
 from evokern._cli.messages import counted
 from evokern._cli.stored import file_format
-from evokern._estimators.evolved import EvolvedKernel
+from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._storage import load
 from evokern.kernels import Kernel, parse
+from evokern.kernels._outline import outline, summands
+from evokern.search._driver import ENDINGS
 
-_ENDINGS = {
-    "generations": "ended as planned",
-    "converged": "ended when it stopped gaining",
-    "work": "ended after its usual amount of work",
-    "time_budget": "ended when the time budget ran out",
-    "callback": "was ended by a callback",
-    "interrupted": "was interrupted",
-}
 _BAR_LENGTH = 24
 
 
@@ -70,7 +63,7 @@ def show_kernel(
     display: Display, kernel: Kernel, alpha: float, title: str = "Best kernel", remark: str = "rounded"
 ) -> None:
     display.heading(title, remark)
-    for position, term in enumerate(terms(kernel)):
+    for position, term in enumerate(summands(kernel)):
         display.paragraph(f"{term:.3}", first=f"{INDENT}{'+' if position else ' '} ", rest=INDENT * 4)
     display.paragraph(f"with the ridge alpha = {alpha:.3g}", first=INDENT)
 
@@ -81,7 +74,7 @@ def show_search(display: Display, model: EvolvedKernel) -> None:
     blend = f"Predictions blend {members} kernels" if members > 1 else "Predictions use one kernel"
     display.heading("Search")
     for sentence in (
-        f"It {_ENDINGS[model.stop_reason_]}{effort if generations else ' in the first generation'}.",
+        f"It {ENDINGS[model.stop_reason_]}{effort if generations else ' in the first generation'}.",
         f"{blend}, fitted by the {model.solver_} solver.",
         f"The best score is {significant(model.leaderboard_['score'].iloc[0])} (optimistic); lower is better.",
     ):

@@ -11,7 +11,7 @@ from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._evaluation import Dataset
 from evokern._tables.file_format import FileFormat
 from evokern._tables.kinds import is_named_id, may_be_key
-from evokern._tables.names import find_column
+from evokern._tables.names import find_column, first_few
 from evokern._tables.reading import TableFile
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Kind
@@ -58,10 +58,12 @@ def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Tr
 
 
 def _declared_kinds(columns: ColumnOptions) -> dict[str, str]:
-    """Columns that are no inputs may hold anything, so they get kinds under which nothing is refused."""
+    """Labels, and columns that are no inputs, may hold anything, so they get kinds that refuse nothing."""
     kinds = {key: "id" if is_named_id(key) else "constant" for key in columns.drop or ()}
     if columns.group is not None:
         kinds[columns.group] = "category"
+    if columns.task == "classification":
+        kinds |= dict.fromkeys(columns.target, "category")
     if columns.order_by is not None:
         kinds.pop(columns.order_by, None)  # it must be read to be sorted, even if it is then dropped
     return kinds | parse_kinds(columns.kind)
@@ -114,8 +116,7 @@ def _announce(file: TableFile, targets: Targets, kinds: dict[str, Kind]) -> None
     point_out_lookalikes(file.frame, kinds)
     left_out = [f"{name!r} ({kind})" for name, kind in kinds.items() if kind in LEFT_OUT]
     if left_out:
-        more = f" and {len(left_out) - 8} more" if len(left_out) > 8 else ""
-        tell(f"Warning: Left out {', '.join(left_out[:8])}{more}. To use one, set its --kind.")
+        tell(f"Warning: Left out {first_few(left_out)}. To use one, set its --kind.")
     first = file.format.names[0]
     if kinds.get(first) == "number" and first not in file.overrides and may_be_key(file.frame[first]):
         tell(f"Warning: {first!r} holds whole numbers that never repeat. If it is an id, say --kind 0=id.")

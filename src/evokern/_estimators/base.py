@@ -1,6 +1,5 @@
 """What all four estimators share: the settings, and reading X."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,11 +16,14 @@ from evokern._estimators.explaining import Explaining
 from evokern._estimators.preparation import check_groups, check_weights, merge_copies, validation_for
 from evokern._network.candidate import Ridge
 from evokern._network.methods import SOLVERS
+from evokern._network.observations import Observations
 from evokern._network.problem import Problem
 from evokern._network.resources import memory_in_bytes
+from evokern._tables.names import first_few
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats
+from evokern._warning import warn
 from evokern.kernels._columns import Label
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Scaling, Statistics
@@ -119,7 +121,10 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
 
         merged = merge_copies(table, targets, None if groups is None else groups[kept], named_positions)
         first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
+        unmerged = None
         if len(first) < len(merged):
+            order = np.argsort(merged, kind="stable")
+            unmerged = None if self._is_classifier else Observations(merged[order], targets[order], weights[order])
             targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])
         intercept = conventions.fit_intercept if self.fit_intercept == "auto" else self.fit_intercept
         return Problem(
@@ -130,6 +135,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
             is_classification=self._is_classifier,
             fit_intercept="mean" if intercept == "mean" else bool(intercept),
             typical_weight=float(weights.mean()),
+            unmerged=unmerged,
         )
 
     def _report_left_out(self, statistics: Statistics, named: list[int]) -> None:
@@ -139,8 +145,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         self.kinds_ = dict(zip(statistics.labels, statistics.kinds, strict=True))
         chosen = {statistics.position(label) for label in self.kinds or ()}
         if news := [f"{statistics.labels[j]!r} ({kind})" for j, kind in left_out.items() if j not in chosen]:
-            listed = ", ".join(news[:8]) + (f" and {len(news) - 8} more" if len(news) > 8 else "")
-            warnings.warn(f"Left out: {listed}. Set a column's kind to use it.", LeftOutWarning, stacklevel=4)
+            warn(f"Left out: {first_few(news)}. Set a column's kind to use it.", LeftOutWarning)
 
     def _encode(self, X: Any) -> Table:
         check_is_fitted(self)

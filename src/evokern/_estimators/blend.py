@@ -1,5 +1,6 @@
 """One or several fitted networks as a single predictor, with uncertainty calibrated on out-of-sample residuals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from evokern._typing import Floats
 
 MAX_KEPT_ROWS = 4000  # of out-of-sample predictions, for intervals and plots
 
+_KEPT_FACTOR_BYTES = 4e8
 _TINY = 1e-300
 
 
@@ -70,18 +72,19 @@ class Blend:
     @classmethod
     def of(cls, weights: Floats, fits: list[Solved], problem: Problem, optimism: float = 0.0) -> "Blend":
         """`optimism` is the share by which a search's tuning and selection shrank the residuals."""
-        members, rows = tuple(Member.of(solved, problem) for solved in fits), fits[0].rows
-        actual, row_weights = problem.targets[rows], problem.weights[rows]
-        predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
-        surprises, inflation = np.empty((len(rows), 0)), np.empty(0)
+        members, seen = tuple(Member.of(solved, problem) for solved in fits), problem.observations(fits[0].rows)
+        actual, row_weights = seen.targets, seen.weights
+        held_out = [solved.response.predict(solved.held_out.outputs) for solved in fits]
+        predicted = np.tensordot(weights, held_out, 1)[seen.rows]
+        surprises, inflation = np.empty((len(actual), 0)), np.empty(0)
         if not problem.is_classification:
             deviation = np.zeros(actual.shape)
             for weight, member, solved in zip(weights, members, fits, strict=True):
-                deviation = np.hypot(deviation, np.sqrt(weight) * member.deviations(*solved.held_out))
+                deviation = np.hypot(deviation, np.sqrt(weight) * member.deviations(*solved.held_out)[seen.rows])
             surprises = np.divide((1 + optimism) * (actual - predicted), deviation, out=deviation, where=deviation > 0)
             inflation = np.sqrt(np.average(surprises**2, 0, row_weights))
             surprises /= inflation + _TINY
-        kept = np.linspace(0, len(rows) - 1, min(len(rows), MAX_KEPT_ROWS)).astype(int)
+        kept = np.linspace(0, len(actual) - 1, min(len(actual), MAX_KEPT_ROWS)).astype(int)
         return cls(weights, members, actual[kept], predicted[kept], row_weights[kept], surprises[kept], inflation)
 
     def predict(self, table: Table) -> Floats:
@@ -92,7 +95,7 @@ class Blend:
 
     def predict_with_deviation(self, table: Table) -> tuple[Floats, Floats]:
         mean, deviation = np.zeros((2, len(table), len(self.inflation)))
-        for weight, member in zip(self.weights, self.members, strict=True):
+        for weight, member in self._in_turn():
             outputs = member.network.outputs(table)
             mean += weight * member.response.predict(outputs)
             own = member.deviations(outputs, member.network.variances(table))
@@ -102,7 +105,7 @@ class Blend:
     def covariance(self, table: Table) -> Floats:
         """Noise-free, shape (rows, rows, targets)."""
         covariance = np.zeros((len(table), len(table), len(self.inflation)))
-        for weight, member in zip(self.weights, self.members, strict=True):
+        for weight, member in self._in_turn():
             gains = self.inflation * member.gains(member.network.outputs(table))
             covariance += weight * member.network.covariance(table)[:, :, None] * gains[:, None] * gains
         return covariance
@@ -122,3 +125,12 @@ class Blend:
             beyond = np.maximum(ndtri([levels[0], 1 - levels[-1]]) - ndtri(tail), 0)
             factors[target] = np.interp([tail, 1 - tail], levels, surprises[order]) + [-1, 1] * beyond
         return np.column_stack([np.minimum(factors[:, 0], 0), np.maximum(factors[:, 1], 0)])
+
+    def _in_turn(self) -> Iterator[tuple[float, Member]]:
+        """The weighted members, of which only the first few keep their factorisations for the next call."""
+        kept = 0
+        for weight, member in zip(self.weights, self.members, strict=True):
+            yield weight, member
+            kept += 8 * len(member.network.noise) ** 2
+            if kept > _KEPT_FACTOR_BYTES and member is not self.members[0]:
+                member.network.release()

@@ -11,14 +11,13 @@ import numpy as np
 
 from evokern._network import lapack
 from evokern._network.resources import Resources
-from evokern._network.work import cholesky_work
+from evokern._network.work import cholesky_work, rows_within
 
 # The most rows that a search sees: a candidate that is tuned costs dozens of factorisations, and a plain one a few.
 TUNED_SEARCH_ROWS, PLAIN_SEARCH_ROWS = 1200, 3000
 PROMOTION_WORK, FINAL_WORK = 2200.0, 3600.0
 
 _ROWS_IN_ONE_SECOND = 500  # for a search that has this long; the cost is cubic
-_MATRICES_PER_CANDIDATE = 5
 _PROBE_ROWS, _PROBES_PER_THREAD = 600, 6
 _OVERHEAD_SECONDS = 0.25  # of the candidates still running at the deadline, and of Python
 _CAUTION = 0.7  # on the measured speed, as the estimates of work are rough
@@ -49,15 +48,6 @@ class Budget:
 def search_rows(n_rows: int, is_tuned: bool, seconds: float, memory: float) -> int:
     rows = min(n_rows, TUNED_SEARCH_ROWS if is_tuned else PLAIN_SEARCH_ROWS, rows_within(memory))
     return int(min(rows, _ROWS_IN_ONE_SECOND * seconds ** (1 / 3) + 100) if n_rows > TUNED_SEARCH_ROWS else rows)
-
-
-def candidate_bytes(n_rows: int) -> float:
-    """What scoring one candidate holds at its peak."""
-    return 8.0 * _MATRICES_PER_CANDIDATE * n_rows**2
-
-
-def rows_within(memory: float) -> float:
-    return math.sqrt(memory / candidate_bytes(1))
 
 
 def _measure_speed(resources: Resources) -> float:

@@ -2,7 +2,6 @@
 
 import os
 import time
-import warnings
 from pathlib import Path
 
 from evokern import _archive
@@ -10,6 +9,7 @@ from evokern._atomic import check_writable
 from evokern._codec import Unstorable, decode, encode
 from evokern._estimators.records import RECORDS
 from evokern._estimators.resuming import Session
+from evokern._warning import warn
 
 _MAX_TIME_SHARE = 0.05  # of the search, spent on writing
 
@@ -47,4 +47,4 @@ class Checkpoint:
         except (OSError, Unstorable) as error:
             if not self._has_warned:
                 self._has_warned = True
-                warnings.warn(f"The search goes on, but {self.path} could not be updated: {error}", stacklevel=2)
+                warn(f"The search goes on, but {self.path} could not be updated: {error}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evokern._estimators.evolving import EvolvedKernel
+from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.tasks import Classifier, Regressor
 

@@ -37,27 +37,27 @@ class _Job(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Finisher:
-    """`alpha`, `solver` and `centres` are the user's settings, and `most` the largest stack."""
+    """`alpha`, `solver` and `centres` are the user's settings, and `max_members` the largest stack."""
 
     problem: Problem
     budget: Budget
     alpha: Ridge
     solver: str
     centres: int | None
-    most: int
+    max_members: int
     announce: Callable[[str], None]
 
     def finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
         """The final standings, and the fits by their place in those. The leader always has one."""
         problem, contenders = self.problem, standings.contenders()
         reserves = standings.reserves() if standings.rows[0] < len(problem) else []
-        jobs = self._plan(standings, contenders + reserves if self.most > 1 else [0])
+        jobs = self._plan(standings, contenders + reserves if self.max_members > 1 else [0])
         self.announce(f"fitting on {len(problem):,} rows with the {jobs[0].method.solver} solver")
         fits = self._fit_all(jobs)
         if not fits:
             raise ValueError(f"Cannot fit {jobs[0].candidate.kernel:.3} on all the rows: its solution is not finite.")
         is_as_scored = jobs[0].is_exact and standings.rows[0] == len(problem)
-        if is_as_scored and list(fits) == contenders and sum(standings.weights > 0) <= self.most:
+        if is_as_scored and list(fits) == contenders and sum(standings.weights > 0) <= self.max_members:
             return standings, fits
 
         rows = next(iter(fits.values())).solved.rows
@@ -68,7 +68,7 @@ class Finisher:
                 candidate = replace(result.candidate, alpha=fits[index].solved.alpha)
                 error = problem.error(held_out[index], rows)
                 results[index] = Result(candidate, error, error, result.optimism * standings.rows[index] / len(problem))
-        weights = stack_weights(problem, list(held_out.values()), self.most, rows)
+        weights = stack_weights(problem, list(held_out.values()), self.max_members, rows)
         standings, order = standings.after(results, len(problem), weights)
         return standings, {place: fits[index] for place, index in enumerate(order) if index in fits}
 

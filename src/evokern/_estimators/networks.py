@@ -1,6 +1,5 @@
 """Estimators for a kernel that you give."""
 
-import warnings
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -20,6 +19,7 @@ from evokern._network.periods import with_periods
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
+from evokern._warning import warn
 from evokern.kernels import Kernel, Matern52, Positional, Spectrum, parse
 from evokern.kernels._statistics import Statistics
 from evokern.search._base import Conventions
@@ -51,7 +51,7 @@ class KernelNetwork(KernelEstimator):
             message = (
                 f"K + alpha I is singular to rounding, so a jitter of {self.jitter_:.2g} was added to its diagonal."
             )
-            warnings.warn(message, LinAlgWarning, stacklevel=2)
+            warn(message, LinAlgWarning)
         return self
 
     def _solve(self, problem: Problem, candidate: Candidate, resources: Resources) -> None:

@@ -7,13 +7,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from evokern._estimators.budget import rows_within
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.standings import Standings, affordable
 from evokern._network.candidate import Candidate, Result
 from evokern._network.problem import Problem
 from evokern._network.sampling import subsample
-from evokern._network.work import cholesky_work, gram_work
+from evokern._network.work import cholesky_work, gram_work, rows_within
 
 # Each rung: its rows, its tuning steps, and the share of the work still left that it may use.
 RUNGS = ((2500, 4, 0.35), (5000, 2, 1.0))

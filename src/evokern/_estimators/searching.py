@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
@@ -25,15 +24,16 @@ from evokern._estimators.resuming import Origin, Session, thin_history
 from evokern._network.candidate import Candidate, Result
 from evokern._network.problem import Problem
 from evokern._network.scoring import Scorer
+from evokern._warning import warn
 from evokern.search import Progress, Search, Survey
 from evokern.search._driver import Driver, Run, StopReason
 from evokern.search._survey import survey
 from evokern.search._workers import start_workers
 
-Fit = TypeVar("Fit", bound=Callable[..., Any])
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def undoing_failed_warm_starts(fit: Fit) -> Fit:
+def undoing_failed_warm_starts(fit: Method) -> Method:
     """A warm start that is refused, or fails, leaves the fitted model as it was."""
 
     @wraps(fit)
@@ -46,7 +46,7 @@ def undoing_failed_warm_starts(fit: Fit) -> Fit:
                 self.__dict__ = before
             raise
 
-    return cast(Fit, guarded)
+    return cast(Method, guarded)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -159,11 +159,10 @@ class Searching(KernelEstimator):
     def _finalists_of(self, run: Run, search: Search, overview: Survey, problem: Problem) -> list[Result]:
         winner = search.conclude(run.state) if run.history else None
         if winner is None and not run.leaders:
-            kernel = default_kernel(problem.inputs.statistics)
-            winner = Candidate(kernel, None, overview.losses[0], overview.target_transforms[0])
+            winner = Candidate(default_kernel(problem.inputs.statistics))
         if winner is None:
             return run.leaders
-        concluded = Scorer(problem, self._ridge())(winner)
+        concluded = Scorer(problem, self._ridge())(overview._permitted(winner))
         assert concluded is not None
         formula = concluded.candidate.kernel.simplify()
         others = [result for result in run.leaders if result.candidate.kernel != formula]
@@ -177,7 +176,7 @@ def _latest(run: Run) -> Progress:
 
 def _warn_if_cut_short(session: Session) -> None:
     if session.stop_reason == "interrupted":
-        warnings.warn("The search was interrupted; the best networks so far are kept.", stacklevel=5)
+        warn("The search was interrupted; the best networks so far are kept.")
     elif session.stop_reason == "time_budget" and session.run.gained_within(2):
         message = "The time budget ended while the search was still improving; more time may give a better model."
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+        warn(message, ConvergenceWarning)

@@ -15,9 +15,13 @@ _NEGLIGIBLE = 0.01
 
 
 def stack_weights(
-    problem: Problem, held_out: list[Floats], most: int, rows: Indices | None = None, baselines: Sequence[bool] = ()
+    problem: Problem,
+    held_out: list[Floats],
+    max_members: int,
+    rows: Indices | None = None,
+    baselines: Sequence[bool] = (),
 ) -> Floats:
-    """Non-negative weights that sum to 1, of which at most `most` are non-zero.
+    """Non-negative weights that sum to 1, of which at most `max_members` are non-zero.
 
     Evolved networks were picked for doing well on these very rows, and `baselines` were not. So the stack of all of
     them replaces the stack of the baselines only as far as its gain is more than chance would give.
@@ -32,7 +36,7 @@ def stack_weights(
         cautious[plain] = _shrunk_stack(errors[np.ix_(plain, plain)], _BASELINE_SHRINKAGE / len(rows))
         before, after = ((np.tensordot(stack, residuals, 1) ** 2).sum(axis=1) for stack in (cautious, weights))
         weights = cautious + _trust(before - after) * (weights - cautious)
-    return _thinned(weights, errors, most)
+    return _thinned(weights, errors, max_members)
 
 
 def _shrunk_stack(errors: Floats, shrinkage: float) -> Floats:
@@ -45,12 +49,12 @@ def _trust(gains: Floats) -> float:
     return 1 - (chance / gains.mean()) ** 2 if gains.mean() > chance else 0.0
 
 
-def _thinned(weights: Floats, errors: Floats, most: int) -> Floats:
+def _thinned(weights: Floats, errors: Floats, max_members: int) -> Floats:
     """Drop the lightest members one by one, and let the others make up for them as closely as they can."""
     members, shares = np.flatnonzero(weights), weights[weights > 0]
     pull = errors @ weights
     departures = (errors - pull - pull[:, None] + weights @ pull) / max(float(weights @ pull), 1e-300)
-    while len(members) > most or shares.min() < min(_NEGLIGIBLE, 0.5 / most):
+    while len(members) > max_members or shares.min() < min(_NEGLIGIBLE, 0.5 / max_members):
         members = np.delete(members, shares.argmin())
         shares = _on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))
     thinned = np.zeros(len(weights))

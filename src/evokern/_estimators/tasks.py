@@ -43,6 +43,8 @@ class Regressor(RegressorMixin, KernelEstimator):
         table = self._encode(X)
         mean, deviation = self._blend.predict_with_deviation(table)
         bounds = mean[:, :, None] + deviation[:, :, None] * self._blend.interval_factors(coverage)
+        if self.target_transform == "log":
+            bounds = np.maximum(bounds, 0)
         return bounds[:, 0] if self._y_is_flat else bounds
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
@@ -55,6 +57,8 @@ class Regressor(RegressorMixin, KernelEstimator):
 
     def _read_targets(self, y: Array, weights: Floats) -> tuple[Floats, Floats]:
         _refuse_missing(y)
+        if y.dtype.kind in "Mm":
+            raise ValueError("y holds dates or durations. Convert them to numbers, such as days.")
         try:
             targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         except ValueError as error:

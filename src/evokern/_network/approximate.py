@@ -9,6 +9,7 @@ from evokern._network import margin
 from evokern._network.candidate import Candidate
 from evokern._network.conjugate import ConjugateSolver
 from evokern._network.exact import Solved
+from evokern._network.margin import INACTIVE
 from evokern._network.methods import Method
 from evokern._network.network import Network
 from evokern._network.nystrom import Coefficients, NystromSolver
@@ -22,7 +23,6 @@ OBSERVED_CENTRES = 1000  # those that predictive variances are conditioned on
 
 _NEWTON_ROUNDS = 10
 _SETTLED = 0.02  # the root mean square move of the outputs, in margins, that ends Newton's method
-_INACTIVE = 0.007
 
 
 class Trial(NamedTuple):
@@ -87,7 +87,7 @@ class Approximation:
         for _ in range(_NEWTON_ROUNDS):
             targets, weights = np.zeros((len(codes), 1)), np.zeros(len(codes))
             targets[rows, 0], curvature, _ = margin.newton_targets(codes[rows], guess)
-            weights[rows] = row_weights[rows] * curvature * (curvature >= _INACTIVE * curvature.max())
+            weights[rows] = row_weights[rows] * curvature * (curvature >= INACTIVE * curvature.max())
             fitted = self._solver.solve(targets, weights, alpha, fitted)
             if not self._resources.seconds_left():
                 break

@@ -1,7 +1,5 @@
 """The full kernel system by conjugate gradients, with a Nystrom approximation as the preconditioner."""
 
-import warnings
-
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
@@ -11,6 +9,7 @@ from evokern._network.nystrom import Basis, Coefficients, blocks_of
 from evokern._network.resources import Resources
 from evokern._network.tiles import TiledGram, tile_bytes
 from evokern._typing import Floats, Indices
+from evokern._warning import warn
 from evokern.kernels import Kernel
 from evokern.kernels._gram import diagonal
 from evokern.kernels._inputs import Inputs
@@ -78,7 +77,7 @@ class ConjugateSolver:
             weights, residual = weights + length * direction, residual - length * image
         else:
             message = f"Conjugate gradients did not converge in {MAX_ITERATIONS} steps; raise alpha or n_centers."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return Coefficients(weights, bias)
 
     def outputs(self, fitted: Coefficients, rows: Indices) -> Floats:

@@ -1,11 +1,10 @@
 """The evidence (marginal likelihood) of a network, with its gradient and curvature in the log constants."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy import sparse
 
+from evokern._caching import cached
 from evokern._network import lapack
 from evokern._network.inverses import Cholesky
 from evokern._network.solving import solve
@@ -59,7 +58,7 @@ class Evidence:
         information = V.T @ lapack.symmetric_product(self._inverse, V) - np.outer(along, along) / fit
         return 0.5 * n_targets * self._freedom / fit * information
 
-    @cached_property
+    @cached
     def _inverse(self) -> Floats:
         inverse = self._factor.into_matrix()
         lapack.add_outer(inverse, -1.0, self._solution.bias_direction[:, None])

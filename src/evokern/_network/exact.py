@@ -6,6 +6,7 @@ import numpy as np
 
 from evokern._network import margin
 from evokern._network.candidate import Candidate
+from evokern._network.copies import held_out_by_merging
 from evokern._network.network import Network
 from evokern._network.problem import Problem, Response
 from evokern._network.ridge import best_ridge, choose_ridge, typical_ridge
@@ -29,8 +30,13 @@ class Solved:
 
 def validate(problem: Problem, candidate: Candidate) -> tuple[float, Floats, float]:
     """The ridge, the held-out outputs that it gives, and the work that took."""
-    alpha, outputs, work = _choose(_system(problem, candidate), problem, candidate)
-    return alpha, outputs, work + gram_work(candidate.kernel, problem.inputs)
+    kernel, alpha, work = candidate.kernel, candidate.alpha, gram_work(candidate.kernel, problem.inputs)
+    if isinstance(alpha, float) and candidate.loss == "squared" and not candidate.min_rcond:
+        outputs = held_out_by_merging(problem, kernel, alpha, candidate.target_transform)
+        if outputs is not None:
+            return alpha, outputs, work + 2 * cholesky_work(len(problem))
+    alpha, outputs, solving = _choose(_system(problem, candidate), problem, candidate)
+    return alpha, outputs, work + solving
 
 
 def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
@@ -65,13 +71,13 @@ def _choose(system: System, problem: Problem, candidate: Candidate) -> tuple[flo
     if candidate.loss == "squared":
         alpha, outputs = choose_ridge(system, problem, choices, candidate.target_transform)
         return alpha, outputs, cholesky_work(len(problem)) * (20 if choices is None else 2 * len(choices))
-    start, work = None, 0.0
+    start, work, n_solves = None, 0.0, len(problem.validation.tests) if problem.validation.tests else 1
 
     def held_out(alpha: float) -> Floats:
         nonlocal start, work
         fitted = margin.separate(system, alpha, start)
         start = margin.outputs_of(fitted)
-        work += sum(separator.flops for separator in fitted) / 1e9 * len(problem.validation.tests or "1")
+        work += sum(separator.flops for separator in fitted) / 1e9 * n_solves
         return margin.held_out_outputs(system, alpha, problem.validation, fitted)
 
     scale = typical_ridge(system.gram.diagonal(), problem)

@@ -17,8 +17,9 @@ from evokern._network.methods import EIGEN_ROWS, Method
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
+from evokern._network.work import rows_within
 
-Fit = TypeVar("Fit")
+Fitted = TypeVar("Fitted")
 
 RIDGE_WORK = 1000.0  # for trials after the first
 MAX_TRIALS = 10
@@ -36,7 +37,7 @@ def fit_network(
     if method.solver == "exact" and not (is_free and (guess is not None or len(problem) > EIGEN_ROWS)):
         return fit_exactly(problem, candidate)
     if is_free and guess is None:
-        rows = int(min(_GUESS_ROWS, math.sqrt(resources.memory / 40)))
+        rows = int(min(_GUESS_ROWS, rows_within(resources.memory)))
         guess = validate(subsample(problem, rows), candidate)[0]
     trials, transform = _trials(problem, candidate, method), candidate.target_transform
 
@@ -68,15 +69,15 @@ def _trials(problem: Problem, candidate: Candidate, method: Method) -> int:
     return min(1 + int(RIDGE_WORK / method.trial_work(problem, candidate)), MAX_TRIALS)
 
 
-class _RidgeTrials(Generic[Fit]):
+class _RidgeTrials(Generic[Fitted]):
     """Keeps the best of the fits that `attempt` returns with their errors, while time remains for one more."""
 
-    def __init__(self, attempt: Callable[[float], tuple[float, Fit]], resources: Resources) -> None:
+    def __init__(self, attempt: Callable[[float], tuple[float, Fitted]], resources: Resources) -> None:
         self._attempt, self._resources = attempt, resources
-        self._best: tuple[float, Fit] | None = None
+        self._best: tuple[float, Fitted] | None = None
         self._count, self._seconds = 0, 0.0
 
-    def best_of(self, candidate: Candidate, guess: float | None, most: int, least: float = 0.0) -> Fit:
+    def best_of(self, candidate: Candidate, guess: float | None, most: int, least: float = 0.0) -> Fitted:
         """Of the candidate's own ridges if it has any; else of a walk downhill from the guess, not below `least`."""
         if candidate.alpha is None:
             assert guess is not None

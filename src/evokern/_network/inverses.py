@@ -1,12 +1,12 @@
 """Three ways to hold H = (K + ridge)^-1, each giving products with H, its diagonal and its diagonal blocks."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from evokern._caching import cached
 from evokern._network import lapack
 from evokern._network.triangles import mirror, one_norm, submatrix
 from evokern._typing import Array, Floats, Indices
@@ -82,7 +82,7 @@ class Pivoted:
         left, right = self._halves
         return left[rows, rows[0] :] @ right[rows, rows[0] :].T
 
-    @cached_property
+    @cached
     def _halves(self) -> tuple[Floats, Floats]:
         """H = left right', from the inverses of the two triangles: half the work of forming H."""
         left, right = submatrix(np.ascontiguousarray(self.factors.T)), submatrix(self.factors)

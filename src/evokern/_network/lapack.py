@@ -109,11 +109,11 @@ def symmetric_product(A: Floats, B: Floats) -> Floats:
     return product
 
 
-def add_outer(A: Floats, factor: float, V: Floats, keep: float = 1.0) -> None:
-    """Overwrite symmetric A with keep A + factor V V'."""
+def add_outer(A: Floats, factor: float, V: Floats) -> None:
+    """Add factor V V' to symmetric A."""
     transposed, V = (b"T", V) if V.flags.c_contiguous else (b"N", np.asfortranarray(V))
     stride = V.shape[1] if transposed == b"T" else len(V)
-    _call("dsyrk", b"L", transposed, len(A), V.shape[1], float(factor), V, stride, float(keep), A, _stride(A))
+    _call("dsyrk", b"L", transposed, len(A), V.shape[1], float(factor), V, stride, 1.0, A, _stride(A))
 
 
 def add_symmetrised(A: Floats, u: Floats, v: Floats) -> None:

@@ -6,11 +6,11 @@ differentiable in the kernel's constants.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
+from evokern._caching import cached
 from evokern._network import lapack
 from evokern._network.inverses import Cholesky, Pivoted, factorise
 from evokern._network.solving import Solution, System, solve
@@ -21,7 +21,7 @@ from evokern._typing import Floats, Indices
 SOFTNESS = 0.1  # the width of the rounded corner, in units of the margin
 MAX_ROUNDS = 40
 
-_INACTIVE = 0.007  # a row whose loss has less curvature is left out of the solve
+INACTIVE = 0.007  # a row whose loss has less curvature is left out of the solve
 _PATIENCE = 12  # rounds before steps are halved, which breaks the cycles that Newton's method can fall into
 
 
@@ -53,7 +53,7 @@ class Separator:
     factor: Cholesky | Pivoted
     flops: float
 
-    @cached_property
+    @cached
     def leverage(self) -> Floats:
         """The diagonal of H."""
         return self.factor.diagonal() - self.solution.bias_direction**2
@@ -126,7 +126,7 @@ def _separate(
     for done in range(rounds):
         targets, curvature, slope = newton_targets(codes, guess)
         few = np.sort(curvature[rows])[-min(5, len(rows))]  # keep some rows even if all are beyond the margin
-        active = rows[curvature[rows] >= min(_INACTIVE, few)]
+        active = rows[curvature[rows] >= min(INACTIVE, few)]
         noise = alpha / (system.row_weights * curvature)[active]
         factor = factorise(system.gram, noise, active, definite=system.definite)
         solution = solve(factor, targets[active, None], system.intercept)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._network.inverses import Inverse, factorise
 from evokern._network.solving import bias_uncertainty, explained_variance
 from evokern._tables.table import Table
@@ -67,17 +67,21 @@ class Network:
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
         return (covariance + covariance.T) / 2
 
+    def release(self) -> None:
+        """Free the factorisation behind the variances; it is made again when they are next needed."""
+        vars(self).pop("_inverse", None)
+
     def _chunks(self, table: Table, entries_per_row: int) -> Iterator[tuple[slice, Inputs]]:
         length = max(64, _CHUNK_ENTRIES // entries_per_row)
         for start in range(0, len(table), length):
             rows = slice(start, start + length)
             yield rows, Inputs(table.take(rows), self.centres.statistics)
 
-    @cached_property
+    @cached
     def _observed(self) -> Inputs:
         return self.centres.take(slice(len(self.noise)))
 
-    @cached_property
+    @cached
     def _inverse(self) -> Inverse:
         gram = upper_gram(self.kernel, self._observed)
         return factorise(gram, self.noise, definite=self.kernel.is_positive_semidefinite)

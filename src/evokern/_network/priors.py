@@ -1,11 +1,11 @@
 """The free parameters of a tuning run, and what is believed about them beforehand."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from evokern._caching import cached
 from evokern._network.problem import Problem
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
@@ -75,7 +75,7 @@ class Prior:
             ties,
         )
 
-    @cached_property
+    @cached
     def gather(self) -> sparse.csr_array:
         """Sums derivatives in the constants into derivatives in the free parameters."""
         return sparse.csr_array((np.ones(len(self.owner)), (self.owner, np.arange(len(self.owner)))))

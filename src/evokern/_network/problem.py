@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._network.calibration import Calibration, class_codes
+from evokern._network.observations import Observations
 from evokern._network.targets import TargetMap, moments
 from evokern._network.validation import Validation
 from evokern._typing import Floats, Indices
@@ -24,7 +25,8 @@ class Problem:
     """`targets` is (rows, targets) in the user's units, or (rows, classes) with each row's share of each class.
 
     `metric` is a function, or one of the names that `Conventions` describes, or "mse" in the targets' own units.
-    `typical_weight` is the weight of one ordinary row, before any copies were merged.
+    `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds a regression's
+    rows from before that.
     """
 
     inputs: Inputs
@@ -35,6 +37,7 @@ class Problem:
     fit_intercept: bool | Literal["mean"] = True
     metric: str | Metric = "rmse"
     typical_weight: float = 1.0
+    unmerged: Observations | None = None
     _maps: dict[str | None, TargetMap] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -48,8 +51,18 @@ class Problem:
         """Some of the rows, in increasing order."""
         inputs, validation = self.inputs.take(rows), self.validation.restrict(rows)
         return replace(
-            self, inputs=inputs, targets=self.targets[rows], weights=self.weights[rows], validation=validation
+            self,
+            inputs=inputs,
+            targets=self.targets[rows],
+            weights=self.weights[rows],
+            validation=validation,
+            unmerged=self.unmerged and self.unmerged.of(rows),
         )
+
+    def observations(self, rows: Indices) -> Observations:
+        if self.unmerged:
+            return self.unmerged.of(rows)
+        return Observations(np.arange(len(rows)), self.targets[rows], self.weights[rows])
 
     def encoded(self, transform: str | None) -> Floats:
         """What the network's outputs are fitted to."""
@@ -93,10 +106,19 @@ class Problem:
             error = np.sqrt(error) if self.metric == "rmse" else error
         return float(error) if np.isfinite(error) else np.inf
 
-    @cached_property
+    @cached
     def units(self) -> Floats:
         """What makes errors on different targets comparable."""
         return np.ones(self.targets.shape[1]) if self.is_classification else moments(self.targets, self.weights)[1]
+
+    @cached
+    def distinct(self) -> tuple[Inputs, Indices]:
+        """The distinct rows of inputs, and each row's place among them."""
+        table = self.inputs.table
+        strings = [np.unique(column, return_inverse=True)[1] for column in table.strings.values()]
+        bits = np.column_stack([table.values, *strings]).view(np.int64)  # so that one gap equals another
+        _, first, places = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+        return self.inputs.take(first), places.ravel()
 
     def _target_map(self, transform: str | None) -> TargetMap:
         if transform not in self._maps:

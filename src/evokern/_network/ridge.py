@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from evokern._network.candidate import Ridge
 from evokern._network.problem import Problem
 from evokern._network.ridge_path import held_out_path
 from evokern._network.solving import System
@@ -22,9 +21,10 @@ _BREAK_EVEN = 8
 _MAX_PATH_FOLDS = 6  # with more, one eigendecomposition of the whole beats a reduction of each fold
 
 
-def choose_ridge(system: System, problem: Problem, choices: Ridge, transform: str | None) -> tuple[float, Floats]:
+def choose_ridge(
+    system: System, problem: Problem, choices: tuple[float, ...] | None, transform: str | None
+) -> tuple[float, Floats]:
     """The best of the choices, or of all ridges if there are none, and its held-out outputs."""
-    choices = (choices,) if isinstance(choices, int | float) else choices
     if choices is not None and len(choices) == 1:
         return choices[0], system.held_out(choices[0], problem.validation).outputs
     scale = typical_ridge(system.gram.diagonal(), problem)

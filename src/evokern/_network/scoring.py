@@ -101,6 +101,7 @@ def _all_constants(kernel: Kernel, statistics: Statistics) -> list[float]:
 
 def _relevance(tuned: Tuned, statistics: Statistics) -> tuple[Floats, ...]:
     """Sort the curvature along each constant by leaf and column."""
+    # Each constant is replaced by its own place in `information`, from 1 because constants are positive.
     labelled = tuned.kernel._with_constants(iter(np.arange(1.0, len(tuned.information) + 1).tolist()))
 
     def of_leaf(leaf: Leaf) -> Floats:

@@ -1,13 +1,13 @@
 """Least squares with a kernel: the weights, and exact held-out outputs in closed form."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import eigh
 
+from evokern._caching import cached
 from evokern._network import lapack
 from evokern._network.inverses import Cholesky, Inverse, Pivoted, Spectral, factorise
 from evokern._network.triangles import mirror, submatrix
@@ -44,6 +44,26 @@ def solve(inverse: Inverse, targets: Floats, intercept: bool) -> Solution:
     return Solution(of_targets - np.outer(of_ones, bias), bias, of_ones / np.sqrt(abs(precision)), precision)
 
 
+def closed_form_held_out(
+    inverse: Inverse, targets: Floats, noise: Floats, intercept: bool, validation: Validation, variances: bool = False
+) -> HeldOut:
+    """From the inverse of K + diag(noise) on all rows."""
+    weights, _, direction, precision = solve(inverse, targets, intercept)
+    correction = np.sign(precision) * direction
+    if validation.tests is None:
+        total = 1 / (inverse.diagonal() - correction * direction)
+        return HeldOut(targets - weights * total[:, None], total - noise)
+    residuals, totals = [], []
+    for test in validation.tests:
+        block = inverse.block(test)
+        if intercept:
+            block -= correction[test, None] * direction[test]
+        residuals.append(np.linalg.solve(block, weights[test]))
+        if variances:
+            totals.append(np.linalg.inv(block).diagonal() - noise[test])
+    return HeldOut(targets[validation.rows] - np.vstack(residuals), np.hstack(totals) if variances else None)
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """(K + alpha / row_weights) w + bias = targets, for any alpha. `gram` holds K in its upper triangle."""
@@ -69,21 +89,8 @@ class System:
         """Each validation row's output from a network that did not see its fold."""
         if not validation.has_closed_form or (inverse is None and validation.refitting_is_cheaper):
             return self._refit(alpha, validation, variances)
-        inverse = inverse or self.factorise(alpha)
-        weights, _, direction, precision = solve(inverse, self.targets, self.intercept)
-        correction = np.sign(precision) * direction
-        if validation.tests is None:
-            total = 1 / (inverse.diagonal() - correction * direction)
-            return HeldOut(self.targets - weights * total[:, None], total - alpha / self.row_weights)
-        residuals, totals = [], []
-        for test in validation.tests:
-            block = inverse.block(test)
-            if self.intercept:
-                block -= correction[test, None] * direction[test]
-            residuals.append(np.linalg.solve(block, weights[test]))
-            if variances:
-                totals.append(np.linalg.inv(block).diagonal() - alpha / self.row_weights[test])
-        return HeldOut(self.targets[validation.rows] - np.vstack(residuals), np.hstack(totals) if variances else None)
+        inverse, noise = inverse or self.factorise(alpha), alpha / self.row_weights
+        return closed_form_held_out(inverse, self.targets, noise, self.intercept, validation, variances=variances)
 
     def _refit(self, alpha: float, validation: Validation, variances: bool) -> HeldOut:
         splits, biases, spreads = list(validation.splits()), [], []
@@ -100,7 +107,7 @@ class System:
         outputs = [fitted[test, fold] + biases[fold] for fold, (_, test) in enumerate(splits)]
         return HeldOut(np.vstack(outputs), np.hstack(spreads) if variances else None)
 
-    @cached_property
+    @cached
     def _eigendecomposition(self) -> tuple[Floats, Floats, Floats]:
         root = np.sqrt(self.row_weights)
         matrix = submatrix(self.gram)

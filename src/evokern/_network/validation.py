@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._typing import Indices
 
 Split = tuple[Indices, Indices]
@@ -34,7 +34,7 @@ class Validation:
             return cls(n_rows, None if is_leave_one_out else tests)
         return cls(n_rows, tests, trains)
 
-    @cached_property
+    @cached
     def rows(self) -> Indices:
         """The rows that get a held-out prediction, in the order in which those are returned."""
         return np.arange(self.n_rows) if self.tests is None else np.concatenate(self.tests)

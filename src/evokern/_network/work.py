@@ -1,7 +1,9 @@
-"""Estimates of cost, in billions of floating-point operations at LAPACK's speed.
+"""Estimates of cost: memory in bytes, and work in billions of floating-point operations at LAPACK's speed.
 
 Searches budget by these rather than by the clock, so that a seed gives one result on a busy machine too.
 """
+
+import math
 
 from evokern.kernels import Additive, Kernel, Periodic, Positional, Spectrum
 from evokern.kernels._inputs import Inputs
@@ -9,6 +11,7 @@ from evokern.kernels._statistics import Statistics
 
 _PER_LEAF = 45  # per pair: the profile, and combining the tile with others
 _PER_COLUMN = {Additive: 38, Periodic: 60, Spectrum: 100}
+_MATRICES_PER_CANDIDATE = 5
 _CALL_OVERHEAD = 0.01  # of the Python around one leaf
 
 
@@ -29,3 +32,12 @@ def gram_work(kernel: Kernel, inputs: Inputs) -> float:
 
 def cholesky_work(n_rows: int) -> float:
     return (n_rows**3 / 3 + 30 * n_rows**2) / 1e9
+
+
+def candidate_bytes(n_rows: int) -> float:
+    """What scoring one candidate holds at its peak."""
+    return 8.0 * _MATRICES_PER_CANDIDATE * n_rows**2
+
+
+def rows_within(memory: float) -> float:
+    return math.sqrt(memory / candidate_bytes(1))

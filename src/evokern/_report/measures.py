@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import r2_score
 
-from evokern._decisions import binary_measures
+from evokern._decisions import binary_measures, confusion, decisions, positive_class
 from evokern._estimators.blend import Blend
-from evokern.plots._fit import confusion, decisions, positive_class
 
 
 class Measure(NamedTuple):

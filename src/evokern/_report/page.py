@@ -14,21 +14,12 @@ from evokern._estimators.terms import Terms
 from evokern._report import figures
 from evokern._report.measures import classification_measures, number, percent, regression_measures
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels import Exp, Kernel, Leaf, Product, Sum
+from evokern.kernels._outline import outline
 from evokern.plots._style import column_names, target_names
-from evokern.plots._tree import columns_in_brief
+from evokern.search._driver import ENDINGS
 
 _MOST_TARGETS, _MOST_TERMS, _TOP_ROWS, _TOP_COLUMNS = 4, 12, 8, 5
 _LONGEST_EXACT = 20_000  # characters of a formula
-
-_ENDINGS = {
-    "generations": "It ran to its planned end.",
-    "work": "It ended when its usual allowance of work was spent.",
-    "converged": "It ended when it had nothing more to try.",
-    "time_budget": "It ended when the time budget ran out.",
-    "callback": "A callback stopped it.",
-    "interrupted": "It was interrupted.",
-}
 
 
 def render_report(model: Any, *, title: str, positive: str | None = None, threshold: float = 0.5) -> str:
@@ -105,8 +96,6 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
         measures = classification_measures(model, positive, threshold)
         picture = figures.image(partial(plots.predictions, model, positive=positive, threshold=threshold))
         return [{"name": None, "measures": measures, "image": picture}]
-    if positive is not None or threshold != 0.5:
-        raise ValueError("A positive class and a threshold need two classes, and this model is a regression.")
     names = target_names(model)
     return [
         {
@@ -128,23 +117,12 @@ def _search(model: Any) -> dict[str, Any]:
     board, history = model.leaderboard_, model.history_
     shown = board[(board.index < _TOP_ROWS) | board["on_front"] | (board["weight"] > 0)]
     kernels = [model._finalists[row].kernel for row in shown.index]
-    shown = shown.assign(formula=[f"{kernel:.3}" for kernel in kernels], outline=list(map(_outline, kernels)))
+    shown = shown.assign(formula=[f"{kernel:.3}" for kernel in kernels], outline=list(map(outline, kernels)))
     return {
         "name": model.search if isinstance(model.search, str) else type(model.search).__name__,
         "last": history.iloc[-1].to_dict() if len(history) else None,
-        "ending": _ENDINGS.get(model.stop_reason_, ""),
+        "ending": ENDINGS[model.stop_reason_],
         "images": figures.search_images(model),
         "rows": shown.reset_index(names="row").to_dict("records"),
         "n_rows": len(board),
     }
-
-
-def _outline(kernel: Kernel) -> str:
-    """The formula without its constants."""
-    if isinstance(kernel, Leaf):
-        return f"{type(kernel).__name__}({columns_in_brief(kernel)})"
-    parts = [_outline(child) for child in kernel.children]
-    if isinstance(kernel, Product):
-        is_sum = [isinstance(child, Sum) for child in kernel.children]
-        return " * ".join(f"({part})" if bracket else part for part, bracket in zip(parts, is_sum, strict=True))
-    return f"exp({parts[0]})" if isinstance(kernel, Exp) else " + ".join(parts) or "constant"

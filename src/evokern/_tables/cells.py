@@ -26,6 +26,7 @@ MISSING_NUMBER = frozenset(
 )
 ISO_DATE = r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?"
 SECONDS_PER_DAY = 86_400
+MOST_DAYS = 3_000_000  # From 1970 to past the year 9999.
 
 
 def cell_text(cell: Any) -> str:
@@ -86,7 +87,9 @@ def to_days(column: pd.Series) -> Floats:
     """Days since 1970-01-01 in UTC, with NaN where missing. Numbers are taken to be days already."""
     column = unboxed(column)
     if column.dtype.kind in "biuf":
-        return to_numbers(column)
+        if (np.abs(days := to_numbers(column)) > MOST_DAYS).any():
+            raise ValueError(f"Column {column.name!r} should hold dates, and its numbers are too large to be days.")
+        return days
     if column.dtype.kind != "M":
         text = present_text(column)
         dates = parse_iso_dates(text)
@@ -95,6 +98,11 @@ def to_days(column: pd.Series) -> Floats:
         column = dates.reindex(column.index)
     moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
     return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def from_days(days: Floats) -> Array:
+    """Dates, to the second."""
+    return np.round(days * SECONDS_PER_DAY).astype("datetime64[s]")
 
 
 def parse_numbers(text: pd.Series) -> pd.Series:
@@ -133,6 +141,8 @@ def has_strays(text: pd.Series, parsed: pd.Series) -> bool:
         return False
     if failed <= max(1, len(text) // 100):
         return len(text) > 3
+    if failed <= len(text) // 20 and parsed.nunique() > 5:
+        return True
     is_measurement = parsed.nunique() > min(15, max(len(text) // 2, 4))
     return is_measurement and (text[parsed.isna()].nunique() <= 3 or failed <= len(text) // 10)
 

@@ -39,12 +39,15 @@ class FileFormat:
     inputs: tuple[str, ...]
     targets: tuple[str, ...] = ()
     header: bool = True
+    separator: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    units: tuple[str, ...] = ()  # Each column's unit or currency sign, or "". Empty if none has one.
     zero_based: bool | None = None  # Whether libsvm features are numbered from 0.
 
     def __post_init__(self) -> None:
         is_consistent = len(self.names) == len(self.kinds) and {*self.inputs, *self.targets} <= set(self.names)
+        is_consistent &= len(self.units) in (0, len(self.names))
         if not is_consistent or not set(self.kinds) <= set(get_args(Kind)) or self.decimal not in (None, ".", ","):
             raise ValueError("The stored description of the training file is inconsistent.")
 

@@ -15,7 +15,7 @@ NUMERIC = "biuf"  # NumPy's codes for booleans, integers and floats.
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class RawInput:
     """The caller's data. Its numeric columns are also held as one block, so that wide tables need no loop."""
 
     frame: pd.DataFrame
@@ -24,7 +24,7 @@ class Input:
     numbers: Floats  # NaN in other columns. It may be the caller's own array, so it is never written to.
 
     @classmethod
-    def of(cls, X: Any) -> "Input":
+    def of(cls, X: Any) -> "RawInput":
         if hasattr(X, "to_pandas") and hasattr(X, "columns"):  # Polars and Arrow
             X = X.to_pandas()
         is_frame = isinstance(X, pd.DataFrame)

@@ -17,6 +17,11 @@ def unnamed(position: int) -> str:
     return f"column_{position}"
 
 
+def first_few(entries: Sequence[str]) -> str:
+    """A list for a message."""
+    return ", ".join(entries[:8]) + (f" and {len(entries) - 8} more" if len(entries) > 8 else "")
+
+
 def find_column(key: ColumnKey, labels: Sequence[Hashable]) -> int:
     """The position of a column. Text is a name, or else a position typed on the command line."""
     if isinstance(key, str):

@@ -1,12 +1,12 @@
 """Reading a table from a file as people save them."""
 
 import os
-import warnings
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from evokern._tables.cells import MISSING
 from evokern._tables.file_format import FileFormat, ReadOptions
 from evokern._tables.files import formats
 from evokern._tables.files.convert import Converter, Notation
@@ -17,6 +17,7 @@ from evokern._tables.files.source import decode, read_bytes
 from evokern._tables.names import KindOverrides, resolve_kinds
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Kind
+from evokern._warning import warn
 
 SET_DECIMAL = "may have a decimal mark or a thousands separator. Set decimal= (--decimal) to '.' or ','."
 SET_DAYFIRST = "may have the day or the month first. Set dayfirst=True or False (--day-first or --month-first)."
@@ -44,6 +45,7 @@ class _Cells:
     separator: str | None = None
     declared: dict[str, Kind] = field(default_factory=dict)
     zero_based: bool | None = None
+    missing: frozenset[str] = MISSING
 
 
 def read_table(
@@ -85,7 +87,7 @@ def read_table(
     )
     table = read_file(path, options)
     for note in table.notes:
-        warnings.warn(f"{path}: {note}", stacklevel=2)
+        warn(f"{path}: {note}")
     return table.frame
 
 
@@ -118,7 +120,7 @@ def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, n
     text = decode(content, options.encoding, notes)
     if formats.is_arff(text):
         table, declared = formats.read_arff(text)
-        return _Cells(table, header=True, has_plain_numbers=True, declared=declared)
+        return _Cells(table, header=True, has_plain_numbers=True, declared=declared, missing=formats.ARFF_MISSING)
     if options.separator is None and (formats.is_libsvm(text) or formats.continues_libsvm(text, like)):
         table, zero_based = formats.read_libsvm(text, like)
         return _Cells(table, header=False, is_text=False, zero_based=zero_based)
@@ -133,17 +135,21 @@ def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFi
         raise ValueError("The file has no rows of data.")
     names = tuple(cells.table.columns)
     kinds = cells.declared | {names[position]: kind for position, kind in resolve_kinds(options.kinds, names).items()}
-    frame, decimal, dayfirst = _convert(cells, kinds, options, None, notes)
+    frame, converter = _convert(cells, kinds, options, None, notes)
     for name in (name for name, kind in kinds.items() if kind == "category"):
         frame[name] = frame[name].astype("category")  # So that the kind reaches an estimator with the frame.
-    checked = frame.assign(**{name: np.nan for name, kind in kinds.items() if kind in LEFT_OUT})
+    checked = frame.copy(deep=False)
+    for name in (name for name, kind in kinds.items() if kind in LEFT_OUT):
+        checked[name] = np.nan
     file_format = FileFormat(
         names=names,
         kinds=Schema.infer(checked, kinds).kinds,
         inputs=names,
         header=cells.header,
-        decimal=decimal,
-        dayfirst=dayfirst,
+        separator=cells.separator,
+        decimal=converter.decimal.choice,
+        dayfirst=converter.dayfirst.choice,
+        units=tuple(converter.units.get(name, "") for name in names) if converter.units else (),
         zero_based=cells.zero_based,
     )
     return TableFile(frame, cells.table.reset_index(drop=True), file_format, tuple(notes), kinds)
@@ -152,23 +158,28 @@ def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFi
 def _interpret_like(cells: _Cells, options: ReadOptions, like: FileFormat, notes: list[str]) -> TableFile:
     written = match_columns(cells.table, cells.header, like)
     inputs = replace(cells, table=written[[name for name in like.inputs if name in written.columns]])
-    frame, _, _ = _convert(inputs, dict(zip(like.names, like.kinds, strict=True)), options, like, notes)
+    frame, converter = _convert(inputs, dict(zip(like.names, like.kinds, strict=True)), options, like, notes)
+    for name, unit in converter.units.items():
+        if unit != (before := dict(zip(like.names, like.units, strict=False)).get(name)):
+            had = f"was in {before!r}" if before else "had no unit"
+            raise ValueError(f"Column {name!r} is in {unit!r}, but {had} when the model was fitted. Convert it.")
     return TableFile(frame.reindex(columns=list(like.inputs)), written.reset_index(drop=True), like, tuple(notes))
 
 
 def _convert(
     cells: _Cells, kinds: dict[str, Kind], options: ReadOptions, like: FileFormat | None, notes: list[str]
-) -> tuple[pd.DataFrame, str | None, bool | None]:
-    """The typed frame, with the decimal mark and the order of day and month that it was read with."""
+) -> tuple[pd.DataFrame, Converter]:
+    """The typed frame, and the converter, which knows the notations and units that it was read with."""
     usual_mark = None if cells.separator == ";" else "."  # Semicolons come from places where 1.234 may be a thousand.
-    decimal = Notation(options.decimal, like.decimal if like else None, SET_DECIMAL, usual_mark)
+    # A file that now separates by commas was exported in another way, so the earlier decimal mark says nothing.
+    remembered = like.decimal if like and (cells.separator != "," or like.separator == ",") else None
+    decimal = Notation(options.decimal, remembered, SET_DECIMAL, usual_mark)
     dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
-    frame = cells.table
-    if cells.is_text:
-        frame = Converter(decimal, dayfirst, notes, has_plain_numbers=cells.has_plain_numbers).convert(frame, kinds)
+    converter = Converter(decimal, dayfirst, notes, cells.has_plain_numbers, cells.missing)
+    frame = converter.convert(cells.table, kinds) if cells.is_text else cells.table
     for name, column in frame.select_dtypes("floating").items():
         is_infinite = np.isinf(column.to_numpy(dtype=np.float64, na_value=np.nan))
         if is_infinite.any() and kinds.get(name) not in LEFT_OUT:
             row = frame.index[is_infinite.argmax()]
             raise ValueError(f"Column {name!r} contains infinity in row {row}. Use a finite number, or leave it empty.")
-    return frame.reset_index(drop=True), decimal.choice, dayfirst.choice
+    return frame.reset_index(drop=True), converter

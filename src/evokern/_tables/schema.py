@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
-from evokern._tables.inputs import Input
+from evokern._tables.inputs import RawInput
 from evokern._tables.kinds import is_row_label, kind_of, numeric_kinds
 from evokern._tables.names import KindOverrides, resolve_kinds, unnamed
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind, Table
@@ -31,7 +31,7 @@ class Schema:
     @classmethod
     def infer(cls, X: Any, kinds: KindOverrides | None = None) -> "Schema":
         """Learn the schema of an array, a list of rows or a frame. `kinds` overrides by name or position."""
-        data = Input.of(X)
+        data = RawInput.of(X)
         if len(data.frame) == 0:
             shape = data.frame.shape
             raise ValueError(f"Found a table with 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
@@ -42,7 +42,7 @@ class Schema:
 
     def encode(self, X: Any) -> Table:
         """Convert X, matching columns by position. The values of a plain float array are shared, not copied."""
-        data = Input.of(X)
+        data = RawInput.of(X)
         if data.frame.shape[1] != len(self.kinds):
             raise ValueError(f"X has {data.frame.shape[1]} features, but {len(self.kinds)} are expected.")
         if self.labels and data.labels != self.labels and set(data.labels) == set(self.labels):
@@ -53,7 +53,7 @@ class Schema:
         pending = [
             position
             for position, kind in enumerate(self.kinds)
-            if not data.is_numeric[position] or kind == "category" or kind in STRINGS
+            if not data.is_numeric[position] or kind in ("category", "date", *STRINGS)
         ]
         values = data.numbers.copy() if pending else data.numbers
         strings = {}
@@ -100,7 +100,7 @@ class Schema:
             return np.nan
 
 
-def _infer_kinds(data: Input, overrides: dict[int, Kind]) -> list[Kind]:
+def _infer_kinds(data: RawInput, overrides: dict[int, Kind]) -> list[Kind]:
     kinds = numeric_kinds(data.numbers)
     for position, is_numeric in enumerate(data.is_numeric):
         if position in overrides:
@@ -129,7 +129,7 @@ def _levels(column: pd.Series) -> tuple[str, ...]:
     return tuple(sorted(set(cells.to_levels(column))))
 
 
-def _refuse_infinities(data: Input, values: Floats) -> None:
+def _refuse_infinities(data: RawInput, values: Floats) -> None:
     is_infinite = np.isinf(values)
     if is_infinite.any():
         row, position = map(int, np.argwhere(is_infinite)[0])

@@ -1,5 +1,6 @@
 """Choosing what to predict from a table, and telling which task that is."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,11 +70,13 @@ def _amounts(column: pd.Series) -> Array:
 
 
 def _labels(column: pd.Series, written: pd.Series | None) -> Array:
-    """Whole numbers and truth values stay so, unless the file spells them otherwise, as in 01, +1 or TRUE."""
+    """Whole numbers stay so, unless the file spells them otherwise, as in 01 or +1. Only 1 and 1.0 are one class."""
     if written is not None and isinstance(written.dtype, pd.StringDtype):
-        spelling = written.str.strip().groupby(column.to_numpy(), sort=False).transform("first")
-        if not np.array_equal(spelling.to_numpy(dtype=object), cells.to_strings(column)):
-            return spelling.to_numpy(dtype=object)
+        text = written.str.strip().str.normalize("NFC")
+        classes = column.to_numpy() if column.dtype.kind in "iuf" else cells.to_levels(text)
+        spelling = text.groupby(classes, sort=False).transform("first").to_numpy(dtype=object)
+        is_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in set(spelling))
+        return spelling.astype(np.int64) if is_whole else spelling
     values = column.to_numpy(dtype=object)
     if pd.api.types.infer_dtype(values) == "boolean":
         return values.astype(bool)

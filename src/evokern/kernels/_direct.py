@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from evokern._tables import cells
 from evokern._tables.table import Kind, Table
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Ranked, label_of
@@ -17,6 +18,7 @@ from evokern.kernels._periodic import Periodic
 from evokern.kernels._statistics import Statistics
 from evokern.kernels._strings import Positional, Spectrum
 
+_NUMBERS = "biufm"  # kinds of dtype, with durations
 _USE_A_NETWORK = "which is learned from training rows; fit a KernelNetworkRegressor or KernelNetworkClassifier"
 
 
@@ -76,19 +78,22 @@ def _as_table(frame: pd.DataFrame, kernel: Kernel) -> Table:
 
     kinds: list[Kind] = []
     values, strings = np.zeros(frame.shape), {}
-    all_numbers = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
-    for position, (_, column) in enumerate(frame.items()):
-        is_number = pd.api.types.is_numeric_dtype(column)
-        if pd.api.types.is_datetime64_any_dtype(column):
+    columns = [
+        column if column.dtype == "category" else cells.unboxed(column).infer_objects() for _, column in frame.items()
+    ]
+    all_numbers = all(column.dtype.kind in _NUMBERS for column in columns)
+    for position, column in enumerate(columns):
+        is_number = column.dtype.kind in _NUMBERS
+        if column.dtype.kind == "M":
             kinds.append("date")
-            values[:, position] = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+            values[:, position] = cells.to_days(column)
         elif not is_number and read_by((Spectrum, Positional), position, by_default=True):
             kinds.append("text")
-            strings[position] = column.fillna("").astype(str).to_numpy(dtype=object)
+            strings[position] = cells.to_strings(column)
         elif not is_number or read_by((Overlap,), position, by_default=all_numbers):
             kinds.append("category")
             values[:, position] = pd.factorize(column, use_na_sentinel=False)[0]
         else:
             kinds.append("number")
-            values[:, position] = column.to_numpy(dtype=float, na_value=np.nan)
+            values[:, position] = cells.to_numbers(column)
     return Table(names, tuple(kinds), values, strings)

@@ -22,10 +22,10 @@ TILE_WIDTH = 2048
 np.empty(31 * 2**20, dtype=np.uint8)
 
 
-def upper_gram(kernel: Kernel, inputs: Inputs, out: Floats | None = None) -> Floats:
+def upper_gram(kernel: Kernel, inputs: Inputs) -> Floats:
     """K between the rows and themselves, in the upper triangle."""
     n, evaluator = len(inputs), kernel._bind(inputs, inputs)
-    out = np.zeros((n, n)) if out is None else out
+    out = np.zeros((n, n))
     for rows, columns in _upper_tiles(n):
         out[rows, columns] = evaluator.values(rows, columns)
     return out

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._tables.table import Table
 from evokern._typing import Array, Floats, Indices
 from evokern.kernels._columns import Column, Ranked, label_of
@@ -73,12 +73,12 @@ class Inputs:
             found = self._remembered[key] = compute()
         return found
 
-    @cached_property
+    @cached
     def _filled(self) -> Floats:
         scaled = (self.table.values - self.statistics.origin) / self.statistics.unit
         return np.ascontiguousarray(np.where(np.isnan(scaled), self.statistics.median, scaled).T)
 
-    @cached_property
+    @cached
     def _ranks(self) -> Floats:
         ranks = np.full(self.table.values.T.shape, 0.5)
         for position, column in enumerate(self.table.values.T):

@@ -39,7 +39,8 @@ class Leaf(Kernel):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         known = LEAF_TYPES.get(cls.__name__)
-        if known is None or not known.__module__.startswith("evokern."):
+        is_base = is_built_in(cls) and (cls.__name__.startswith("_") or cls.__name__ == "Radial")
+        if not is_base and (known is None or not is_built_in(known)):
             LEAF_TYPES[cls.__name__] = cls
 
     def __post_init__(self) -> None:
@@ -53,8 +54,12 @@ class Leaf(Kernel):
                 self._set(name, finite_number(name, value, positive=True))
                 continue
             self._set(name, tuple(finite_number(name, entry, positive=True) for entry in value))
-            if self.columns is not None or not getattr(self, name):
-                self._check_length(name, len(self.columns or "?"))
+            if not (count := len(getattr(self, name))):
+                raise ValueError(f"{type(self).__name__} has an empty list of values for {name}.")
+            if self.columns is not None and name in self._per_column and count != len(self.columns):
+                raise ValueError(
+                    f"{type(self).__name__} has {count} values of {name} for {len(self.columns)} column(s)."
+                )
 
     def evaluate(self, A: Floats, B: Floats) -> Floats:
         """The kernel's values, shape (len(A), len(B)). A and B hold only this leaf's columns, with gaps filled."""
@@ -130,11 +135,6 @@ class Leaf(Kernel):
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
-    def _check_length(self, name: str, n_columns: int) -> None:
-        count = len(getattr(self, name))
-        if not count or (name in self._per_column and count != n_columns):
-            raise ValueError(f"{type(self).__name__} has {count} values of {name} for {n_columns} column(s).")
-
     def _check_column(self, column: Column, statistics: Statistics) -> None:
         position = statistics.position(label_of(column))
         kind = statistics.kinds[position]
@@ -144,6 +144,18 @@ class Leaf(Kernel):
             raise ValueError(f"{column!r} needs a number or a date, but that column's kind is {kind}.")
         if kind not in self._accepts or kind in LEFT_OUT:
             raise ValueError(f"{type(self).__name__} cannot use column {column!r}, whose kind is {kind}; see `kinds`.")
+
+
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("evokern.")
+
+
+def leaf_type(name: str) -> type[Leaf]:
+    """The class of that name, whatever its case and underscores."""
+    by_spelling = {known.casefold(): kind for known, kind in LEAF_TYPES.items()}
+    if found := LEAF_TYPES.get(name) or by_spelling.get(name.replace("_", "").casefold()):
+        return found
+    raise ValueError(f"leaves has the unknown name {name!r}; choose from {', '.join(sorted(LEAF_TYPES))}.")
 
 
 def per_field(value: PerColumn, per_column_gradient: Floats) -> Floats:

@@ -49,7 +49,7 @@ def _split_exp(x: float) -> tuple[float, float]:
     low = c[0] + c[1] * r + (c[2] + c[3] * r) * r2
     middle = c[4] + c[5] * r + (c[6] + c[7] * r) * r2
     high = c[8] + c[9] * r + (c[10] + c[11] * r) * r2
-    power_of_two = _float_from_bits((1023 + np.int64(np.int32(doublings))) << 52)  # type: ignore[call-arg]
+    power_of_two: float = _float_from_bits((1023 + np.int64(np.int32(doublings))) << 52)  # type: ignore[call-arg]
     return power_of_two, r * (low + (middle + high * (r2 * r2)) * (r2 * r2))
 
 

@@ -28,8 +28,9 @@ def parse(formula: str) -> Kernel:
     if len(formula) > MAX_LENGTH:
         raise ValueError(f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}.")
     try:
-        with warnings.catch_warnings(action="ignore"):  # Python's advice on escapes and literals is not ours
-            tree = ast.parse(f"({formula.strip()}\n)", mode="eval")
+        with warnings.catch_warnings():  # Python's advice on escapes and literals is not ours
+            warnings.filterwarnings("ignore", module="<formula>")  # harmless if a race between threads leaves it
+            tree = ast.parse(f"({formula.strip()}\n)", "<formula>", mode="eval")
         kernel = _value(tree.body, depth=1)
         if not isinstance(kernel, Kernel):
             raise ValueError("it holds no kernel")
@@ -76,13 +77,8 @@ def _operand(node: ast.expr, depth: int) -> Any:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    leaves = {key: leaf for key, leaf in LEAF_TYPES.items() if not _is_base(leaf)}
-    known: dict[str, Callable[..., Any]] = {**leaves, "Constant": Constant, "exp": exp, "rank": rank}
+    known: dict[str, Callable[..., Any]] = {**LEAF_TYPES, "Constant": Constant, "exp": exp, "rank": rank}
     if name in known:
         return known[name]
     hint = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, n=1))
     raise ValueError(f"there is no kernel named {name} ({hint}A class of your own must be imported first)")
-
-
-def _is_base(leaf: type) -> bool:
-    return leaf.__module__.startswith("evokern.") and (leaf.__name__.startswith("_") or leaf.__name__ == "Radial")

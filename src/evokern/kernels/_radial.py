@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from evokern.kernels import _loops
 from evokern.kernels._base import Evaluator, Pullback, finite_number, no_gradient, row_sums
 from evokern.kernels._features import Features
 from evokern.kernels._inputs import Inputs
-from evokern.kernels._leaf import STEP, Leaf, PerColumn
+from evokern.kernels._leaf import STEP, Leaf, PerColumn, is_built_in
 from evokern.kernels._statistics import Statistics
 
 
@@ -28,6 +28,12 @@ class Radial(Leaf):
 
     tunable = ("width",)
     _per_column = ("width",)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "profile" in vars(cls) and not is_built_in(cls):  # the parent's derivatives are those of another profile
+            for name in {"slope", "_profile_and_slope"} - set(vars(cls)):
+                setattr(cls, name, getattr(Radial, name))
 
     def profile(self, squared_distance: Floats) -> Floats:
         """The kernel's value at each scaled squared distance."""
@@ -74,9 +80,12 @@ class _Matern(Radial):
     _order: ClassVar[int]
 
     def profile(self, squared_distance: Floats) -> Floats:
-        return self._profile_and_slope(squared_distance)[0]
+        return self._falloff(squared_distance)[0]
 
     def _profile_and_slope(self, distance: Floats) -> tuple[Floats, Floats]:
+        return self._falloff(distance)
+
+    def _falloff(self, distance: Floats) -> tuple[Floats, Floats]:
         values, slope = np.empty(distance.shape), np.empty(distance.shape)
         _loops.matern(distance.ravel(), self._order, values.ravel(), slope.ravel())
         return values, slope
@@ -112,9 +121,9 @@ class Laplace(_Matern):
     def _squared(self) -> bool:
         return self.norm == 2
 
-    def _profile_and_slope(self, distance: Floats) -> tuple[Floats, Floats]:
+    def _falloff(self, distance: Floats) -> tuple[Floats, Floats]:
         if self._squared:
-            return super()._profile_and_slope(distance)
+            return super()._falloff(distance)
         values = decay(distance, 1.0)
         return values, -values
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._tables.table import Kind, Table
 from evokern._typing import Array, Floats
 from evokern.kernels._columns import Label
@@ -68,19 +68,31 @@ class Statistics:
         """For calling a kernel directly: nothing is scaled, filled or ranked."""
         zeros, ones = np.zeros(len(table.kinds)), np.ones(len(table.kinds))
         no_knots, bounds = np.empty((2, 0)), np.zeros(len(zeros) + 1, dtype=np.intp)
-        unscaled = (zeros, ones, zeros, ones, zeros, zeros != 0, ones)
-        return cls(table.names, table.kinds, *unscaled, no_knots, bounds, _longest_strings(table))
+        return cls(
+            names=table.names,
+            kinds=table.kinds,
+            origin=zeros,
+            unit=ones,
+            mean=zeros,
+            spread=ones,
+            median=zeros,
+            has_missing=zeros != 0,
+            rank_spread=ones,
+            knots=no_knots,
+            knot_bounds=bounds,
+            string_length=_longest_strings(table),
+        )
 
-    @cached_property
+    @cached
     def labels(self) -> tuple[Label, ...]:
         """How formulas name each column."""
         return self.names or tuple(range(len(self.kinds)))
 
-    @cached_property
+    @cached
     def is_category(self) -> Array:
         return np.array(self.kinds) == "category"
 
-    @cached_property
+    @cached
     def _positions(self) -> dict[Label, int]:
         return {label: j for labels in (self.labels, range(len(self.kinds))) for j, label in enumerate(labels)}
 

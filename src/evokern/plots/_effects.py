@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from evokern._estimators.effects import effect_of
 from evokern._estimators.terms import Terms
+from evokern._tables.cells import from_days
 from evokern._tables.table import STRINGS
 from evokern._typing import Array, Floats
 from evokern.plots._style import BLUE, GREY, check_index, column_names, name_ticks, plain, prepared, target_names
@@ -60,7 +61,7 @@ def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int 
         _dots(ax, np.searchsorted(grid, values[shown]) + jitter, seen[shown])
         _levels(ax, names, mean, reach)
     else:
-        shown, along = values >= grid[0], _dates if kind == "date" else np.asarray
+        shown, along = values >= grid[0], from_days if kind == "date" else np.asarray
         _dots(ax, along(values[shown]), seen[shown])
         _curve(ax, along(grid), mean, reach)
     ax.set(xlabel=name, ylabel=_scale_label(model, terms, output))
@@ -95,7 +96,3 @@ def _curve(ax: Axes, grid: Array, mean: Floats, reach: Floats | None) -> None:
     if grid.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-
-
-def _dates(days: Floats) -> Array:
-    return np.round(days * 86_400).astype("datetime64[s]")

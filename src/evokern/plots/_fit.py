@@ -9,9 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from evokern._decisions import check_threshold, positive_index
-from evokern._estimators.blend import Blend
-from evokern._typing import Floats, Indices
+from evokern._decisions import confusion, decisions
+from evokern._typing import Floats
 from evokern.plots._style import BLUE, GREY, INK, check_index, column_names, name_ticks, plain, prepared
 
 _MOST_COUNTED, _MOST_NAMED = 12, 25  # classes whose cells are written out, and whose names are
@@ -53,26 +52,6 @@ def predictions(
         ax = _scatter(blend.actual[:, output], blend.predicted[:, output], prepared(ax))
     ax.set_title("Out of sample" + " (optimistic)" * hasattr(model, "leaderboard_"), fontsize="medium")
     return ax
-
-
-def positive_class(model: Any, label: object) -> int:
-    blend = model._blend
-    return positive_index(model.classes_, None if label is None else str(label), blend.actual.sum(axis=0))
-
-
-def decisions(model: Any, positive: object, threshold: float) -> Indices:
-    """The class that each row is given out of sample."""
-    check_threshold(threshold)
-    probabilities = model._blend.predicted
-    if len(model.classes_) > 2 and positive is None and threshold == 0.5:
-        return probabilities.argmax(axis=1)
-    index = positive_class(model, positive)
-    return np.where(probabilities[:, index] >= threshold, index, 1 - index)
-
-
-def confusion(blend: Blend, decided: Indices) -> Floats:
-    """The weight of rows by actual and by predicted class."""
-    return (blend.actual.T * blend.row_weights) @ np.eye(blend.actual.shape[1])[decided]
 
 
 def _scatter(actual: Floats, predicted: Floats, ax: Axes) -> Axes:

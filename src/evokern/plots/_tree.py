@@ -56,7 +56,7 @@ def _node(kernel: Kernel, weight: str = "") -> _Node:
         case Constant():
             return _Node(f"{weight}{kernel.value:.3g}", [])
         case Leaf():
-            return _Node(f"{weight}{type(kernel).__name__}\n{plain(columns_in_brief(kernel))}", [])
+            return _Node(f"{weight}{type(kernel).__name__}\n{plain(_columns_in_brief(kernel))}", [])
     symbol = "exp" if isinstance(kernel, Exp) else "+" if isinstance(kernel, Sum | Shift) else _TIMES
     children = []
     for child in map(_node, kernel.children):
@@ -68,7 +68,7 @@ def _node(kernel: Kernel, weight: str = "") -> _Node:
     return _Node(weight + symbol, children)
 
 
-def columns_in_brief(leaf: Leaf) -> str:
+def _columns_in_brief(leaf: Leaf) -> str:
     if leaf.columns is None:
         return "all columns"
     names = [

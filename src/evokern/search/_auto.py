@@ -15,6 +15,7 @@ from evokern.search import _variation as variation
 from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey
 from evokern.search._genome import Term, to_kernel, to_terms
 from evokern.search._leaders import structure
+from evokern.search._options import listed
 from evokern.search._palette import Palette
 from evokern.search._seeds import seeds
 from evokern.search._selection import selection_scheme
@@ -79,9 +80,7 @@ class AutoSearch(Search):
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         for name in ("population_size", "max_leaves", "tuning_steps"):
             self._check_count(name, 1)
-        if self.generations is not None:
-            self._check_count("generations", 1)
-        if unknown := set(self.operators or ()) - {*_OPERATOR_TYPES, *_ALWAYS_ALLOWED}:
+        if unknown := set(listed(self.operators or ())) - {*_OPERATOR_TYPES, *_ALWAYS_ALLOWED}:
             raise ValueError(f"operators must be among {list(_OPERATOR_TYPES)}; got {sorted(unknown)}.")
         selection_scheme(self.selection, _TOURNAMENT_SIZE)
         return {"founders": [], "survivors": [], "tried": []}
@@ -148,7 +147,7 @@ class AutoSearch(Search):
             parent, operator = survivors[select(scores, rng)], operators[rng.choice(len(odds), p=odds / odds.sum())][0]
 
     def _may_use(self, operator: str | None) -> bool:
-        return operator is None or self.operators is None or operator in self.operators
+        return operator is None or self.operators is None or operator in listed(self.operators)
 
     def _allows(self, candidate: Candidate) -> bool:
         banned = tuple(kind for name, kind in _OPERATOR_TYPES.items() if not self._may_use(name))

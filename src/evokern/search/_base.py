@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
@@ -52,7 +52,7 @@ class Survey:
     periods
         For the columns along which the target seems to repeat, the likeliest periods.
     losses, target_transforms
-        Those that candidates may use.
+        Those that candidates may use. A candidate that names another is given the first.
     """
 
     task: Literal["regression", "classification"]
@@ -69,6 +69,14 @@ class Survey:
         if not isinstance(kernel, Kernel | str):
             raise TypeError(f"Expected a kernel or its formula; got {kernel!r}.")
         return (parse(kernel) if isinstance(kernel, str) else kernel)._resolve(self._statistics)
+
+    def _permitted(self, candidate: Candidate) -> Candidate:
+        """With the user's loss and target transform, if its own are not among those that it may use."""
+        if candidate.loss not in self.losses:
+            candidate = replace(candidate, loss=self.losses[0])
+        if candidate.target_transform not in self.target_transforms:
+            candidate = replace(candidate, target_transform=self.target_transforms[0])
+        return candidate
 
 
 class Search(BaseEstimator, ABC):

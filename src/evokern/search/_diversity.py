@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Linear, Polynomial
-from evokern.search._tree_variation import outline
+from evokern.search._tree_variation import placed_nodes
 
 _SMALLEST_FACTOR = 1e-9  # at which only equal shapes share
 
@@ -35,10 +35,10 @@ class Shapes:
     def __init__(self, trees: Sequence[Kernel]) -> None:
         columns: dict[int, int] = {}
         categories: dict[type, int] = {Linear: 1, Polynomial: 1}
-        outlines = [outline(tree) for tree in trees]
-        self.lengths = np.array([len(nodes) for nodes in outlines])
-        places = [columns.setdefault(place, len(columns)) for nodes in outlines for place, _ in nodes]
-        codes = [categories.setdefault(type(node), len(categories)) for nodes in outlines for _, node in nodes]
+        placed = [placed_nodes(tree) for tree in trees]
+        self.lengths = np.array([len(nodes) for nodes in placed])
+        places = [columns.setdefault(place, len(columns)) for nodes in placed for place, _ in nodes]
+        codes = [categories.setdefault(type(node), len(categories)) for nodes in placed for _, node in nodes]
         self._codes = np.zeros((len(trees), len(columns)))
         self._codes[np.repeat(np.arange(len(trees)), self.lengths), places] = codes
         self._weights = np.array([0.5 ** (place.bit_length() - 1) for place in columns])

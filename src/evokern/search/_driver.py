@@ -17,6 +17,15 @@ from evokern.search._workers import Workers
 
 StopReason = Literal["generations", "converged", "work", "time_budget", "callback", "interrupted"]
 
+ENDINGS: dict[StopReason, str] = {  # each follows "The search"
+    "generations": "ended as planned",
+    "converged": "ended when it stopped gaining",
+    "work": "ended after its usual amount of work",
+    "time_budget": "ended when the time budget ran out",
+    "callback": "was ended by a callback",
+    "interrupted": "was interrupted",
+}
+
 MAX_CACHED = 8192
 MAX_CACHED_TUNED = 64  # these hold their validation predictions
 PATIENCE = 4  # generations without a clear gain, after which a search with no set length ends
@@ -50,6 +59,8 @@ class Run:
 
     @classmethod
     def start(cls, search: Search, survey: Survey, seed: int) -> "Run":
+        if getattr(search, "generations", None) is not None:
+            search._check_count("generations", 1)
         rng = np.random.default_rng(seed)
         return cls(search.start(survey, rng), dict(rng.bit_generator.state))
 
@@ -84,7 +95,7 @@ class Limits:
         if timed:
             return cls(None, patience=3 * PATIENCE, min_generations=done + 1)
         # A population that is made for a cluster gets work in proportion, or it would end after one generation.
-        breadth = max(getattr(search, "population_size", 0) / ORDINARY_POPULATION, 1.0)
+        breadth = max((getattr(search, "population_size", None) or 0) / ORDINARY_POPULATION, 1.0)
         return cls(None, work_done + breadth * work_allowance(survey.n_rows), min_generations=done + 1)
 
     def reached_by(self, run: Run) -> StopReason | None:
@@ -135,7 +146,7 @@ class Driver:
         if run.pending is None:
             rng = np.random.default_rng()
             rng.bit_generator.state = run.random_state
-            run.pending = self.search.ask(run.state, self.survey, rng)
+            run.pending = list(map(self.survey._permitted, self.search.ask(run.state, self.survey, rng)))
             run.random_state = dict(rng.bit_generator.state)
         if not run.pending:
             run.pending = None

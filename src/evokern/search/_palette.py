@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evokern._tables.table import ORDERED, STRINGS
+from evokern._caching import cached
+from evokern._tables.table import ORDERED
 from evokern.kernels import (
     Additive,
     Gaussian,
@@ -27,7 +27,7 @@ from evokern.kernels import (
     rank,
 )
 from evokern.kernels._columns import Column, Label, label_of
-from evokern.kernels._leaf import LEAF_TYPES
+from evokern.kernels._leaf import leaf_type
 from evokern.search._base import Survey
 
 GAUSSIAN, MATERN52, MATERN32, HEAVY_TAILED = Gaussian(), Matern52(), Matern32(), InverseMultiquadric()
@@ -79,7 +79,7 @@ class Palette:
             raise ValueError("None of the search's leaves can act on the columns of this table.")
         return cls(survey, {template: odds[template] for template in suitable}, suitable)
 
-    @cached_property
+    @cached
     def rankable(self) -> set[Label]:
         """Ranks would change nothing in an evenly spread column, such as time, except to stop extrapolation."""
         statistics, rankable = self.survey._statistics, set()
@@ -139,11 +139,10 @@ def takes_one_column(leaf: Leaf) -> bool:
 
 def _templates(leaf: Any) -> dict[Leaf, float]:
     if isinstance(leaf, str):
-        leaf = LEAF_TYPES.get(leaf) or parse(leaf if "(" in leaf else f"{leaf}()")
+        leaf = parse(leaf) if "(" in leaf else leaf_type(leaf)
     if isinstance(leaf, type) and issubclass(leaf, Leaf):
-        return {template: odds for template, odds in DEFAULT_TEMPLATES.items() if type(template) is leaf} or {
-            leaf(): 2.0
-        }
+        usual = {template: odds for template, odds in DEFAULT_TEMPLATES.items() if type(template) is leaf}
+        return usual or {leaf(): 2.0}
     if isinstance(leaf, Leaf):
         return {leaf: 2.0}
     raise ValueError(f"leaves must hold leaf classes, their names, or single leaves; got {leaf!r}.")
@@ -164,6 +163,6 @@ def _suitable(template: Leaf, survey: Survey) -> list[Label]:
         strongest = set(sorted(labels, key=lambda label: -survey.association.get(label, 0))[:MAX_ADDITIVE_COLUMNS])
         return [label for label in labels if label in strongest]
     if isinstance(template, Positional) or getattr(template, "words", False):
-        wanted = STRINGS[isinstance(template, Positional)]
+        wanted = "sequence" if isinstance(template, Positional) else "text"
         return [label for label in labels if survey.columns[label] == wanted]
     return labels

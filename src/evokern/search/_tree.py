@@ -17,7 +17,7 @@ from evokern.search._grid import CONVENTIONS_2014, GridSearch
 from evokern.search._options import listed, with_overrides
 from evokern.search._selection import ranks, selection_scheme
 from evokern.search._tree_grammar import Distribution, Grammar, LeafChoice
-from evokern.search._tree_variation import crossover, mutate, outline
+from evokern.search._tree_variation import crossover, mutate, placed_nodes
 
 SHARING = {"factor": 1.0, "interval": 3, "entropy_ratio": 0.5}
 
@@ -156,7 +156,7 @@ class TreeSearch(Search):
         if self.selection == "tournament":
             scores = ranks(scores) + lengths / (lengths.max() + 1)  # length decides ties, and nothing else
         select, grammar = selection_scheme(self.selection, self.tournament_size), self._grammar(survey)
-        outline_of = cache(lambda index: outline(trees[index]))  # a few parents win most tournaments
+        nodes_of = cache(lambda index: placed_nodes(trees[index]))  # a few parents win most tournaments
 
         elites = [trees[index] for index in np.lexsort((lengths, state["errors"]))[: self.elites]]
         elites = elites[: self.population_size - 1]
@@ -164,7 +164,7 @@ class TreeSearch(Search):
         n_crossed = round(self.crossover_rate * n_children)
         children: list[Kernel] = []
         while len(children) < n_crossed:
-            children += crossover(outline_of(select(scores, rng)), outline_of(select(scores, rng)), self.max_depth, rng)
+            children += crossover(nodes_of(select(scores, rng)), nodes_of(select(scores, rng)), self.max_depth, rng)
         children[n_crossed:] = [trees[select(scores, rng)] for _ in range(n_children - n_crossed)]
         for index in np.flatnonzero(rng.random(n_children) < self.mutation_rate):
             children[index] = mutate(children[index], grammar, rng)

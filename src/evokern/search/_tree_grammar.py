@@ -11,7 +11,7 @@ import numpy as np
 
 from evokern.kernels import Exp, Gaussian, Kernel, Leaf, Linear, Polynomial, Product, Scale, Shift, Sigmoid, Sum
 from evokern.kernels._base import finite_number
-from evokern.kernels._leaf import LEAF_TYPES
+from evokern.kernels._leaf import leaf_type
 from evokern.search._base import Survey
 from evokern.search._grid import gaussian
 from evokern.search._options import chosen_names, listed, with_overrides
@@ -122,11 +122,9 @@ def _operator(name: Any) -> str:
 def _leaf_or_type(choice: Any) -> type[Leaf] | Leaf:
     if isinstance(choice, Leaf) or (isinstance(choice, type) and issubclass(choice, Leaf)):
         return choice
-    known = {name: kind for name, kind in LEAF_TYPES.items() if not name.startswith("_") and name != "Radial"}
-    for name, kind in known.items():
-        if isinstance(choice, str) and choice.replace("_", "").casefold() == name.casefold():
-            return kind
-    raise ValueError(f"leaves takes leaves, their classes or the names {', '.join(sorted(known))}; got {choice!r}.")
+    if isinstance(choice, str):
+        return leaf_type(choice)
+    raise ValueError(f"leaves must hold leaf classes, their names, or single leaves; got {choice!r}.")
 
 
 def _checked_constants(constants: Any) -> dict[str, Any]:

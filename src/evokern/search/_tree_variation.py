@@ -10,10 +10,10 @@ from evokern.kernels import Kernel
 from evokern.search._selection import pick
 from evokern.search._tree_grammar import Grammar
 
-Outline = list[tuple[int, Kernel]]
+PlacedNodes = list[tuple[int, Kernel]]
 
 
-def outline(tree: Kernel) -> Outline:
+def placed_nodes(tree: Kernel) -> PlacedNodes:
     """Every node with its place, level by level."""
     nodes = [(1, tree)]
     for place, node in nodes:  # the list grows as it is read
@@ -41,7 +41,7 @@ def prune(tree: Kernel, max_depth: int, rng: np.random.Generator) -> Kernel:
     if not children:
         return tree
     if max_depth == 1:
-        return pick([node for _, node in outline(tree) if not node.children], rng)
+        return pick([node for _, node in placed_nodes(tree) if not node.children], rng)
     left = prune(children[0], max_depth - 1, rng)
     if len(children) == 1:
         return tree if left is children[0] else tree.with_children(left)
@@ -49,7 +49,9 @@ def prune(tree: Kernel, max_depth: int, rng: np.random.Generator) -> Kernel:
     return tree if left is children[0] and right is children[1] else tree.with_children(left, right)
 
 
-def crossover(first: Outline, second: Outline, max_depth: int, rng: np.random.Generator) -> tuple[Kernel, Kernel]:
+def crossover(
+    first: PlacedNodes, second: PlacedNodes, max_depth: int, rng: np.random.Generator
+) -> tuple[Kernel, Kernel]:
     """Swap a random subtree of each parent, and prune the children to the depth limit."""
     (first_place, first_branch), (second_place, second_branch) = pick(first, rng), pick(second, rng)
     return (
@@ -60,5 +62,5 @@ def crossover(first: Outline, second: Outline, max_depth: int, rng: np.random.Ge
 
 def mutate(tree: Kernel, grammar: Grammar, rng: np.random.Generator) -> Kernel:
     """Replace a random subtree by a random one that is no deeper."""
-    place, branch = pick(outline(tree), rng)
+    place, branch = pick(placed_nodes(tree), rng)
     return graft(tree, place, grammar.tree_within(branch.depth, rng))

@@ -6,12 +6,12 @@ constants, so the child needs few steps.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
 from typing import cast
 
 import numpy as np
 
+from evokern._caching import cached
 from evokern._network.candidate import Result
 from evokern._typing import Floats
 from evokern.kernels import Additive, Kernel, Leaf, Linear, Periodic, Radial, exp, rank
@@ -47,11 +47,11 @@ class Breeding:
     palette: Palette
     rng: np.random.Generator
 
-    @cached_property
+    @cached
     def terms(self) -> list[Term]:
         return to_terms(self.parent.candidate.kernel)
 
-    @cached_property
+    @cached
     def sites(self) -> list[Site]:
         relevance, sites = iter(self.parent.relevance), []
         for t, term in enumerate(self.terms):

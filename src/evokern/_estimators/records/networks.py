@@ -22,6 +22,7 @@ from evokern._estimators.records.expectations import (
 )
 from evokern._network.calibration import Calibration
 from evokern._network.network import Network
+from evokern._network.observations import Observations
 from evokern._network.problem import Problem
 from evokern._network.targets import TargetMap
 from evokern._network.validation import Validation
@@ -99,7 +100,16 @@ _PROBLEM = {
     "fit_intercept": one_of(True, False, "mean"),
     "metric": str,
     "typical_weight": not_negative,
+    "unmerged": optional(Observations),
 }
+
+
+def _problem_fits(problem: Problem) -> bool:
+    seen = problem.unmerged or Observations(np.arange(len(problem)), problem.targets, problem.weights)
+    is_covered = np.array_equal(np.unique(seen.rows), np.arange(len(problem))) and (np.diff(seen.rows) >= 0).all()
+    has_same_rows = len(problem.inputs) == len(problem) == problem.validation.n_rows > 1
+    return bool(has_same_rows and is_covered and seen.targets.shape[1] == problem.targets.shape[1])
+
 
 RECORDS = (
     Record(
@@ -190,10 +200,15 @@ RECORDS = (
     ),
     Record("validation", Validation, {"n_rows": Count, "tests": _FOLDS, "trains": _FOLDS}, _check_validation),
     Record(
+        "observations",
+        Observations,
+        {"rows": array(np.integer, "rows"), "targets": finite("rows", None), "weights": positive("rows")},
+    ),
+    Record(
         "problem",
         Problem,
         _PROBLEM,
-        lambda problem: len(problem.inputs) == len(problem.targets) == problem.validation.n_rows > 1,
+        _problem_fits,
         take=_problem_fields,
     ),
 )

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evokern._tables import cells
-from evokern._tables.files.notation import date_readings, number_readings, strip_unit
+from evokern._tables.files.notation import date_readings, doubtful_year, number_readings, plain_signs, strip_unit
 from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind
 
@@ -59,12 +59,16 @@ class Readings:
         )
 
 
+@dataclass
 class Converter:
     """Converts a file's columns together, since one column can settle the notation of another."""
 
-    def __init__(self, decimal: Notation, dayfirst: Notation, notes: list[str], *, has_plain_numbers: bool) -> None:
-        self.decimal, self.dayfirst, self.notes = decimal, dayfirst, notes
-        self.has_plain_numbers = has_plain_numbers  # A workbook's numeric cells have a point in every locale.
+    decimal: Notation
+    dayfirst: Notation
+    notes: list[str]
+    has_plain_numbers: bool  # A workbook's numeric cells have a point in every locale.
+    missing: frozenset[str]  # The labels that stand for no value.
+    units: dict[str, str] = field(default_factory=dict)  # Those that were found, by column.
 
     def convert(self, text: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
         drafts = {name: self._draft(text[name], kinds.get(name)) for name in text.columns}
@@ -75,22 +79,31 @@ class Converter:
             except ValueError:
                 if kinds.get(name) not in LEFT_OUT:
                     raise
-                column = _labels(text[name])
+                column = self._labels(text[name])
             columns[name] = column.reindex(text.index)
             if name not in kinds and column.dtype.kind in "if" and is_named_date(name):
                 self._point_out_numbered_days(cells.present_text(text[name]))
+            if column.dtype.kind == "M":
+                self._point_out_short_years(cells.present_text(text[name]), column)
         return pd.DataFrame(columns, index=text.index)
 
     def _point_out_numbered_days(self, text: pd.Series) -> None:
-        if len(text) and text.str.fullmatch(f"{SERIAL_DAY}|{COMPACT_DAY}").all():
+        if len(text) and text.str.fullmatch(f"(?:{SERIAL_DAY}|{COMPACT_DAY})").all():
             self.notes.append(
                 f"Read column {text.name!r} as numbers, such as {text.iloc[0]}. If they stand for dates, set"
                 f" {cells.kind_override(text.name, 'date')}."
             )
 
+    def _point_out_short_years(self, text: pd.Series, dates: pd.Series) -> None:
+        if (row := doubtful_year(text)) is not None:
+            self.notes.append(
+                f"Read {text[row]!r} in column {text.name!r} as {dates[row]:%Y-%m-%d}. If that is wrong, write the"
+                " years with four digits."
+            )
+
     def _draft(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings:
         if kind == "category" or kind in STRINGS:
-            return _labels(written)
+            return self._labels(written)
         try:
             draft = self._plain_numbers(written, kind) if kind != "date" else None
             if draft is None:
@@ -99,7 +112,7 @@ class Converter:
             if kind not in LEFT_OUT:
                 raise
             draft = None
-        return _labels(written) if draft is None else draft
+        return self._labels(written) if draft is None else draft
 
     def _plain_numbers(self, written: pd.Series, kind: Kind | None) -> pd.Series | None:
         """The fast path: a column that Arrow can cast, and that no decimal mark would read otherwise."""
@@ -125,7 +138,7 @@ class Converter:
     def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
         text = cells.present_text(written)
         if text.empty:
-            is_missing = kind in ("number", "date") or _labels(written).isna().all()
+            is_missing = kind in ("number", "date") or self._labels(written).isna().all()
             return pd.Series(np.nan, index=written.index) if is_missing else None
         if kind not in ("number", "date") and not text.str.contains(r"(?i)\d|^(?:true|false)$").any():
             return None
@@ -147,7 +160,7 @@ class Converter:
 
     def _numbers(self, text: pd.Series, rows: int, is_required: bool) -> Readings | None:
         may_have_unit = is_required or (text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name))
-        bare, unit = strip_unit(text) if may_have_unit else (text, "")
+        bare, unit = strip_unit(plain_signs(text)) if may_have_unit else (plain_signs(text), "")
         values = number_readings(bare)
         if self.has_plain_numbers:
             values = {mark: cells.parse_numbers(bare).fillna(each) for mark, each in values.items()}
@@ -155,8 +168,16 @@ class Converter:
             values = {mark: _whole_if_written_so(each, bare, mark) for mark, each in values.items()}
         readings = _possible(text, values, self.decimal, "numbers", is_required)
         if readings and unit:
+            self.units[text.name] = unit
             self.notes.append(f"Read column {text.name!r} as numbers, without the {unit!r}.")
         return readings
+
+    def _labels(self, written: pd.Series) -> pd.Series:
+        """Stripped text in pandas' usual dtype, with one spelling for accents and spaces."""
+        text = written.str.replace("\N{NO-BREAK SPACE}", " ").str.strip().str.normalize("NFC")
+        return pd.Series(
+            text.mask(text.isin(self.missing)).to_numpy(dtype=object, na_value=np.nan), index=written.index
+        )
 
 
 def _possible(
@@ -186,9 +207,3 @@ def _serial_dates(text: pd.Series) -> pd.Series:
 def _whole_if_written_so(numbers: pd.Series, text: pd.Series, mark: str) -> pd.Series:
     is_whole = (numbers.abs() < 2**53).all() and not text.str.contains(f"[{mark}eE]").any()
     return numbers.astype(np.int64) if is_whole else numbers
-
-
-def _labels(written: pd.Series) -> pd.Series:
-    """Stripped text in pandas' usual dtype, with one spelling for accents and spaces."""
-    text = written.str.replace("\N{NO-BREAK SPACE}", " ").str.strip().str.normalize("NFC")
-    return pd.Series(text.mask(text.isin(cells.MISSING)).to_numpy(dtype=object, na_value=np.nan), index=written.index)

@@ -34,6 +34,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     if separator == WHITESPACE:
         yield from enumerate(map(_split_at_whitespace, lines), start=1)
         return
+    csv.field_size_limit(2**31 - 1)  # a genome is a long cell
     # The two added line ends come out as an empty row, unless an open quote swallows them.
     reader = csv.reader(chain(lines, "\n\n"), delimiter=separator, skipinitialspace=True)
     line, last_line, row = 1, 1, []

@@ -19,6 +19,8 @@ WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_MAGIC = b"PAR1\x15"
 MOST_LIBSVM_CELLS = 500_000_000  # 4 GB once the zeros are filled in.
 
+ARFF_MISSING = frozenset({"", "?"})
+JAVA_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 ARFF_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
@@ -79,7 +81,21 @@ def read_arff(text: str) -> tuple[pd.DataFrame, dict[str, Kind]]:
     rows = {number: _arff_row(number, line, zeros) for number, line in lines}
     kinds: dict[str, Kind] = {name: "category" for name, type_ in attributes if type_.startswith("{")}
     kinds |= {name: "number" for name, type_ in attributes if type_.lower().startswith(("num", "real", "int"))}
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype="string[pyarrow]"), kinds
+    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype="string[pyarrow]")
+    for name, type_ in attributes:
+        if declared := re.fullmatch(r"(?i)date\s+(.+)", type_):
+            table[name] = _iso_dates(table[name], _unquote(declared[1]))
+    return table, kinds
+
+
+def _iso_dates(text: pd.Series, java_pattern: str) -> pd.Series:
+    """Cells that do not follow the pattern are left as they are."""
+    pattern = re.sub("|".join(JAVA_DATE_FIELDS), lambda field: JAVA_DATE_FIELDS[field[0]], java_pattern)
+    try:
+        dates = pd.to_datetime(text, format=pattern.replace("'", ""), errors="coerce")
+    except (ValueError, re.error):
+        return text
+    return text.mask(dates.notna(), dates.astype(str))
 
 
 def _arff_attributes(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[str, str]]:

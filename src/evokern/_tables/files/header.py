@@ -27,7 +27,9 @@ def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
         return False
     if not numeric:
         return _is_header_of_text(first, below, default=like is None or (like.header and bool(below)))
-    if len(words) >= len(numbers) or _are_axis_labels(first, below, numbers):
+    if len(words) > len(numbers) or _are_axis_labels(first, below, numbers):
+        return True
+    if len(words) == len(numbers) and not all(_is_among(first, below, position) for position in numbers):
         return True
     if words:
         raise ValueError(
@@ -72,7 +74,16 @@ def _is_header_of_text(first: Row, below: list[Row], default: bool) -> bool:
     if not below:
         return default and not any(map(looks_numeric, first))
     recurring = sum(cell in column for cell, column in zip(first, zip(*below, strict=True), strict=True) if cell)
-    return default and 2 * recurring < sum(map(bool, first))
+    lengths = np.array([list(map(len, row)) for row in (first, *below)])
+    has_usual_lengths = ((lengths[1:].min(axis=0) <= lengths[0]) & (lengths[0] <= lengths[1:].max(axis=0))).all()
+    return default and 2 * recurring < sum(map(bool, first)) and not (recurring and has_usual_lengths)
+
+
+def _is_among(first: Row, below: list[Row], position: int) -> bool:
+    """Whether the first row's number is no further from those below than they are from each other."""
+    values = np.array([_as_float(row[position]) for row in below])
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(2 * low - high <= _as_float(first[position]) <= 2 * high - low)
 
 
 def _are_axis_labels(first: Row, below: list[Row], positions: list[int]) -> bool:
@@ -84,7 +95,11 @@ def _are_axis_labels(first: Row, below: list[Row], positions: list[int]) -> bool
         return False
     values = np.array([[_as_float(row[position]) for position in positions] for row in below])
     if labels[0] in (0, 1) and (steps == 1).all() and "." not in first[positions[0]]:
-        return bool((np.abs(values - np.round(values)) > 0).any(axis=0).mean() > 0.5)
+        are_fractions = (np.abs(values - np.round(values)) > 0).any(axis=0).mean() > 0.5
+        rise_too = (np.diff(values) > 0).all(axis=1).mean() > 0.2
+        return bool(are_fractions or (len(labels) > 3 and (values > 2 * len(labels)).mean() > 0.5 and not rise_too))
+    if are_years and np.ptp(steps) == 0 and abs(steps[0]) <= 10 and ((values < 1900) | (values > 2100)).mean() > 0.8:
+        return True
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_far = np.maximum(low - labels, labels - high) > (high - low) * max(1, 20 / len(values))
     return len(values) > 1 and bool(is_far.mean() > 0.8)

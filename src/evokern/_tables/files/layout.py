@@ -42,10 +42,11 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
             _refuse_ragged(rows.take(slice(start - 1, None)), fits[start - 1 :], width)
         notes.append(f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
     body = rows.take(slice(start + header, None))
-    if header and len(sample) > 2 and is_units_row(sample[1], sample[2:]):
+    # Where predictions must line up with the rows, any row that can be read as data is data.
+    if header and len(sample) > 2 and is_units_row(sample[1], sample[2:]) and not (like and set(sample[1]) == {"-"}):
         notes.append(f"Skipped row {body.lines[0]}, which holds units.")
         body = body.take(slice(1, None))
-    body = _without_totals(body, width, notes)
+    body = _without_totals(body, width, notes, only_among_numbers=like is not None)
     if like is not None and len(body):
         top = rows.lines[np.searchsorted(rows.lines, body.lines[0]) - 1] if header else body.lines[0]
         body = _with_missing_rows(body, all_rows, top, width, notes)
@@ -150,13 +151,15 @@ def _refuse_ragged(rows: Rows, fits: Array, width: int) -> None:
         )
 
 
-def _without_totals(body: Rows, width: int, notes: list[str]) -> Rows:
+def _without_totals(body: Rows, width: int, notes: list[str], only_among_numbers: bool) -> Rows:
     """Drop a last row that is labelled as the total and is the only one so labelled."""
     if len(body) < 3:
         return body
     last = body.row(len(body) - 1, width)
     label = next((position for position, cell in enumerate(last) if TOTAL.fullmatch(cell)), None)
     if label is None or any(last[:label]) or (body.column(label).str.strip() == last[label]).sum() > 1:
+        return body
+    if only_among_numbers and not looks_numeric(body.row(len(body) - 2, width)[label]):
         return body
     notes.append(f"Skipped row {body.lines[-1]}, which holds totals.")
     return body.take(slice(-1))
@@ -168,11 +171,14 @@ def _named_columns(body: Rows, header: list[str] | None, width: int, keep_empty:
     for position in range(width):
         name, column = header[position] if header else "", body.column(position)
         if name or keep_empty or not is_blank(column):
-            name = " ".join(unicodedata.normalize("NFC", re.sub(r"^# (?!of )", "", name)).split())
-            names.append(name or (f"Unnamed: {len(names)}" if header else unnamed(len(names))))
+            names.append(tidy_name(name) or (f"Unnamed: {len(names)}" if header else unnamed(len(names))))
             columns.append(column.array)
     check_distinct(names)
     return pd.DataFrame(dict(zip(names, columns, strict=True)), index=body.lines)
+
+
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", re.sub(r"^# (?!of )", "", name)).split())
 
 
 def is_blank(column: pd.Series) -> bool:

@@ -5,7 +5,8 @@ import difflib
 import pandas as pd
 
 from evokern._tables.file_format import FileFormat
-from evokern._tables.files.layout import is_blank
+from evokern._tables.files.layout import is_blank, tidy_name
+from evokern._tables.names import first_few
 from evokern._tables.table import LEFT_OUT
 
 
@@ -18,12 +19,12 @@ def match_columns(table: pd.DataFrame, has_header: bool, like: FileFormat) -> pd
 
 def _by_name(table: pd.DataFrame, like: FileFormat) -> pd.DataFrame:
     spare = {name.casefold(): name for name in table.columns if name not in like.names}
-    absent = [name for name in like.names if name not in table.columns]
-    table = table.rename(columns={spare.pop(name.casefold()): name for name in absent if name.casefold() in spare})
+    absent = {tidy_name(name).casefold(): name for name in like.names if name not in table.columns}
+    table = table.rename(columns={spare.pop(key): name for key, name in absent.items() if key in spare})
     kinds = dict(zip(like.names, like.kinds, strict=True))
     missing = [name for name in like.inputs if name not in table.columns and kinds[name] not in LEFT_OUT]
     if missing:
-        listed = ", ".join(map(repr, missing[:8])) + (f" and {len(missing) - 8} more" if len(missing) > 8 else "")
+        listed = first_few(list(map(repr, missing)))
         nearest = difflib.get_close_matches(missing[0], spare.values(), n=1)
         hint = f" Is {nearest[0]!r} meant to be {missing[0]!r}?" if nearest else ""
         raise ValueError(f"The model needs columns that are missing from the file: {listed}.{hint}")

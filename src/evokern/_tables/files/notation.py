@@ -5,6 +5,7 @@ every reading, with NaN for the cells that it cannot explain, and leaves the cho
 """
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -17,11 +18,15 @@ NUMERIC_DATE = rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({TIME})"
 YEAR_FIRST_DATE = rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)({TIME})"
 NAMED_DATE = rf"(?:[a-z]+,? )?(?:\d\d?[-. ]+{MONTH}[-, ]+|{MONTH} \d\d?(?:st|nd|rd|th)?,? )(?:\d{{4}}|\d\d){TIME}"
 NAMED_MONTH = rf"{MONTH}[- ]\d{{4}}"
-ANY_DATE = "|".join((ISO_DATE, NUMERIC_DATE, YEAR_FIRST_DATE, NAMED_DATE, NAMED_MONTH))
+SHORT_MONTH = r"((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))-(\d\d)"  # As a spreadsheet shows a month.
+MONTH_FIRST, MONTH_LAST = r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)", r"((?:19|20)\d\d)/(0?[1-9]|1[0-2])"
+ANY_DATE = "|".join((ISO_DATE, NUMERIC_DATE, YEAR_FIRST_DATE, NAMED_DATE, NAMED_MONTH, MONTH_FIRST, MONTH_LAST))
+CENTURY_TURNS = "69"  # A two-digit year from this one up is in the 1900s, as in POSIX.
 WITH_UNIT = rf"(?P<sign>-?)(?P<before>{CURRENCY}?) ?(?P<number>[-+]?[\d.,' ]*\d) ?(?P<after>[^\d\s.,+-]\S{{0,7}})?"
 
 _NUMERIC = re.compile(
-    rf"[-+\u2212]?{CURRENCY}?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+)?(?:%|{CURRENCY})?|[-+]?inf|true|false|{ANY_DATE}",
+    rf"[-+\u2212]?{CURRENCY}?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+|d[-+]\d+)?(?:%|{CURRENCY}|-)?"
+    rf"|\({CURRENCY}?\d+[.,][\d.,]+\)|[-+]?inf|true|false|{ANY_DATE}",
     re.IGNORECASE,
 )
 
@@ -29,6 +34,13 @@ _NUMERIC = re.compile(
 def looks_numeric(cell: str) -> bool:
     """Whether a cell could be a number, a truth value or a date in any notation."""
     return bool(_NUMERIC.fullmatch(cell))
+
+
+def plain_signs(text: pd.Series) -> pd.Series:
+    """With -5 for an accountant's (5) and 5-, and 1e+02 for Fortran's 1D+02."""
+    amount = rf"({CURRENCY}?[\d.,' ]*\d)"
+    text = text.str.replace(rf"^\({amount}\)$", r"-\1", regex=True).str.replace(rf"^{amount}-$", r"-\1", regex=True)
+    return text.str.replace(r"^([-+]?[\d.]+)[dD]([-+]\d+)$", r"\1e\2", regex=True)
 
 
 def number_readings(text: pd.Series) -> dict[str, pd.Series]:
@@ -61,7 +73,12 @@ def strip_unit(text: pd.Series) -> tuple[pd.Series, str]:
 
 def date_readings(text: pd.Series) -> dict[bool, pd.Series]:
     """The dates with the day first (True) and with the month first (False). Zoned times become UTC."""
+    if text.str.fullmatch(SHORT_MONTH).any():
+        month = text.str.extract(f"^{SHORT_MONTH}$")
+        text = (month[0] + " " + _four_digits(month[1])).fillna(text).astype(text.dtype)
     text = text.where(text.str.fullmatch(f"(?:{ANY_DATE})", case=False))
+    text = text.str.replace(f"^{MONTH_FIRST}$", r"\2-\1-1", regex=True)
+    text = text.str.replace(f"^{MONTH_LAST}$", r"\1-\2-1", regex=True)
     text = text.str.replace(f"^{YEAR_FIRST_DATE}$", r"\1-\2-\3\4", regex=True)
     is_numeric = text.str.fullmatch(NUMERIC_DATE).fillna(False)
     others = _dates(text.mask(is_numeric))
@@ -70,7 +87,7 @@ def date_readings(text: pd.Series) -> dict[bool, pd.Series]:
     parts = text[is_numeric].str.extract(f"^{NUMERIC_DATE}$")
     first, second, year, time = parts[0].str.zfill(2), parts[1].str.zfill(2), parts[2], parts[3]
     is_short = year.str.len() == 2
-    year = year.mask(is_short & (year < "69"), "20" + year).mask(is_short & (year >= "69"), "19" + year)
+    year = year.mask(is_short, _four_digits(year))
     is_dotted = text[is_numeric].str.match(r"\d+\.")
     year = year.mask(is_dotted & is_short & (parts[1].str.len() < 2))  # A version, such as 1.2.10.
 
@@ -81,6 +98,25 @@ def date_readings(text: pd.Series) -> dict[bool, pd.Series]:
     month_first = reading(first, second)
     # Nobody who writes dots puts the month first, unless the days prove it.
     return {True: day_first, False: day_first if is_dotted.all() and day_first.notna().all() else month_first}
+
+
+def doubtful_year(text: pd.Series) -> Any:
+    """The row of a date whose two-digit year may be of the last century, or may be a day; None if there is none."""
+    if text.str.fullmatch(SHORT_MONTH).any():
+        return text.str.fullmatch(SHORT_MONTH).idxmax()
+    dates = text[text.str.match(r"\d\d?[-/.]\w+[-/.]\d\d(?:\D|$)")]
+    if dates.empty:
+        return None
+    parts = dates.str.extract(r"^(\d+)\W\w+\W(\d\d)")
+    first, last = parts[0], parts[1]
+    if (is_far_ahead := (last >= "40") & (last < CENTURY_TURNS)).any():
+        return is_far_ahead.idxmax()
+    # Days vary more than years do.
+    return dates.index[0] if last.max() <= "31" and last.nunique() > 2 * first.nunique() else None
+
+
+def _four_digits(year: pd.Series) -> pd.Series:
+    return ("20" + year).mask((year >= CENTURY_TURNS).fillna(False), "19" + year)
 
 
 def _dates(text: pd.Series) -> pd.Series:

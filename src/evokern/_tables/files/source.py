@@ -13,7 +13,7 @@ from pathlib import Path
 
 COMPRESSIONS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,
-    b"BZh91AY": bz2.decompress,
+    **{b"BZh%d1AY" % level: bz2.decompress for level in range(1, 10)},
     b"\xfd7zXZ\x00": lzma.decompress,
 }
 BYTE_ORDER_MARKS = {  # UTF-32 comes first, because its mark starts like that of UTF-16.

@@ -1,21 +1,23 @@
-"""Formulas laid out for a terminal."""
+"""A formula in brief."""
 
-from evokern.kernels import Exp, Kernel, Leaf, Product, Scale, Shift, Sum
+from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Column, Ranked
+from evokern.kernels._leaf import Leaf
+from evokern.kernels._operators import Exp, Product, Scale, Shift, Sum
 
 _NAMED_COLUMNS = 2
 
 
-def terms(kernel: Kernel) -> list[Kernel]:
+def summands(kernel: Kernel) -> list[Kernel]:
     """The parts of the outermost sum, to be shown one under another."""
-    return [*terms(kernel.left), *terms(kernel.right)] if isinstance(kernel, Sum) else [kernel]
+    return [*summands(kernel.left), *summands(kernel.right)] if isinstance(kernel, Sum) else [kernel]
 
 
 def outline(kernel: Kernel) -> str:
     """The structure without its constants, as in Gaussian(5 columns) + Linear(age)."""
     match kernel:
         case Sum():
-            return " + ".join(map(outline, terms(kernel)))
+            return " + ".join(map(outline, summands(kernel)))
         case Product():
             return " * ".join(map(_factor, kernel.children))
         case Scale() | Shift():

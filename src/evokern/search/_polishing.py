@@ -12,10 +12,10 @@ from numpy.linalg import LinAlgError
 from evokern._network.candidate import Candidate, Result
 from evokern._network.exact import validate
 from evokern._network.problem import Problem
-from evokern._network.pruning import pruned, with_columns
 from evokern._network.scoring import Scorer
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Radial
+from evokern.search._pruning import pruned, with_columns
 
 # Scores several candidates at once; None for one that there was no time for.
 ScoreAll = Callable[[list[Candidate]], list[Result | None]]

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.blend import Blend
-from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, candidate_bytes, search_rows
+from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
 from evokern._estimators.finishing import Finisher, Fit
 from evokern._estimators.leaderboard import leaderboard, presentable
 from evokern._estimators.metrics import metric_for
@@ -30,15 +30,15 @@ from evokern._network.candidate import Candidate, Result
 from evokern._network.exact import validate
 from evokern._network.fitting import planned_work
 from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
-from evokern._network.polishing import polished, representative
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
 from evokern._network.scoring import Scorer
 from evokern._network.validation import Validation
-from evokern._network.work import cholesky_work
+from evokern._network.work import candidate_bytes, cholesky_work
 from evokern._typing import Floats
 from evokern.search import _BY_NAME, AutoSearch, Search
+from evokern.search._polishing import polished, representative
 from evokern.search._workers import one_blas_thread, start_workers, thread_count
 
 # Shares of the time that is left: before the search, and after it.
@@ -59,11 +59,11 @@ class EvolvedKernel(Searching):
 
         With `groups`, every validation inside holds the rows of one group out together.
         """
-        seconds, search, most = self._check_budget(), self._strategy(), self._ensemble_limit()
+        seconds, search, max_members = self._check_budget(), self._strategy(), self._ensemble_limit()
         resources = Resources(self._memory(), thread_count(self.n_jobs), time.time() + seconds)
         self._cv = self._splitter(search, self._choose_seed(), X, groups)
         problem = self._prepare(X, y, sample_weight, groups, self._cv, search._conventions)
-        problem = replace(problem, metric=self._metric(search))
+        problem = replace(problem, metric=self._metric(search, problem))
         is_tuned = isinstance(search, AutoSearch)
         if is_tuned and self._cv is None and groups is None and is_series(problem):
             self._cv = SeriesSplit()
@@ -72,13 +72,15 @@ class EvolvedKernel(Searching):
         sample = subsample(problem, rows)
         with one_blas_thread():
             budget = Budget.of(resources)
-            later = self._work_after_search(problem, sample, resources, most)
+            later = self._work_after_search(problem, sample, resources, max_members)
             deadline = budget.deadline_that_leaves(later, _MOST_RESERVED if rows < len(problem) else 0.4)
             finalists = self._search(search, sample, problem, deadline, resources.room_for(candidate_bytes(rows)))
-            standings = self._stand(finalists, sample, problem, budget, most)
+            standings = self._rank_finalists(finalists, sample, problem, budget, max_members)
             if self.stop_reason_ == "interrupted" and rows < len(problem):
-                most = 1
-            finisher = Finisher(problem, budget, self._ridge(), self.solver, self.n_centers, most, self._announce)
+                max_members = 1
+            finisher = Finisher(
+                problem, budget, self._ridge(), self.solver, self.n_centers, max_members, self._announce
+            )
             standings, fits = finisher.finish(standings)
             self._keep(problem, standings, fits)
         if rows < len(problem):
@@ -129,13 +131,13 @@ class EvolvedKernel(Searching):
             folds if groups is not None else KFold(max(2, min(folds, np.shape(X)[0])), shuffle=True, random_state=seed)
         )
 
-    def _metric(self, search: Search) -> Any:
+    def _metric(self, search: Search, problem: Problem) -> Any:
         if self.scoring is not None:
-            return metric_for(self.scoring, getattr(self, "classes_", None))
+            return metric_for(self.scoring, getattr(self, "classes_", None), problem.targets.sum(axis=0))
         conventions = search._conventions
         return conventions.classification_metric if self._is_classifier else conventions.regression_metric
 
-    def _work_after_search(self, problem: Problem, sample: Problem, resources: Resources, most: int) -> float:
+    def _work_after_search(self, problem: Problem, sample: Problem, resources: Resources, max_members: int) -> float:
         """An estimate for a kernel of ordinary size. A solver that cannot fit in memory is refused here, at once."""
         statistics, loss = problem.inputs.statistics, self._objective()[0].replace("auto", "squared")
         kernel = default_kernel(statistics)._resolve(statistics)
@@ -143,22 +145,22 @@ class EvolvedKernel(Searching):
         method = choose_method(problem, typical, self.solver, self.n_centers, resources)
         concluding = _CONCLUDING * cholesky_work(len(sample))
         if len(sample) == len(problem):
-            return concluding + (most + 1) * planned_work(problem, typical, method)
+            return concluding + (max_members + 1) * planned_work(problem, typical, method)
         one_fit = planned_work(problem, replace(typical, alpha=None), method)
         promoting = min(MAX_PROMOTED * tuning_work(typical, problem), PROMOTION_WORK)
-        return concluding + promoting + min(most * one_fit, max(FINAL_WORK, one_fit))
+        return concluding + promoting + min(max_members * one_fit, max(FINAL_WORK, one_fit))
 
-    def _stand(
-        self, finalists: list[Result], sample: Problem, problem: Problem, budget: Budget, most: int
+    def _rank_finalists(
+        self, finalists: list[Result], sample: Problem, problem: Problem, budget: Budget, max_members: int
     ) -> Standings:
         """Stack the finalists, settle the winner, promote those tuned on a subsample, and round their constants."""
         search, is_tuned = self._strategy(), finalists[0].held_out is not None
         is_promoted = is_tuned and len(sample) < len(problem)
-        weights = _stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else most)
+        weights = _stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else max_members)
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)
         if is_tuned and isinstance(search, AutoSearch) and self.stop_reason_ != "interrupted":
-            standings = self._crown(search, standings, sample, budget)
-            if most == 1 and not is_promoted:
+            standings = self._choose_winner(search, standings, sample, budget)
+            if max_members == 1 and not is_promoted:
                 standings = replace(standings, weights=np.eye(len(standings.results))[0])
         if is_promoted and self.stop_reason_ != "interrupted":
             work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
@@ -172,7 +174,7 @@ class EvolvedKernel(Searching):
         ]
         return replace(standings, results=rounded)
 
-    def _crown(self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget) -> Standings:
+    def _choose_winner(self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget) -> Standings:
         """The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size."""
         stack = _stack(standings.results, sample, budget, search._conventions.ensemble_size)
         index = representative(sample, standings.results, stack)
@@ -229,14 +231,14 @@ class EvolvedKernel(Searching):
         return network
 
 
-def _stack(finalists: list[Result], sample: Problem, budget: Budget, most: int) -> Floats:
+def _stack(finalists: list[Result], sample: Problem, budget: Budget, max_members: int) -> Floats:
     weights = np.eye(len(finalists))[0]
-    if most > 1 and len(finalists) > 1:
+    if max_members > 1 and len(finalists) > 1:
         held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
         if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
             baselines = [finalists[index].candidate.is_baseline for index in known]
             weights[0] = 0.0
-            weights[list(known)] = stack_weights(sample, list(known.values()), most, baselines=baselines)
+            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, baselines=baselines)
     return weights
 
 
