@@ -84,20 +84,21 @@ def tree() -> Iterator[Row]:
 
 
 def tuning() -> Iterator[Row]:
-    problem, (X_test, y_test) = _problem(1000, 20), _table(2000, 20, seed=1)
-    X, y = problem.inputs.table.values, problem.targets[:, 0]
-
-    def tune() -> KernelNetworkRegressor:
-        tuned = Scorer(problem)(Candidate(Matern52(), tuning_steps=30)).candidate
-        return KernelNetworkRegressor(tuned.kernel, alpha=tuned.alpha).fit(X, y)
-
+    search = AutoSearch(initial=[Matern52()], population_size=1, generations=1, max_leaves=1)
     kernel = gp.ConstantKernel() * gp.Matern(np.full(20, 1.3), nu=2.5) + gp.WhiteKernel(0.1)  # evokern's start
-    process = GaussianProcessRegressor(kernel, normalize_y=True)
+    models = (
+        EvolvedKernelRegressor(search=search, ensemble_size=1, n_jobs=1, random_state=0),
+        GaussianProcessRegressor(kernel, normalize_y=True),
+    )
+    X_test, y_test = _table(2000, 20, seed=1)
+
+    def time_and_error(model: Any, seed: int) -> tuple[float, float]:
+        return seconds(model.fit, *_table(1000, 20, seed)), root_mean_squared_error(y_test, model.predict(X_test))
+
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network, ours, theirs = tune(), seconds(tune), seconds(process.fit, X, y)
-    errors = [root_mean_squared_error(y_test, model.predict(X_test)) for model in (network, process)]
-    yield gain("Tuning a per-column Matern, 1,000 x 20", ours, "`GaussianProcessRegressor`", theirs, 15)
-    yield Row("Its test RMSE", *(f"{error:.4f}" for error in errors), f"{errors[0] / errors[1]:.3f}x", "1x or less")
+        times, errors = np.mean([[time_and_error(model, seed) for model in models] for seed in (0, 2, 3)], axis=0).T
+    yield gain("Tuning a per-column Matern, 1,000 x 20", times[0], "`GaussianProcessRegressor`", times[1], 15)
+    yield Row("Its test RMSE", *(f"{error:.4f}" for error in errors), f"{errors[0] / errors[1]:.4f}x", "1x or less")
 
 
 def alphas() -> Iterator[Row]:
@@ -116,7 +117,7 @@ def alphas() -> Iterator[Row]:
 def workers() -> Iterator[Row]:
     X, y = _table(1000, 8)
     models = [EvolvedKernelRegressor(n_jobs=count, random_state=0) for count in (CORES, 1)]
-    several, one = (seconds(model.fit, X, y) for model in models)
+    several, one = fastest(2, *(partial(seconds, model.fit, X, y) for model in models))
     row = gain(f"Default search on {CORES} workers, 1,000 x 8", several, "1 worker", one, 1.7)
     is_same = np.array_equal(*(model.predict(X) for model in models))
     yield row._replace(result=f"{row.result}, {'same' if is_same else 'DIFFERENT'} predictions")

@@ -1,11 +1,15 @@
+from types import ModuleType
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from evokern._network import triangles
 from evokern._network.problem import Problem
 from evokern._network.validation import Validation
 from evokern._tables.table import Table
+from evokern.kernels import _gram
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
@@ -19,6 +23,17 @@ settings.load_profile("seeded")
 def _one_blas_thread():
     """The matrices here are small, and threads that wait for each other only slow a busy machine."""
     with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _unwritten_entries_are_nan():
+    """So that any use of what lies below a symmetric matrix's diagonal shows."""
+    with pytest.MonkeyPatch.context() as patch:
+        poisoned = ModuleType("numpy")  # Numba reads attributes only from real modules
+        vars(poisoned).update(vars(np), empty=lambda shape: np.full(shape, np.nan))
+        for module in (_gram, triangles):
+            patch.setattr(module, "np", poisoned)
         yield
 
 

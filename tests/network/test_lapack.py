@@ -17,7 +17,7 @@ def sides(A, count, order="C"):
     return np.array(np.random.default_rng(1).normal(size=(len(A), count)), order=order)
 
 
-@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize("count", [1, 2, 4, 5])
 def test_solves_and_products(A, count):
     B, U = sides(A, count), np.triu(A)
     assert_allclose(lapack.symmetric_product(U, B), A @ B)
@@ -59,7 +59,7 @@ def test_the_tridiagonal_form(A):
 
 def test_triangle_loops(A):
     rows, upper = np.arange(0, len(A), 3), np.triu(A)
-    part = triangles.submatrix(A, rows)
+    triangles.clear_below(part := triangles.submatrix(A, rows))
     assert_array_equal(part, np.triu(A[np.ix_(rows, rows)]))
     assert triangles.one_norm(upper) == pytest.approx(np.linalg.norm(A, 1))
     triangles.add_submatrix(upper, rows, -1.0, part)

@@ -36,7 +36,8 @@ def test_tuned_constants_are_charged_for(noisy_problem):
     scorer = Scorer(noisy_problem(lambda X: X[:, 0] * X[:, 1]))
     tuned, plain = scorer(Candidate(Gaussian(), tuning_steps=5)), scorer(Candidate(Gaussian(), 0.1))
     assert plain.score == plain.error
-    assert tuned.score > tuned.error * (1 + tuned.optimism) > tuned.error
+    assert tuned.optimism > 0
+    assert tuned.score == pytest.approx(tuned.error * (1 + tuned.optimism))
 
 
 def test_periods_are_found_on_uneven_samples_and_not_in_noise(noisy_problem):

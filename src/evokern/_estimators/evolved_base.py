@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
+from evokern._crew import Crew
 from evokern._estimators.blend import Blend
 from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
 from evokern._estimators.finishing import Finisher, Fit
@@ -180,7 +181,8 @@ class EvolvedKernel(Searching):
         index = representative(sample, standings.results, stack)
         resources = replace(budget.resources, deadline=budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING))
         winner, scorer = standings.results[index], Scorer(sample, self._ridge(), resources.deadline)
-        with suppress(KeyboardInterrupt):  # Ctrl-C goes on to the final fit
+        # Ctrl-C goes on to the final fit.
+        with suppress(KeyboardInterrupt), closing(Crew(resources.threads)) as crew, crew.working():
             winner = polished(winner, scorer, partial(self._score_all, resources, sample), search._allows)
         return standings.led_by(index, winner)
 

@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 
 from evokern._caching import cached
 from evokern._network import lapack
-from evokern._network.triangles import mirror, one_norm, submatrix
+from evokern._network.triangles import clear_below, mirror, one_norm, submatrix
 from evokern._typing import Array, Floats, Indices
 
 _JITTERS = (1e-12, 1e-10, 1e-8, 1e-6)  # relative to the matrix's norm; with less, rounding shows in the predictions
@@ -52,14 +52,17 @@ class Cholesky:
 
     def into_matrix(self) -> Floats:
         """H in the upper triangle. This uses up the factor."""
-        matrix = self._root()
+        matrix = self.triangle
         del self.triangle
+        if not self._inverted:
+            lapack.invert_triangle(matrix)
         lapack.square_triangle(matrix)
         return matrix
 
     def _root(self) -> Floats:
         if not self._inverted:
             lapack.invert_triangle(self.triangle)
+            clear_below(self.triangle)
             self._inverted = True
         return self.triangle
 
@@ -87,8 +90,9 @@ class Pivoted:
         """H = left right', from the inverses of the two triangles: half the work of forming H."""
         left, right = submatrix(np.ascontiguousarray(self.factors.T)), submatrix(self.factors)
         np.fill_diagonal(right, 1.0)
-        lapack.invert_triangle(left)
-        lapack.invert_triangle(right)
+        for triangle in (left, right):
+            lapack.invert_triangle(triangle)
+            clear_below(triangle)
         order = list(range(len(left)))
         for row, pivot in enumerate(self.pivots.tolist()):
             order[row], order[pivot - 1] = order[pivot - 1], order[row]

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cython_blas, cython_lapack
 
+from evokern._network.triangles import add_products, substitute
 from evokern._typing import Array, Floats
 
 _SMALL_TRIANGLE = 48
+_FEW_COLUMNS = 4  # for so few, BLAS spends longer packing the matrix than using it
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -62,12 +64,10 @@ def cholesky(A: Floats) -> bool:
 def cholesky_solve(U: Floats, B: Floats) -> Floats:
     """(U'U)^-1 B."""
     X, n = _columns(B), len(U)
-    if X.shape[1] > 2:
+    if X.shape[1] > _FEW_COLUMNS:
         _call("dpotrs", b"L", n, X.shape[1], U, _stride(U), X, n)
-        return X
-    for column in X.T:  # for so few columns, packing U for a matrix solve costs more than the solve
-        _call("dtrsv", b"L", b"N", b"N", n, U, _stride(U), column, 1)
-        _call("dtrsv", b"L", b"T", b"N", n, U, _stride(U), column, 1)
+    else:
+        substitute(U, X.T)
     return X
 
 
@@ -101,11 +101,10 @@ def symmetric_product(A: Floats, B: Floats) -> Floats:
     """A B for symmetric A."""
     B, n = _columns(B), len(A)
     product = np.zeros_like(B)
-    if B.shape[1] > 3:
+    if B.shape[1] > _FEW_COLUMNS:
         _call("dsymm", b"L", b"L", n, B.shape[1], 1.0, A, _stride(A), B, n, 0.0, product, n)
     else:
-        for column, out in zip(B.T, product.T, strict=True):
-            _call("dsymv", b"L", n, 1.0, A, _stride(A), column, 1, 0.0, out, 1)
+        add_products(A, B.T, product.T)
     return product
 
 

@@ -38,7 +38,7 @@ class Basis:
     @classmethod
     def among(cls, kernel: Kernel, inputs: Inputs, rows: Indices) -> "Basis":
         """An indefinite kernel is no norm, so it penalises by the absolute values of its eigenvalues."""
-        gram = upper_gram(kernel, inputs.take(rows)).T
+        gram = np.triu(upper_gram(kernel, inputs.take(rows))).T
         if not np.isfinite(gram).all():
             raise LinAlgError("The kernel's values overflow or are not numbers.")
         if not kernel.is_positive_semidefinite:

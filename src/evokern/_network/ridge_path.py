@@ -5,7 +5,7 @@ from scipy.linalg.lapack import dgtsv
 
 from evokern._network import lapack
 from evokern._network.solving import System
-from evokern._network.triangles import one_norm, submatrix
+from evokern._network.triangles import clear_below, one_norm, submatrix
 from evokern._network.validation import Validation
 from evokern._typing import Floats, Indices
 
@@ -24,7 +24,7 @@ def held_out_path(system: System, validation: Validation, alphas: Floats) -> dic
 def _fold(system: System, train: Indices, test: Indices, alphas: Floats) -> Floats:
     """Shape (ridges, test rows, targets). With S K S = Q T Q', each ridge needs only a solve with T + alpha I."""
     root = np.sqrt(system.row_weights[train])[:, None]
-    matrix = submatrix(system.gram, train)
+    clear_below(matrix := submatrix(system.gram, train))
     matrix *= root
     matrix *= root.T
     diagonal, beside, scales = lapack.tridiagonalise(matrix)

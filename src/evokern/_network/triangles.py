@@ -7,7 +7,7 @@ from evokern.kernels._loops import compiled
 
 
 def submatrix(A: Floats, rows: Indices | None = None) -> Floats:
-    """A copy of the upper triangle, restricted to rows in increasing order. The rest is zero."""
+    """A copy of the upper triangle, restricted to rows in increasing order. The rest is undefined."""
     out = np.empty((len(A), len(A)) if rows is None else (len(rows), len(rows)))
     _gather(A, np.arange(len(A), dtype=np.uintp) if rows is None else rows.astype(np.uintp), out)
     return out
@@ -16,11 +16,15 @@ def submatrix(A: Floats, rows: Indices | None = None) -> Floats:
 @compiled
 def _gather(A: Floats, rows: Indices, out: Floats) -> None:
     for i in range(len(rows)):
-        source, wanted, below, target = A[rows[i]], rows[i:], out[i, :i], out[i, i:]
-        for k in range(len(below)):
-            below[k] = 0.0
+        source, wanted, target = A[rows[i]], rows[i:], out[i, i:]
         for k in range(len(target)):
             target[k] = source[wanted[k]]
+
+
+@compiled
+def clear_below(A: Floats) -> None:
+    for i in range(len(A)):
+        A[i, :i] = 0.0
 
 
 @compiled
@@ -50,3 +54,36 @@ def add_submatrix(A: Floats, rows: Indices, factor: float, B: Floats) -> None:
     for i in range(len(rows)):
         for k in range(i, len(rows)):
             A[rows[i], rows[k]] += factor * B[i, k]
+
+
+@compiled
+def substitute(U: Floats, sides: Floats) -> None:
+    """Overwrite each row b of `sides` with (U'U)^-1 b, in two passes over U for all of them."""
+    for i in range(len(U)):
+        row = U[i, i + 1 :]
+        for side in range(len(sides)):
+            x, later = sides[side, i] / U[i, i], sides[side, i + 1 :]
+            sides[side, i] = x
+            for k in range(len(row)):
+                later[k] -= x * row[k]
+    for i in range(len(U) - 1, -1, -1):
+        row = U[i, i + 1 :]
+        for side in range(len(sides)):
+            total, later = 0.0, sides[side, i + 1 :]
+            for k in range(len(row)):
+                total += row[k] * later[k]
+            sides[side, i] = (sides[side, i] - total) / U[i, i]
+
+
+@compiled
+def add_products(A: Floats, vectors: Floats, out: Floats) -> None:
+    """Add A v to a row of `out` for each row v of `vectors`, in one pass over A."""
+    for i in range(len(A)):
+        row = A[i, i + 1 :]
+        for vector in range(len(vectors)):
+            own, later, sums = vectors[vector, i], vectors[vector, i + 1 :], out[vector, i + 1 :]
+            total = A[i, i] * own
+            for k in range(len(row)):
+                total += row[k] * later[k]
+                sums[k] += row[k] * own
+            out[vector, i] += total

@@ -37,7 +37,8 @@ class _DotProduct(Leaf):
         self._set("centered", bool(self.centered))
 
     @abstractmethod
-    def _link(self, dot: Floats) -> Floats: ...
+    def _link(self, dot: Floats) -> Floats:
+        """May overwrite `dot`."""
 
     @abstractmethod
     def _link_slope(self, dot: Floats) -> Floats | float: ...
@@ -94,7 +95,9 @@ class Polynomial(_Offset):
         return self.offset >= 0
 
     def _link(self, dot: Floats) -> Floats:
-        return _power(dot + self.offset if self.offset else dot, self.degree)
+        if self.offset:
+            dot += self.offset
+        return _power(dot, self.degree)
 
     def _link_slope(self, dot: Floats) -> Floats | float:
         return self.degree * _power(dot + self.offset, self.degree - 1) if self.degree > 1 else 1.0
@@ -113,13 +116,13 @@ class Sigmoid(_Offset):
 
 
 def _power(base: Floats, degree: int) -> Floats:
-    """By repeated squaring, which is many times faster than `**`."""
-    if degree == 1:
-        return base
-    power = np.square(_power(base, degree // 2))
-    if degree % 2:
-        power *= base
-    return power
+    """By repeated squaring, which is many times faster than `**`. Overwrites `base`."""
+    while degree % 2 == 0:
+        base *= base
+        degree //= 2
+    if degree > 1:
+        base *= _power(np.square(base), degree // 2)
+    return base
 
 
 class _DotTiles(Evaluator):
@@ -134,11 +137,11 @@ class _DotTiles(Evaluator):
             left, right, caps = (array[self.is_level] for array in (features.left, features.right, features.caps))
             self.levels = Features(left, right, caps, flagged=np.empty(0, dtype=np.intp))
 
+    def values(self, rows: slice, columns: slice) -> Floats:
+        return self.leaf._link(self._dot(rows, columns))
+
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
-        A, B, levels = self.left[:, rows].T, self.right[:, columns], self.levels
-        dot = A @ B
-        if levels is not None:
-            dot += levels.caps @ levels.caps - levels.distances(rows, columns, squared=True)
+        A, B, levels, dot = self.left[:, rows].T, self.right[:, columns], self.levels, self._dot(rows, columns)
 
         def pullback(weights: Floats) -> Floats:
             weights = weights * self.leaf._link_slope(dot)
@@ -148,4 +151,10 @@ class _DotTiles(Evaluator):
                 products[:, self.is_level] = agreeing - levels.weighted_gaps(rows, columns, weights, squared=True)
             return -2 * per_field(self.leaf.width, self.features.by_column(products))
 
-        return self.leaf._link(dot), pullback
+        return self.leaf._link(dot.copy()), pullback
+
+    def _dot(self, rows: slice, columns: slice) -> Floats:
+        dot = self.left[:, rows].T @ self.right[:, columns]
+        if (levels := self.levels) is not None:
+            dot += levels.caps @ levels.caps - levels.distances(rows, columns, squared=True)
+        return dot

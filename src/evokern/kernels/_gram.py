@@ -10,9 +10,12 @@ from math import isqrt
 
 import numpy as np
 
+from evokern._crew import in_pieces
 from evokern._typing import Floats
 from evokern.kernels._base import Kernel
 from evokern.kernels._inputs import Inputs
+
+Tile = tuple[slice, slice]  # rows and columns
 
 TILE_ENTRIES = 40_000
 TILE_WIDTH = 2048
@@ -25,9 +28,12 @@ np.empty(31 * 2**20, dtype=np.uint8)
 def upper_gram(kernel: Kernel, inputs: Inputs) -> Floats:
     """K between the rows and themselves, in the upper triangle."""
     n, evaluator = len(inputs), kernel._bind(inputs, inputs)
-    out = np.zeros((n, n))
-    for rows, columns in _upper_tiles(n):
-        out[rows, columns] = evaluator.values(rows, columns)
+    out = np.empty((n, n))
+
+    def fill(tile: Tile) -> None:
+        out[tile] = evaluator.values(*tile)
+
+    in_pieces(fill, _upper_tiles(n))
     return out
 
 
@@ -61,15 +67,18 @@ def diagonal(kernel: Kernel, inputs: Inputs) -> Floats:
 
 def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:
     """The gradient of sum(weights * K) in the log constants, for symmetric weights held in the upper triangle."""
-    evaluator, gradient = kernel._bind(inputs, inputs), np.zeros(1)
-    for rows, columns in _upper_tiles(len(inputs)):
-        tile = weights[rows, columns].copy()
+    evaluator = kernel._bind(inputs, inputs)
+
+    def part(tile: Tile) -> Floats:
+        rows, columns = tile
+        own = weights[tile].copy()
         if rows.start == columns.start:
-            square = tile[:, : len(tile)]
-            square[_below_diagonal(len(tile))] = 0
-            square.flat[:: len(tile) + 1] *= 0.5  # every other entry stands for two
-        gradient = gradient + evaluator.trace(rows, columns)[1](tile).sum(axis=0)
-    return 2 * gradient
+            square = own[:, : len(own)]
+            square[_below_diagonal(len(own))] = 0
+            square.flat[:: len(own) + 1] *= 0.5  # every other entry stands for two
+        return evaluator.trace(rows, columns)[1](own).sum(axis=0)
+
+    return 2 * sum(in_pieces(part, _upper_tiles(len(inputs))), np.zeros(1))
 
 
 def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
@@ -77,20 +86,24 @@ def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
     evaluator, n = kernel._bind(inputs, inputs), len(inputs)
     panels = list(_spans(0, n, max(8, TILE_ENTRIES // n)))
     weights = np.tile(vector, (panels[0].stop, 1))
-    return np.vstack([evaluator.trace(rows, slice(0, n))[1](weights[: rows.stop - rows.start]) for rows in panels])
+
+    def part(rows: slice) -> Floats:
+        return evaluator.trace(rows, slice(0, n))[1](weights[: rows.stop - rows.start])
+
+    return np.vstack(in_pieces(part, panels))
 
 
 def _spans(start: int, stop: int, length: int) -> Iterator[slice]:
     return (slice(first, min(first + length, stop)) for first in range(start, stop, length))
 
 
-def _tiles(n_rows: int, n_columns: int) -> Iterator[tuple[slice, slice]]:
+def _tiles(n_rows: int, n_columns: int) -> Iterator[Tile]:
     for rows in _spans(0, n_rows, TILE_ENTRIES // min(n_columns, TILE_WIDTH)):
         for columns in _spans(0, n_columns, TILE_WIDTH):
             yield rows, columns
 
 
-def _upper_tiles(n: int) -> Iterator[tuple[slice, slice]]:
+def _upper_tiles(n: int) -> Iterator[Tile]:
     start = 0
     while start < n:
         # Tall tiles would spend their time below the diagonal.

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evokern._network.candidate import Candidate, Result
+from evokern._network.work import pair_cost
 from evokern.kernels import Kernel
 from evokern.search._base import Search, State, Survey
 from evokern.search._leaders import updated_leaders
@@ -187,6 +188,8 @@ class Driver:
             if (cached := self._cache.get(keys[candidate])) is not None:
                 known[keys[candidate]] = cached
         missing = [key for key in dict.fromkeys(keys.values()) if key not in known]
+        if batch[0].tuning_steps and self.workers.scorer.deadline == math.inf:
+            missing.sort(key=self._likely_cost, reverse=True)  # so that no worker starts a long one as the others end
         for key, result in zip(missing, self.workers.map(missing), strict=True):
             if result is not None:
                 known[key] = result
@@ -199,6 +202,9 @@ class Driver:
         while len(self._cache) > (MAX_CACHED_TUNED if batch[0].tuning_steps else MAX_CACHED):
             self._cache.popitem(last=False)
         return [known[keys[candidate]] for candidate in batch]
+
+    def _likely_cost(self, candidate: Candidate) -> tuple[bool, float]:
+        return candidate.loss != "squared", pair_cost(candidate.kernel, self.survey._statistics)
 
     def _record_fresh(self) -> None:
         self.run.leaders, self._fresh = updated_leaders(self.run.leaders, self._fresh), []

@@ -17,6 +17,7 @@ import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from evokern._crew import Crew
 from evokern._network.candidate import Candidate, Result
 from evokern._network.scoring import Scorer
 
@@ -53,7 +54,7 @@ class ThreadWorkers(Workers):
 
     def __init__(self, scorer: Scorer, count: int) -> None:
         super().__init__(scorer, count)
-        self._pool = ThreadPoolExecutor(count, thread_name_prefix="evokern")
+        self._pool, self._crew = ThreadPoolExecutor(count, thread_name_prefix="evokern"), Crew(count)
         self._recent_seconds: deque[float] = deque(maxlen=64)
 
     def map(self, candidates: list[Candidate]) -> Iterator[Result | None]:
@@ -64,10 +65,12 @@ class ThreadWorkers(Workers):
     def close(self) -> None:
         self.scorer.deadline = 0.0
         self._pool.shutdown(cancel_futures=True)
+        self._crew.close()
 
     def _timed(self, candidate: Candidate) -> Result | None:
         started = time.thread_time()
-        result = self.scorer(candidate)
+        with self._crew.working():
+            result = self.scorer(candidate)
         self._recent_seconds.append(time.thread_time() - started)
         return result
 
