@@ -46,6 +46,18 @@ def test_periods_are_found_on_uneven_samples_and_not_in_noise(noisy_problem):
     assert likely_periods(cycle, 1) == ()
 
 
+def test_a_step_or_many_rows_at_one_value_is_no_period(noisy_problem):
+    step = noisy_problem(lambda X: 1.0 * (X[:, 0] > 0.3), n=600, noise=0.05)
+    assert likely_periods(step, 0, significant_only=False)
+    assert likely_periods(step, 0) == ()
+
+    def spike(X):
+        X[:60, 0] = 0.5
+        return 1.0 * (X[:, 0] == 0.5)
+
+    assert likely_periods(noisy_problem(spike, n=300), 0) == ()
+
+
 def test_a_shifted_log_grows_only_linearly_far_above_the_training_targets():
     y = np.exp(np.random.default_rng(0).normal(size=(200, 1)))
     response = TargetMap.learn(y, np.ones(200), "shifted_log", centred=True)

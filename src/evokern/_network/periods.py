@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from evokern._network.problem import Problem
-from evokern._typing import Floats
+from evokern._typing import Array, Floats
 from evokern.kernels import Kernel, Periodic
 from evokern.kernels._inputs import Selection
 
@@ -14,6 +14,7 @@ _MIN_LEVELS = 20
 _MIN_CYCLES = 2.5
 _GRID, _OVERSAMPLING = 2**13, 8
 _SURPRISE = 8.0  # nats beyond the highest peak that noise would give
+_AGREEMENT = 5.0  # the same when each cycle counts as one observation
 _CALENDAR_DAYS = (365.25, 7.0)
 
 
@@ -61,4 +62,18 @@ def _peaks(x: Floats, targets: Floats, max_cycles: float, significant_only: bool
     power[(cycles < _MIN_CYCLES) | (cycles > max_cycles)] = 0
     height = np.log(max_cycles) + _SURPRISE if significant_only else 0.0
     peaks = find_peaks(power, height=height, distance=2 * _OVERSAMPLING)[0]
-    return cycles[peaks[np.argsort(-power[peaks])[:2]]]
+    strongest = cycles[peaks[np.argsort(-power[peaks])[:2]]]
+    return strongest[[not significant_only or _recurs(x * count, residuals, max_cycles) for count in strongest]]
+
+
+def _recurs(turns: Floats, residuals: Floats, max_cycles: float) -> bool:
+    """Whether the cycles agree in phase. A step, a cluster or many rows at one value also make peaks, in one cycle."""
+    cycle, waves = turns.astype(int), residuals * np.exp(2j * np.pi * turns)
+    amplitudes = np.bincount(cycle, waves.real) + 1j * np.bincount(cycle, waves.imag)
+    agreeing, occupied = _effective_count(amplitudes), _effective_count(np.bincount(cycle))
+    return bool(agreeing >= min(1.2 + max(occupied, _MIN_CYCLES) / 3, np.log(max_cycles) + _AGREEMENT))
+
+
+def _effective_count(values: Array) -> float:
+    """n for n equal values, and about 1 for values of random phase or with one that dwarfs the rest."""
+    return float(np.abs(values.sum()) ** 2 / (np.abs(values) ** 2).sum())
