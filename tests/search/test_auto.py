@@ -111,3 +111,19 @@ def test_structure_ignores_constants_and_order_but_not_settings():
 
     assert of(2 * Gaussian([0, 1], width=3) + Laplace([2])) == of(Laplace([2], width=5) + Gaussian([1, 0]))
     assert len({of(Laplace([0])), of(Laplace([0], norm=1)), of(Laplace([rank(0)])), of(Laplace([1]))}) == 4
+
+
+@pytest.mark.parametrize(("n_rows", "is_tied"), [(70, True), (90, False)])
+def test_baselines_for_classes_have_tied_widths_only_with_few_rows_a_column(n_rows, is_tied):
+    X = np.random.default_rng(0).normal(size=(n_rows, 4)) * [1, 2, 3, 4]
+    model = evolve(X, X[:, 0] > 0, EvolvedKernelClassifier, leaves=[Gaussian], population_size=1, generations=1)
+    (baseline,) = (candidate for candidate in model._finalists if candidate.is_baseline)
+    ratios = np.array(baseline.kernel.leaves()[0].width) / X.std(axis=0)
+    assert (ratios.max() / ratios.min() < 1.01) == is_tied
+
+
+def test_free_widths_still_win_where_most_columns_are_noise():
+    X = np.random.default_rng(0).normal(size=(1200, 20))
+    y = X[:, 0] * X[:, 1] > 0
+    model = evolve(X[:300], y[:300], EvolvedKernelClassifier, population_size=3, generations=1)
+    assert model.score(X[300:], y[300:]) > 0.88

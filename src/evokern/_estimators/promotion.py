@@ -32,7 +32,7 @@ def promote(standings: Standings, problem: Problem, work: float, memory: float, 
         candidates = {}
         for index in contenders:
             candidate = standings.results[index].candidate
-            candidates[index] = replace(candidate, tuning_steps=min(most_steps, candidate.tuning_steps))
+            candidates[index] = replace(candidate, tuning_steps=min(most_steps, candidate.tuning_steps), is_tied=False)
         costs = [tuning_work(candidate, larger) for candidate in candidates.values()]
         allowance = work if rows == len(problem) else share * work
         promoted = affordable(contenders, costs, max(allowance, min(costs[0], work)))

@@ -27,6 +27,8 @@ class Candidate:
         The candidate fails if the reciprocal condition number of K + alpha I is lower.
     is_baseline
         Marks a structure that was not chosen by its score. The stack leaves these only for a clear gain.
+    is_tied
+        Tuning moves each leaf's widths by one factor, and leaves their ratios as they are.
     """
 
     kernel: Kernel
@@ -36,6 +38,7 @@ class Candidate:
     tuning_steps: int = 0
     min_rcond: float = 0.0
     is_baseline: bool = False
+    is_tied: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from evokern._network.calibration import Calibration
 from evokern._network.margin import MAX_ROUNDS, outputs_of, separate
-from evokern._network.priors import MAX_FREE_PER_FIELD, Prior
+from evokern._network.priors import MAX_FREE_PER_FIELD, ROWS_PER_FREE_WIDTH, Prior
 from evokern._network.problem import Problem
 from evokern._network.solving import System
 from evokern._network.tuning import Tuned
@@ -24,7 +24,6 @@ from evokern.kernels._gram import contract, upper_gram
 _RATE = 0.5
 _MOMENTUM, _MEMORY, _FLAT = 0.5, 0.8, 0.1
 _WARM_ROUNDS = 3
-_ROWS_PER_FREE_WIDTH = 20  # with fewer, a leaf's widths move as one: this objective overfits them quickly
 
 
 class HeldOutLogLoss:
@@ -54,9 +53,11 @@ class HeldOutLogLoss:
         return np.append(contract(self.kernel, self.problem.inputs, W), by_alpha)
 
 
-def tune_margin(problem: Problem, kernel: Kernel, alpha: float, max_steps: int, stop: Callable[[], bool]) -> Tuned:
+def tune_margin(
+    problem: Problem, kernel: Kernel, alpha: float, max_steps: int, stop: Callable[[], bool], *, tied: bool = False
+) -> Tuned:
     """Adam steps, keeping the best point seen. They cross the long plateaus of this loss faster than Newton's."""
-    longest = min(MAX_FREE_PER_FIELD, len(problem) // _ROWS_PER_FREE_WIDTH)
+    longest = 1 if tied else min(MAX_FREE_PER_FIELD, len(problem) // ROWS_PER_FREE_WIDTH)
     prior = Prior.over(kernel, alpha, problem, max_free_per_field=longest)
     precision, free = prior.precision(), prior.start
     best, best_value, outputs, work = free, np.inf, None, 0.0

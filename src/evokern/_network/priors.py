@@ -12,6 +12,7 @@ from evokern.kernels import Kernel
 from evokern.kernels._base import Constants
 
 MAX_FREE_PER_FIELD = 128
+ROWS_PER_FREE_WIDTH = 20  # with fewer, a width for each column overfits classes
 TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal
 
 _LEVEL_DEVIATION = 2.0  # of a field's mean log value around the typical one

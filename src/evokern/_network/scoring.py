@@ -75,8 +75,10 @@ class Scorer:
         if not kernel.is_positive_semidefinite:  # the evidence does not exist
             return Tuned(kernel, alpha, 0.0, np.ones(len(_all_constants(kernel, problem.inputs.statistics))), 0.0)
         if candidate.loss == "squared":
-            return tune(problem, kernel, alpha, candidate.target_transform, steps, self.out_of_time)
-        return tune_margin(problem, kernel, alpha, steps, self.out_of_time)
+            return tune(
+                problem, kernel, alpha, candidate.target_transform, steps, self.out_of_time, tied=candidate.is_tied
+            )
+        return tune_margin(problem, kernel, alpha, steps, self.out_of_time, tied=candidate.is_tied)
 
 
 def _normalised(kernel: Kernel, alpha: float, problem: Problem) -> tuple[Kernel, float]:

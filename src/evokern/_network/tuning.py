@@ -26,10 +26,17 @@ class Tuned(NamedTuple):
 
 
 def tune(
-    problem: Problem, kernel: Kernel, alpha: float, transform: str | None, max_steps: int, stop: Callable[[], bool]
+    problem: Problem,
+    kernel: Kernel,
+    alpha: float,
+    transform: str | None,
+    max_steps: int,
+    stop: Callable[[], bool],
+    *,
+    tied: bool = False,
 ) -> Tuned:
     """Start from the given constants. The curvature makes a handful of steps do the work of dozens of L-BFGS's."""
-    prior, targets = Prior.over(kernel, alpha, problem, MAX_FREE_PER_FIELD), problem.encoded(transform)
+    prior, targets = Prior.over(kernel, alpha, problem, 1 if tied else MAX_FREE_PER_FIELD), problem.encoded(transform)
     gram_cost, factor_cost, work = gram_work(kernel, problem.inputs), cholesky_work(len(problem)), 0.0
 
     def evidence_at(free: Floats) -> Evidence:

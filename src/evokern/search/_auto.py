@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evokern._network.candidate import Candidate, Result
+from evokern._network.priors import ROWS_PER_FREE_WIDTH
 from evokern.kernels import Constant, Exp, Kernel, Product, Sum
 from evokern.search import _variation as variation
 from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey
@@ -101,7 +102,7 @@ class AutoSearch(Search):
                 batch.append(candidate)
                 work_left -= work
         del state["tried"][:-_REMEMBERED_STRUCTURES]
-        return batch
+        return batch if survivors else _tied_where_rows_are_few(batch, survey)
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
         solved = [replace(result, held_out=None) for result in results if math.isfinite(result.score)]
@@ -140,9 +141,12 @@ class AutoSearch(Search):
         parent = survivors[0]
         operator: variation.Operator = variation.prune  # always offered to the leader, before chance takes over
         while True:
-            terms = operator(variation.Breeding(parent, survivors[select(scores, rng)], palette, rng))
+            mate = survivors[select(scores, rng)]
+            terms = operator(variation.Breeding(parent, mate, palette, rng))
             kernel = to_kernel(terms) if terms else parent.candidate.kernel
             child = replace(parent.candidate, kernel=kernel, tuning_steps=self.tuning_steps, is_baseline=False)
+            if operator is variation.crossover and not mate.candidate.is_tied:
+                child = replace(child, is_tied=False)  # or the mate's tuned widths would come free of charge
             yield child, parent.work
             parent, operator = survivors[select(scores, rng)], operators[rng.choice(len(odds), p=odds / odds.sum())][0]
 
@@ -153,6 +157,17 @@ class AutoSearch(Search):
         banned = tuple(kind for name, kind in _OPERATOR_TYPES.items() if not self._may_use(name))
         kernel = candidate.kernel
         return len(kernel.leaves()) <= self.max_leaves and not any(isinstance(node, banned) for node in kernel.nodes())
+
+
+def _tied_where_rows_are_few(founders: list[Candidate], survey: Survey) -> list[Candidate]:
+    """A width for each column can be bent to suit the few rows at the border of a class, far more than scores show.
+
+    So there the baselines have tied widths, and the first few also run free, to count only for a clear gain.
+    """
+    if survey.task != "classification" or survey.n_rows >= ROWS_PER_FREE_WIDTH * len(survey.columns):
+        return founders
+    free = [replace(founder, is_baseline=False) for founder in founders[: 1 + len(founders) // 3]]
+    return [replace(founder, is_tied=True) for founder in founders] + free
 
 
 def _recast_leaders(state: State, survey: Survey) -> Iterator[Proposal]:

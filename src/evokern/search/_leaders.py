@@ -30,7 +30,7 @@ def identity(candidate: Candidate) -> Hashable:
 
 def structure(candidate: Candidate) -> str:
     """The formula without its tunable constants."""
-    return f"{candidate.loss} {candidate.target_transform} {_outline(candidate.kernel)}"
+    return f"{candidate.loss} {candidate.target_transform} {'tied ' * candidate.is_tied}{_outline(candidate.kernel)}"
 
 
 def _outline(kernel: Kernel) -> str:

@@ -65,6 +65,7 @@ RECORDS = (
             "tuning_steps": Count,
             "min_rcond": not_negative,
             "is_baseline": Flag,
+            "is_tied": Flag,
         },
     ),
     Record(
