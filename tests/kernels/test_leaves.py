@@ -1,6 +1,7 @@
 """Every leaf against its formula, written out one pair at a time."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -172,3 +173,13 @@ def test_tiles_add_up_to_the_whole_matrix(inputs_of):
     assert_allclose(cross_gram(kernel, inputs.take(slice(50)), inputs), K[:50])
     assert_allclose(gram_product(kernel, inputs.take(slice(50)), inputs, X), K[:50] @ X)
     assert_allclose(diagonal(kernel, inputs), squares)
+
+
+@pytest.mark.parametrize("family", [k.Gaussian, partial(k.Laplace, norm=1)])
+def test_leaves_that_share_their_distances_equal_those_that_do_not(inputs_of, family):
+    values = np.random.default_rng(0).choice([0, 1, 2, 3, np.nan], (250, 14))
+    inputs = inputs_of(values, ["number"] * 12 + ["category"] * 2)
+    for width in (3.0, 40.0, 3.0):
+        shared, plain = (upper_gram(family(width=each), inputs) for each in (width, (width,) * 14))
+        assert_allclose(np.triu(shared), np.triu(plain), rtol=1e-12)
+    assert len(inputs._remembered) == 1

@@ -10,6 +10,7 @@ from evokern._network.solving import closed_form_held_out
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
 from evokern.kernels._gram import upper_gram
+from evokern.kernels._loops import compiled
 
 _MOST_DISTINCT = 0.8  # share of the rows; with more, the bookkeeping costs what the smaller matrix saves
 _LEAST_RIDGE = 1e-7  # relative to the kernel's diagonal; with less, the part of H within each set swamps the rest
@@ -37,10 +38,19 @@ class Expanded:
         return self.shares**2 * self.merged.diagonal()[self.sets] + self.precisions * (1 - self.shares)
 
     def block(self, rows: Indices) -> Floats:
-        sets, places = np.unique(self.sets[rows], return_inverse=True)
-        shares = self.shares[rows]
-        within = self.precisions[rows, None] * (np.eye(len(rows)) - shares * (places[:, None] == places))
-        return self.merged.block(sets)[places][:, places] * shares * shares[:, None] + within
+        sets = self.sets[rows]
+        block = self.merged.block(sets)
+        _expand(block, sets, self.precisions[rows], self.shares[rows])
+        return block
+
+
+@compiled
+def _expand(block: Floats, sets: Indices, precisions: Floats, shares: Floats) -> None:
+    """Turn G's entries for some rows' sets into H's entries for those rows."""
+    for i in range(len(sets)):
+        for k in range(len(sets)):
+            within = precisions[i] * ((i == k) - shares[k]) if sets[i] == sets[k] else 0.0
+            block[i, k] = block[i, k] * shares[i] * shares[k] + within
 
 
 def held_out_by_merging(problem: Problem, kernel: Kernel, alpha: float, transform: str | None) -> Floats | None:

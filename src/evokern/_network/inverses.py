@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 
 from evokern._caching import cached
 from evokern._network import lapack
-from evokern._network.triangles import clear_below, mirror, one_norm, submatrix
+from evokern._network.triangles import clear_below, mirror, one_norm, submatrix, transposed_lower
 from evokern._typing import Array, Floats, Indices
 
 _JITTERS = (1e-12, 1e-10, 1e-8, 1e-6)  # relative to the matrix's norm; with less, rounding shows in the predictions
@@ -39,7 +39,7 @@ class Cholesky:
         return np.einsum("ij,ij->i", self._root(), self._root())
 
     def block(self, rows: Indices) -> Floats:
-        root = self._root()[rows, rows[0] :]
+        root = self._root()[rows, rows.min() :]
         return root @ root.T
 
     def whiten(self, B: Floats) -> Floats:
@@ -79,16 +79,18 @@ class Pivoted:
         return lapack.lu_solve(self.factors, self.pivots, B)
 
     def diagonal(self) -> Floats:
-        return np.einsum("ij,ij->i", *self._halves)
+        left, right, places = self._halves
+        return np.einsum("ij,ij->i", left, right[places])
 
     def block(self, rows: Indices) -> Floats:
-        left, right = self._halves
-        return left[rows, rows[0] :] @ right[rows, rows[0] :].T
+        left, right, places = self._halves
+        first = rows.min()
+        return left[rows, first:] @ right[places[rows], first:].T
 
     @cached
-    def _halves(self) -> tuple[Floats, Floats]:
-        """H = left right', from the inverses of the two triangles: half the work of forming H."""
-        left, right = submatrix(np.ascontiguousarray(self.factors.T)), submatrix(self.factors)
+    def _halves(self) -> tuple[Floats, Floats, Indices]:
+        """H = left right[places]', from the inverses of the two triangles: half the work of forming H."""
+        left, right = transposed_lower(self.factors), submatrix(self.factors)
         np.fill_diagonal(right, 1.0)
         for triangle in (left, right):
             lapack.invert_triangle(triangle)
@@ -96,7 +98,7 @@ class Pivoted:
         order = list(range(len(left)))
         for row, pivot in enumerate(self.pivots.tolist()):
             order[row], order[pivot - 1] = order[pivot - 1], order[row]
-        return left, right[np.argsort(order)]
+        return left, right, np.argsort(order)
 
 
 @dataclass

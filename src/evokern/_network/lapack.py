@@ -13,7 +13,7 @@ from scipy.linalg import cython_blas, cython_lapack
 from evokern._network.triangles import add_products, substitute
 from evokern._typing import Array, Floats
 
-_SMALL_TRIANGLE = 48
+_SMALL_TRIANGLE = 96
 _FEW_COLUMNS = 4  # for so few, BLAS spends longer packing the matrix than using it
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))

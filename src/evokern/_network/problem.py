@@ -118,7 +118,8 @@ class Problem:
         strings = [np.unique(column, return_inverse=True)[1] for column in table.strings.values()]
         bits = np.column_stack([table.values, *strings]).view(np.int64)  # so that one gap equals another
         _, first, places = np.unique(bits, axis=0, return_index=True, return_inverse=True)
-        return self.inputs.take(first), places.ravel()
+        order = np.argsort(first)  # as in the table, so that a fold in one piece stays nearly so
+        return self.inputs.take(first[order]), np.argsort(order)[places.ravel()]
 
     def _target_map(self, transform: str | None) -> TargetMap:
         if transform not in self._maps:

@@ -36,6 +36,14 @@ def mirror(A: Floats) -> None:
                 A[k, i] = A[i, k]
 
 
+def transposed_lower(A: Floats) -> Floats:
+    """The lower triangle of a full matrix, as an upper one. The rest is undefined."""
+    out = np.empty(A.shape)
+    for start in range(0, len(A), 64):  # in strips, which stay in cache
+        out[start : start + 64, start:] = A[start:, start : start + 64].T
+    return out
+
+
 @compiled
 def one_norm(A: Floats) -> float:
     sums = np.zeros(len(A))

@@ -14,6 +14,9 @@ from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import STEP, Leaf, PerColumn, is_built_in
 from evokern.kernels._statistics import Statistics
 
+_FEW_COLUMNS = 12  # up to here, computing a distance is as quick as fetching it from memory
+_MAX_SHARED_ROWS = 1500  # whose distances take 10 MB
+
 
 @dataclass(frozen=True, repr=False)
 class Radial(Leaf):
@@ -58,8 +61,17 @@ class Radial(Leaf):
         return spread * (np.sqrt(len(spread)) if self._squared else len(spread))
 
     def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        features = Features.of(self._select(left.statistics), 1 / np.asarray(self.width), left, right)
-        return _RadialTiles(self, features)
+        selection = self._select(left.statistics)
+        features = Features.of(selection, 1 / np.asarray(self.width), left, right)
+        # A choice of columns seldom comes up twice, so only the distances on all of them are kept.
+        is_shared = self.columns is None and left is right and len(left) <= _MAX_SHARED_ROWS
+        has_one_width = isinstance(self.width, float) and 1e-100 < self.width < 1e100
+        if not (is_shared and has_one_width and len(selection.positions) > _FEW_COLUMNS):
+            return _RadialTiles(self, features)
+        key = ("distances", self._squared, selection.positions.tobytes())
+        unscaled, known = left.remember(key, lambda: (Features.of(selection, 1.0, left, left), dict[Any, Floats]()))
+        factor = float(np.asarray(self.width)) ** (-2 if self._squared else -1)
+        return _RescaledTiles(self, features, unscaled, known, factor)
 
 
 class Gaussian(Radial):
@@ -202,6 +214,21 @@ class _RadialTiles(Evaluator):
             return np.hstack(parts)
 
         return tile, pullback
+
+
+@dataclass
+class _RescaledTiles(_RadialTiles):
+    """For leaves with a single width, which all share the distances at width 1."""
+
+    unscaled: Features
+    known: dict[Any, Floats]
+    factor: float
+
+    def values(self, rows: slice, columns: slice) -> Floats:
+        place = rows.start, rows.stop, columns.start, columns.stop
+        if place not in self.known:
+            self.known[place] = self.unscaled.distances(rows, columns, squared=self.leaf._squared)
+        return np.asarray(self.leaf.profile(self.known[place] * self.factor), dtype=float)
 
 
 def _shape_slopes(leaf: Radial, name: str, distance: Floats) -> Iterator[Floats]:
