@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import PredefinedSplit
 
 from benchmarks._papers import data_file, main, spread
 from benchmarks._results import Record, markdown_table
@@ -23,6 +23,7 @@ PROBLEMS = ("cancer", "card", "diabetes", "flare", "glass", "heart", "hearta", "
 TASKS = [f"{problem}{split}" for problem in PROBLEMS for split in (1, 2, 3)]
 SINES = "sines"
 REPEATS = 10
+FOLDS = 10
 ELEMENTARY = {
     "Gaussian": partial(SpeciesSearch, kernels="gaussian"),
     "Inv. multiquadric": partial(SpeciesSearch, kernels="inverse_multiquadric"),
@@ -81,16 +82,18 @@ def jobs_for(options: Namespace) -> list[Record]:
 
 def measure(job: Record, options: Namespace) -> Record:
     train, test = load(job["task"], options.data)
+    # Folds that lie in one piece are quicker to score, so the rows are shuffled and the folds are not.
+    order = np.random.default_rng(job["repeat"]).permutation(len(train.X))
     model = EvolvedKernelRegressor(
         search=SEARCHES[job["method"]](**({"generations": 6} if options.quick else {})),
-        cv=GroupKFold(10, shuffle=True, random_state=job["repeat"]),
+        cv=PredefinedSplit(np.arange(len(order)) * FOLDS // len(order)),
         scaling=None,
         scoring="neg_mean_squared_error",
         n_jobs=options.jobs,
         random_state=job["repeat"],
     )
     # The slides validate a row against its own copies. A group for each row keeps those from being merged.
-    model.fit(*train, groups=np.arange(len(train.X)))
+    model.fit(train.X[order], train.y[order], groups=order)
 
     def E(rows: Rows) -> float:
         return 100 * float(np.mean((model.predict(rows.X).reshape(rows.y.shape) - rows.y) ** 2))
