@@ -86,7 +86,7 @@ def measure(job: Record, options: Namespace) -> Record:
     order = np.random.default_rng(job["repeat"]).permutation(len(train.X))
     model = EvolvedKernelRegressor(
         search=SEARCHES[job["method"]](**({"generations": 6} if options.quick else {})),
-        cv=PredefinedSplit(np.arange(len(order)) * FOLDS // len(order)),
+        cv=list(PredefinedSplit(np.arange(len(order)) * FOLDS // len(order)).split()),
         scaling=None,
         scoring="neg_mean_squared_error",
         n_jobs=options.jobs,
