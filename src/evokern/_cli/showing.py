@@ -70,13 +70,14 @@ def show_kernel(
 
 def show_search(display: Display, model: EvolvedKernel) -> None:
     generations, members = _so_far(model, "generation"), len(model.ensemble_)
-    effort = f", after {counted(generations, 'generation')} and {counted(_so_far(model, 'evaluations'), 'candidate')}"
+    effort = f", with {counted(generations, 'generation')} and {counted(_so_far(model, 'evaluations'), 'candidate')}"
     blend = f"Predictions blend {members} kernels" if members > 1 else "Predictions use one kernel"
+    score = significant(model.leaderboard_["score"].iloc[0])
     display.heading("Search")
     for sentence in (
         f"It {ENDINGS[model.stop_reason_]}{effort if generations else ' in the first generation'}.",
         f"{blend}, fitted by the {model.solver_} solver.",
-        f"The best score is {significant(model.leaderboard_['score'].iloc[0])} (optimistic); lower is better.",
+        f"The best kernel scores {score} (optimistic); lower is better.",
     ):
         display.paragraph(sentence, first=INDENT, rest=INDENT)
     display.footnote("The same rows chose the kernel. For an honest error, run `evokern evaluate`.")
