@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,10 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeri
 from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
 from evokern._estimators.evolved_base import EvolvedKernel
+from evokern._estimators.repeats import merge_copies
 from evokern._network.validation import Split
+from evokern._tables.names import KindOverrides
+from evokern._tables.schema import Schema
 from evokern._typing import Array, Floats, Indices
 from evokern._warning import warn
 from evokern.kernels import Gaussian, Kernel, Linear, Polynomial
@@ -60,32 +64,62 @@ class Fold(NamedTuple):
     measures: dict[str, dict[str, float]]  # by model, then by measure
 
 
-def outer_folds(data: Dataset, count: int, seed: int, *, classify: bool, in_order: bool) -> list[Split]:
-    """Training and test rows: later rows if `in_order`, else whole groups if there are any, else shuffled rows."""
+def outer_folds(
+    data: Dataset,
+    count: int,
+    seed: int,
+    *,
+    classify: bool,
+    times: Array | None = None,
+    kinds: KindOverrides | None = None,
+) -> list[Split]:
+    """Training and test rows: later rows if there are sorted `times`, else whole groups if any, else shuffled rows."""
     if count < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds; got {count}.")
     if len(data) < 2 * (count + 1):
         raise ValueError(f"{len(data)} rows are too few for {count} folds.")
-    folds = _split(data, count, seed, stratify=classify, in_order=in_order)
+    if times is not None:
+        folds = _later_rows(times, count)
+    elif data.groups is not None:
+        folds = _whole_groups(data.groups, count, seed)
+    else:
+        folds = _shuffled_rows(data, count, seed, classify, kinds)
     for number, (train, _) in enumerate(folds, 1):
         if classify and len(classes := pd.unique(data.y[train]).tolist()) < 2:
             raise ValueError(f"Fold {number} would train on the class {classes[0]!r} alone, and needs two.")
     return folds
 
 
-def _split(data: Dataset, count: int, seed: int, *, stratify: bool, in_order: bool) -> list[Split]:
-    if in_order:
-        return list(TimeSeriesSplit(count).split(data.X))
-    if data.groups is not None:
-        groups, labels = pd.factorize(data.groups)
-        if len(labels) < 4:
-            raise ValueError(f"Nested validation by group needs at least 4 groups, and there are {len(labels)}.")
-        if len(labels) < count:
-            warn(f"There are only {len(labels)} groups, so there are as many folds.")
-        return list(GroupKFold(min(count, len(labels)), shuffle=True, random_state=seed).split(data.X, groups=groups))
-    if stratify and np.unique(data.y, return_counts=True)[1].max() >= count:
-        return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(data.X, data.y))
-    return list(KFold(count, shuffle=True, random_state=seed).split(data.X))
+def _later_rows(times: Array, count: int) -> list[Split]:
+    """Each cut moves back to the first of the rows that share its time."""
+    cuts = np.searchsorted(times, times[[test[0] for _, test in TimeSeriesSplit(count).split(times)]])
+    cuts = np.unique(cuts[cuts > 0])
+    if len(cuts) < 2:
+        raise ValueError("So many rows share a time that there are not two folds to test on.")
+    if len(cuts) < count:
+        warn(f"Rows that share a time stay together, so there are only {len(cuts)} folds.")
+    return [(np.arange(start), np.arange(start, stop)) for start, stop in pairwise([*cuts, len(times)])]
+
+
+def _whole_groups(groups: Array, count: int, seed: int) -> list[Split]:
+    codes, labels = pd.factorize(groups)
+    if len(labels) < 4:
+        raise ValueError(f"Nested validation by group needs at least 4 groups, and there are {len(labels)}.")
+    if len(labels) < count:
+        warn(f"There are only {len(labels)} groups, so there are as many folds.")
+    return list(GroupKFold(min(count, len(labels)), shuffle=True, random_state=seed).split(codes, groups=codes))
+
+
+def _shuffled_rows(data: Dataset, count: int, seed: int, classify: bool, kinds: KindOverrides | None) -> list[Split]:
+    """A row and its copies go to one side, or the test would be of memory."""
+    targets = (pd.factorize(data.y)[0] if classify else data.y).reshape(len(data), -1).astype(float)
+    merged = merge_copies(Schema.infer(data.X, kinds).encode(data.X), targets)
+    y = data.y[np.unique(merged, return_index=True)[1]]
+    if len(y) < 2 * (count + 1):
+        raise ValueError(f"Without their copies, {len(y)} rows are too few for {count} folds.")
+    can_stratify = classify and np.unique(y, return_counts=True)[1].max() >= count
+    splits = (StratifiedKFold if can_stratify else KFold)(count, shuffle=True, random_state=seed).split(y, y)
+    return [(np.flatnonzero(np.isin(merged, train)), np.flatnonzero(np.isin(merged, test))) for train, test in splits]
 
 
 def evaluate_fold(

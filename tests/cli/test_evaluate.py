@@ -58,7 +58,7 @@ def test_groups_stay_whole():
     groups = np.repeat(list("abcd"), 5)
     data = Dataset(pd.DataFrame({"x": range(20)}), np.arange(20.0), groups=groups)
     with pytest.warns(UserWarning, match="only 4 groups"):
-        folds = outer_folds(data, 5, 0, classify=False, in_order=False)
+        folds = outer_folds(data, 5, 0, classify=False)
     assert sorted("".join(groups[test]) for _, test in folds) == ["aaaaa", "bbbbb", "ccccc", "ddddd"]
 
 
@@ -81,3 +81,32 @@ def test_binary_measures_worked_by_hand():
     expected = {"precision": 2 / 3, "recall": 2 / 3, "average_precision": 2 / 3 + 1 / 3 * 3 / 4}
     assert binary_measures(actual, probability, 0.6, weights=[2, 1, 1, 1]) == pytest.approx(expected)
     assert np.isnan(binary_measures(actual, probability, 1.0)["precision"])
+
+
+@pytest.mark.parametrize("classify", [False, True])
+def test_a_row_and_its_copy_are_never_on_both_sides(houses, classify):
+    twice = pd.concat([houses] * 2, ignore_index=True)
+    data = Dataset(twice[["size", "city"]], twice["band" if classify else "price"].to_numpy())
+    folds = outer_folds(data, 3, 0, classify=classify)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(96))
+    assert not any(np.isin(test % 48, train % 48).any() for train, test in folds)
+
+
+def test_rows_that_tie_in_time_stay_together(evokern, houses, saved):
+    path = saved(houses.assign(year=[2020, 2021, 2022] * 16))
+    outcome = evokern.tiny("evaluate", path, "-t", "price", "--order-by", "year", "--json")
+    y = houses["price"].to_numpy()
+    expected = [np.abs(y[1::3] - y[::3].mean()).mean(), np.abs(y[2::3] - np.mean([y[::3], y[1::3]])).mean()]
+    assert outcome.json()["models"]["constant"]["mae"]["folds"] == pytest.approx(expected)
+    assert "only 2 folds" in outcome.err
+
+
+def test_a_first_fold_too_short_to_validate_on_is_refused(evokern, houses, saved):
+    assert "fewer --folds" in evokern.error("evaluate", saved(houses[:30]), "-t", "price", "--time-order")
+
+
+def test_the_ordering_column_is_not_taken_for_a_row_counter(evokern, houses, saved):
+    path = saved(houses.assign(visit=houses["price"].rank(method="first").astype(int)))
+    assert (
+        evokern.tiny("fit", path, "-t", "price", "--order-by", "visit", "--json").json()["kinds"]["visit"] == "number"
+    )

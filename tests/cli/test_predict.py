@@ -102,3 +102,23 @@ def test_names_with_stray_spaces_from_python_match_the_file(evokern, houses, sav
     save(model := KernelNetworkRegressor().fit(X, houses["price"]), tmp_path / "model.evk")
     predicted = evokern("predict", tmp_path / "model.evk", saved(X)).table()["prediction"]
     np.testing.assert_allclose(predicted, model.predict(X))
+
+
+def test_an_id_that_the_formula_names_must_be_there(evokern, houses, saved, tmp_path):
+    X = houses[["size"]].assign(run=range(48))
+    save(KernelNetworkRegressor('Linear(["run", "size"])').fit(X, houses["price"]), tmp_path / "m.evk")
+    assert "missing from the file: 'run'" in evokern.error("predict", tmp_path / "m.evk", saved(X[["size"]]))
+
+
+def test_levels_known_from_python_survive_a_file(evokern, saved, tmp_path):
+    X = pd.DataFrame({"region": ["NA", "EU", None] * 10, "flag": pd.Categorical([True, False] * 15)})
+    model = KernelNetworkRegressor().fit(X, 10 * (X["region"] == "NA") + 5 * X["flag"].astype(bool) + np.sin(X.index))
+    save(model, tmp_path / "m.evk")
+    outcome = evokern("predict", tmp_path / "m.evk", saved(X))
+    assert outcome.table()["prediction"].to_numpy() == pytest.approx(model.predict(X))
+    assert "Warning" not in outcome.err
+
+
+def test_another_row_is_shown_with_its_own_score(evokern, regressor):
+    shown = evokern("show", regressor, "--json", "--row", 1).json()
+    assert shown["optimistic_score"] == load(regressor).leaderboard_["score"].iloc[1]

@@ -3,6 +3,8 @@
 import tracemalloc
 import warnings
 from dataclasses import dataclass
+from importlib import import_module
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -389,3 +391,37 @@ def test_a_warning_points_at_the_callers_line():
         with pytest.warns(UserWarning, match="Left out") as caught:
             model.fit(np.column_stack([X, np.ones(len(X))]), Y)
         assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("labels", [[400.5, 401.0, 401.5], pd.date_range("2024-01-01", periods=3)])
+def test_reordered_columns_are_noticed_whatever_their_labels(labels):
+    frame = pd.DataFrame(X, columns=labels)
+    with pytest.raises(ValueError, match="another order"):
+        KernelNetworkRegressor().fit(frame, Y).predict(frame.iloc[:, ::-1])
+
+
+def test_a_seed_without_a_period_takes_it_from_the_data():
+    t = np.arange(90.0)
+    search = AutoSearch(initial=['Periodic(["t"])'], leaves=["Linear"], max_leaves=1, generations=1, tuning_steps=1)
+    model = EvolvedKernelRegressor(search=search, n_jobs=1).fit(pd.DataFrame({"t": t}), np.sin(2 * np.pi * t / 7))
+    assert model.kernel_.leaves()[0].period == pytest.approx(7, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "call"),
+    [("evolved_base", "polished", 1), ("finishing", "fit_network", 1), ("finishing", "fit_network", 2)],
+)
+def test_ctrl_c_after_the_search_keeps_a_model_and_says_so(monkeypatch, module, name, call):
+    module = import_module(f"evokern._estimators.{module}")
+    original, calls = getattr(module, name), count(1)
+
+    def interrupted(*arguments):
+        if next(calls) == call:
+            raise KeyboardInterrupt
+        return original(*arguments)
+
+    monkeypatch.setattr(module, name, interrupted)
+    with pytest.warns(UserWarning, match="interrupted"):
+        model = clone(EvolvedKernelRegressor(**TINY)).fit(X, Y)
+    assert model.stop_reason_ == "interrupted"
+    assert model.score(NEW, TRUTH) > 0.5

@@ -33,7 +33,10 @@ class Scripted(Search):
 
     def tell(self, state, results):
         state["told"].append(results)
-        return None if len(state["told"]) <= self.preparatory else {"size": len(results)}
+        return {"size": len(results)}
+
+    def _is_preparing(self, state):
+        return len(state["told"]) < self.preparatory
 
 
 @pytest.fixture
@@ -132,3 +135,10 @@ def test_a_strategy_of_the_users_own():
     model = EvolvedKernelRegressor(search=HillClimb(), n_jobs=1, random_state=0).fit(X, Y[:, 0])
     assert model.kernel_.width == model.history_["width"].iloc[-1] < 2
     assert model.score(X, Y[:, 0]) > 0.99
+
+
+def test_a_tell_that_returns_nothing_still_ends_a_generation(driver_for):
+    driver, _ = driver_for([GOOD], [POOR])
+    driver.search.tell = lambda state, results: None
+    assert driver.advance(Limits(1)) == "generations"
+    assert [result.candidate for result in driver.run.leaders] == [GOOD]

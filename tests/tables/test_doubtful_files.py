@@ -122,3 +122,23 @@ def test_another_unit_is_refused_for_prediction(read_like):
         read_like(training, "a,b\n2000 g,1\n")
     with pytest.raises(ValueError, match="'b' is in '%', but had no unit"):
         read_like(training, "a,b\n2,1%\n")
+
+
+@pytest.mark.parametrize("suffix", ["k", "M", "%"])
+def test_a_bare_number_among_multiples_is_refused(save, suffix):
+    cells = [f"{n}.5{suffix}" for n in range(1, 12)]
+    with pytest.raises(ValueError, match=f"all end in '{suffix}', but row 13 has '900'"):
+        read_table(save(column([*cells, "900"])))
+    with pytest.warns(UserWarning, match="without the"):
+        assert read_table(save(column([*cells, "0"])))["a"].tolist()[-2:] == [11.5, 0]
+
+
+@pytest.mark.parametrize(("low", "high", "columns"), [(0, 2, 12), (1, 6, 20)], ids=["bits", "ratings"])
+def test_pandas_column_numbers_above_small_integers_are_a_header(save, low, high, columns):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(low, high, (50, columns)))
+    assert read_table(save(frame.to_csv(index=False))).to_numpy().tolist() == frame.to_numpy().tolist()
+
+
+def test_a_ranking_that_starts_in_order_is_data(save):
+    rows = [list(range(1, 7)), *(np.random.default_rng(seed).permutation(6) + 1 for seed in range(20))]
+    assert len(read_table(save(pd.DataFrame(rows).to_csv(index=False, header=False)))) == 21

@@ -36,7 +36,7 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
         "random_state": options.seed,
         "ensemble_size": "auto" if options.ensemble_size is None else options.ensemble_size,
         "scoring": options.scoring,
-        "cv": _time_folds(len(training.data)) if training.in_time_order else None,
+        "cv": _time_folds(len(training.data)) if training.times is not None else None,
         "kinds": training.kinds or None,
         "n_jobs": machine.jobs,
         "memory_limit": machine.memory_limit,

@@ -33,9 +33,11 @@ def run_evaluate(
 ) -> None:
     training = read_training(path, reading, columns)
     model, decision = build_estimator(training, search, machine), _decision(training, options)
-    scheme = "time" if training.in_time_order else "shuffled" if columns.group is None else "group"
-    classify = training.task == "classification"
-    splits = outer_folds(training.data, folds, search.seed, classify=classify, in_order=training.in_time_order)
+    scheme = "time" if training.times is not None else "shuffled" if columns.group is None else "group"
+    classify, times = training.task == "classification", training.times
+    splits = outer_folds(training.data, folds, search.seed, classify=classify, times=times, kinds=training.kinds)
+    if times is not None and (rows := len(splits[0][0])) <= model.cv.n_splits:
+        raise ValueError(f"The first fold would train on {rows} rows, too few to validate on. Use fewer --folds.")
     results: list[Fold] = []
     with workers(machine):
         for number, (train, test) in enumerate(splits, 1):

@@ -13,6 +13,7 @@ from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
 from evokern._cli.stored import file_format
 from evokern._decisions import check_threshold, positive_class
+from evokern._estimators.importance import used_positions
 from evokern._storage import load
 from evokern._tables.cells import to_levels
 from evokern._tables.names import find_column
@@ -42,11 +43,12 @@ def run_predict(
     positive = positive_class(model, decision.positive) if decision.given else None
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
-    _point_out_new_levels(model._schema, file.frame)
-
-    X = file.frame
+    _require_used_ids(model, file)
+    X = _with_known_levels(model._schema, file)
+    _point_out_new_levels(model._schema, X)
     if model._schema.names is None:
-        X = X.set_axis(list(model._schema.labels or range(X.shape[1])), axis=1)
+        labels = model._schema.labels
+        X = X.set_axis(list(labels if set(labels) == set(range(X.shape[1])) else range(X.shape[1])), axis=1)
     if is_classifier(model):
         predicted = _classes(model, X, proba, positive, decision.cut)
     else:
@@ -74,6 +76,28 @@ def _copied_columns(file: TableFile, keep: list[str]) -> pd.DataFrame:
     kinds = zip(file.format.names, file.format.kinds, strict=True)
     ids = [name for name, kind in kinds if kind == "id" and name in present and name not in file.format.targets]
     return file.written[list(dict.fromkeys([*ids, *(present[find_column(key, present)] for key in keep)]))]
+
+
+def _require_used_ids(model: Any, file: TableFile) -> None:
+    """An id may be absent from the file, unless a formula names it."""
+    networks = [member.network for member in model._blend.members]
+    for position in used_positions([network.kernel for network in networks], networks[0].centres.statistics):
+        name = file.format.inputs[position]
+        if model._schema.kinds[position] == "id" and name not in file.written:
+            raise ValueError(f"The model needs a column that is missing from the file: {name!r}.")
+
+
+def _with_known_levels(schema: Schema, file: TableFile) -> pd.DataFrame:
+    """A model fitted in Python may know a level that a file marks gaps with, such as NA, or has True as 1."""
+    frame = file.frame.copy(deep=False)
+    for name, known in zip(file.format.inputs, schema.levels, strict=True):
+        if known and isinstance((written := file.written[name]).dtype, pd.StringDtype):
+            text, column = written.str.strip(), frame[name].astype(object)
+            column = column.mask(column.isna() & text.isin(set(known) - {""}), text)
+            if set(known) <= {"0", "1", ""}:
+                column = text.str.lower().astype(object).map({"false": "0", "true": "1"}).astype(object).fillna(column)
+            frame[name] = column
+    return frame
 
 
 def _point_out_new_levels(schema: Schema, frame: pd.DataFrame) -> None:

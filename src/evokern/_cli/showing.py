@@ -24,7 +24,8 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
     model = load(path)
     kernel, alpha = _network_in(model, row)
     if as_json:
-        write_json(describe(model) | {"kernel": str(kernel), "alpha": alpha, "relevance": _relevance(model)})
+        facts = describe(model) | {"kernel": str(kernel), "alpha": alpha, "relevance": _relevance(model)}
+        write_json(facts | ({"optimistic_score": model.leaderboard_["score"].iloc[row]} if row else {}))
     elif exact:
         print(kernel)
     else:

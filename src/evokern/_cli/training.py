@@ -25,7 +25,7 @@ class Training:
     task: Task
     kinds: dict[str, Kind]  # For the estimator: settled on the whole file, as a fold would not show a row counter.
     format: FileFormat
-    in_time_order: bool
+    times: Array | None  # Increasing, if validation is to follow time.
 
 
 def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Training:
@@ -45,16 +45,16 @@ def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Tr
         groups=None if columns.group is None else _column(file, columns.group, targets, "--group").to_numpy(object),
         target_names=targets.names,
     )
+    settled = declared | {name: kind for name, kind in kinds.items() if kind != "number"}
+    times = np.arange(len(data)) if in_time_order else None
     if columns.order_by is not None:
-        data = data.take(_chronology(_column(file, columns.order_by, targets, "--order-by")))
+        column = _column(file, columns.order_by, targets, "--order-by")
+        order = _chronology(column)
+        data, times = data.take(order), pd.factorize(column.iloc[order])[0]
+        if column.name in kinds:  # once sorted, it could pass for a row counter
+            settled[str(column.name)] = kinds[str(column.name)]
     _announce(file, targets, kinds)
-    return Training(
-        data,
-        targets.task,
-        declared | {name: kind for name, kind in kinds.items() if kind != "number"},
-        _format_for_prediction(file.format, kinds, targets),
-        in_time_order,
-    )
+    return Training(data, targets.task, settled, _format_for_prediction(file.format, kinds, targets), times)
 
 
 def _declared_kinds(columns: ColumnOptions) -> dict[str, str]:

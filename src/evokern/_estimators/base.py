@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evokern._estimators.blend import Blend
 from evokern._estimators.explaining import Explaining
-from evokern._estimators.preparation import check_groups, check_weights, merge_copies, validation_for
+from evokern._estimators.preparation import check_groups, check_weights, kept_apart, split_rows, validation_for
+from evokern._estimators.repeats import merge_copies
 from evokern._network.candidate import Ridge
 from evokern._network.methods import SOLVERS
 from evokern._network.observations import Observations
@@ -119,7 +120,9 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
         named_positions = [statistics.position(label) for label in named]
         self._report_left_out(statistics, named_positions)
 
-        merged = merge_copies(table, targets, None if groups is None else groups[kept], named_positions)
+        splits = split_rows(cv, X, y, groups, self._is_classifier)
+        apart = (labels[kept] for labels in kept_apart(cv, splits, groups, len(y)))
+        merged = merge_copies(table, targets, apart, named_positions)
         first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
         unmerged = None
         if len(first) < len(merged):
@@ -131,7 +134,7 @@ class KernelEstimator(Explaining, BaseEstimator, ABC):
             inputs=Inputs(table.take(first), statistics),  # a copy, so that the caller may change X
             targets=targets,
             weights=totals,
-            validation=validation_for(cv, X, y, groups, kept[first], self._is_classifier),
+            validation=validation_for(splits, kept[first], len(y)),
             is_classification=self._is_classifier,
             fit_intercept="mean" if intercept == "mean" else bool(intercept),
             typical_weight=float(weights.mean()),

@@ -3,7 +3,8 @@
 import math
 import sys
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +24,7 @@ from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, default_kernel
 from evokern._estimators.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
 from evokern._estimators.resuming import seeded
-from evokern._estimators.searching import Searching, undoing_failed_warm_starts
+from evokern._estimators.searching import INTERRUPTED, Searching, undoing_failed_warm_starts
 from evokern._estimators.series import SeriesSplit, is_series
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.standings import Standings
@@ -38,6 +39,7 @@ from evokern._network.scoring import Scorer
 from evokern._network.validation import Validation
 from evokern._network.work import candidate_bytes, cholesky_work
 from evokern._typing import Floats
+from evokern._warning import warn
 from evokern.search import _BY_NAME, AutoSearch, Search
 from evokern.search._polishing import polished, representative
 from evokern.search._workers import one_blas_thread, start_workers, thread_count
@@ -45,6 +47,7 @@ from evokern.search._workers import one_blas_thread, start_workers, thread_count
 # Shares of the time that is left: before the search, and after it.
 _MOST_RESERVED, _MOST_POLISHING, _MOST_PROMOTING = 0.75, 0.3, 0.35
 _CONCLUDING = 60  # factorisations' worth of work, to polish the winner or settle its ridge
+_HURRIED_SECONDS = 10
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -79,10 +82,7 @@ class EvolvedKernel(Searching):
             standings = self._rank_finalists(finalists, sample, problem, budget, max_members)
             if self.stop_reason_ == "interrupted" and rows < len(problem):
                 max_members = 1
-            finisher = Finisher(
-                problem, budget, self._ridge(), self.solver, self.n_centers, max_members, self._announce
-            )
-            standings, fits = finisher.finish(standings)
+            standings, fits = self._finish(standings, problem, budget, max_members)
             self._keep(problem, standings, fits)
         if rows < len(problem):
             self.leaderboard_["rows"] = standings.rows
@@ -166,7 +166,7 @@ class EvolvedKernel(Searching):
         if is_promoted and self.stop_reason_ != "interrupted":
             work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
             deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING)
-            with suppress(KeyboardInterrupt):  # Ctrl-C goes on to the final fit
+            with self._surviving_ctrl_c():
                 score = partial(self._score_promoted, replace(budget.resources, deadline=deadline))
                 standings = promote(standings, problem, work, budget.resources.memory, score)
         statistics, keep_alpha = problem.inputs.statistics, self._ridge() is not None
@@ -181,10 +181,35 @@ class EvolvedKernel(Searching):
         index = representative(sample, standings.results, stack)
         resources = replace(budget.resources, deadline=budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING))
         winner, scorer = standings.results[index], Scorer(sample, self._ridge(), resources.deadline)
-        # Ctrl-C goes on to the final fit.
-        with suppress(KeyboardInterrupt), closing(Crew(resources.threads)) as crew, crew.working():
+        with self._surviving_ctrl_c(), closing(Crew(resources.threads)) as crew, crew.working():
             winner = polished(winner, scorer, partial(self._score_all, resources, sample), search._allows)
         return standings.led_by(index, winner)
+
+    def _finish(
+        self, standings: Standings, problem: Problem, budget: Budget, max_members: int
+    ) -> tuple[Standings, dict[int, Fit]]:
+        """Ctrl-C before any network is fitted asks for a quick one, and a second Ctrl-C gives up."""
+        settings = self._ridge(), self.solver, self.n_centers
+        finisher = Finisher(problem, budget, *settings, max_members, self._announce, self._note_ctrl_c)
+        if self.stop_reason_ == "interrupted":
+            return finisher.finish(standings)
+        with self._surviving_ctrl_c():
+            return finisher.finish(standings)
+        deadline = min(budget.resources.deadline, time.time() + _HURRIED_SECONDS)
+        hurried = Budget.of(replace(budget.resources, deadline=deadline))
+        return replace(finisher, budget=hurried, max_members=1).finish(standings)
+
+    @contextmanager
+    def _surviving_ctrl_c(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._note_ctrl_c()
+
+    def _note_ctrl_c(self) -> None:
+        if self.stop_reason_ != "interrupted":
+            self.stop_reason_ = "interrupted"
+            warn(INTERRUPTED)
 
     def _score_promoted(self, resources: Resources, problem: Problem, batch: list[Candidate]) -> list[Result | None]:
         self._announce(f"tuning the best kernels on {len(problem):,} rows")

@@ -46,6 +46,7 @@ class Finisher:
     centres: int | None
     max_members: int
     announce: Callable[[str], None]
+    on_ctrl_c: Callable[[], None]
 
     def finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
         """The final standings, and the fits by their place in those. The leader always has one."""
@@ -110,6 +111,7 @@ class Finisher:
         except KeyboardInterrupt:
             if not fits:
                 raise
+            self.on_ctrl_c()
         return fits
 
     def _fit(self, job: _Job) -> Fit | None:

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from evokern._network.candidate import Candidate
 from evokern._network.exact import Solved
 from evokern._network.fitting import fit_network
 from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
-from evokern._network.periods import with_periods
+from evokern._network.periods import likely_periods, with_periods
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
@@ -45,7 +46,8 @@ class KernelNetwork(KernelEstimator):
         named = [label for leaf in (kernel.leaves() if kernel else ()) for label in leaf.used_columns or ()]
         problem = self._prepare(X, y, sample_weight, groups, self.cv, Conventions(), named)
         statistics = problem.inputs.statistics
-        kernel = with_periods(kernel or default_kernel(statistics), subsample(problem, MAX_EXACT_ROWS))
+        likely = partial(likely_periods, subsample(problem, MAX_EXACT_ROWS), significant_only=False)
+        kernel = with_periods(kernel or default_kernel(statistics), statistics, likely)
         self._solve(problem, Candidate(kernel._resolve(statistics), alpha, loss, transform), resources)
         if self.jitter_:
             message = (

@@ -1,21 +1,32 @@
 """From what the user passes to `fit` to the problem that the solvers see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from numbers import Integral
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn import model_selection
 
 from evokern._network.validation import Split, Validation
-from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats, Indices
 
 GROUP_FOLDS = 10
 
-# With at least this many rows for every possible combination of values, repeats are real observations.
-_ROWS_PER_CELL = 3
+# These give no meaning to which row falls in which fold.
+_ARBITRARY_FOLDS = (
+    NoneType,
+    Integral,
+    model_selection.KFold,
+    model_selection.StratifiedKFold,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedShuffleSplit,
+    model_selection.LeaveOneOut,
+    model_selection.LeavePOut,
+)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -46,46 +57,33 @@ def check_groups(groups: Any, n_rows: int) -> Indices | None:
     return codes
 
 
-def merge_copies(table: Table, targets: Floats, groups: Indices | None, also: Iterable[int] = ()) -> Indices:
-    """For each row, the merged row that it joins, numbered by first appearance.
-
-    Validating a row against its own copy rewards a kernel that merely memorises, so rows with the same inputs are
-    merged wherever one is an exact copy of another. A designed experiment, whose few settings must repeat, is left
-    as it is. `also` lists columns that a formula names although their kind leaves them out.
-    """
-    columns = sorted({*also, *(j for j, kind in enumerate(table.kinds) if kind not in LEFT_OUT)})
-    extra = [pd.factorize(strings)[0] for strings in table.strings.values()] + ([] if groups is None else [groups])
-    parts = [*(table.values[:, j] for j in columns), *extra]
-    inputs = _fingerprints(parts, len(table))
-    is_copy = pd.Index(_fingerprints([inputs, *targets.T], len(table))).duplicated()
-    if not is_copy.any():
-        return np.arange(len(table))
-    if sum(np.log(len(pd.unique(part))) for part in parts) <= np.log(len(table) / _ROWS_PER_CELL):
-        return np.arange(len(table))
-    merged = pd.factorize(inputs)[0]
-    return pd.factorize(np.where(np.isin(merged, merged[is_copy]), merged, -1 - np.arange(len(table))))[0]
-
-
-def validation_for(
-    cv: Any, X: Any, y: Array, groups: Indices | None, first_rows: Indices, classify: bool
-) -> Validation:
-    """Split the user's rows. A merged row goes where the first of its copies, listed in `first_rows`, goes."""
+def split_rows(cv: Any, X: Any, y: Array, groups: Indices | None, classify: bool) -> list[Split] | None:
+    """The folds of the user's rows, or None for leave-one-out."""
     if cv is None and groups is None:
-        return Validation(len(first_rows))
+        return None
     if isinstance(cv, str | float | bool) or (isinstance(cv, Integral) and int(cv) < 2):
         raise ValueError(f"cv must be None, a number of folds from 2 up, or a splitter; got {cv!r}.")
     if groups is not None and (cv is None or isinstance(cv, Integral)):
-        cv = GroupKFold(min(int(cv or GROUP_FOLDS), groups.max() + 1))
-    splits: Iterable[Split] = check_cv(cv, y, classifier=classify).split(X, y, groups)
-    merged = np.full(len(y), -1)
+        cv = model_selection.GroupKFold(min(int(cv or GROUP_FOLDS), groups.max() + 1))
+    return list(model_selection.check_cv(cv, y, classifier=classify).split(X, y, groups))
+
+
+def kept_apart(cv: Any, splits: list[Split] | None, groups: Indices | None, n_rows: int) -> Iterator[Indices]:
+    """Labels across which no copies may be merged: the groups, and each fold's sides if the user chose them."""
+    if groups is not None:
+        yield groups
+    if splits and not isinstance(cv, _ARBITRARY_FOLDS):
+        for train, test in splits:
+            sides = np.zeros(n_rows, dtype=np.intp)
+            sides[train], sides[test] = 1, 2
+            yield sides
+
+
+def validation_for(splits: list[Split] | None, first_rows: Indices, n_rows: int) -> Validation:
+    """A merged row goes where the first of its copies, listed in `first_rows`, goes."""
+    if splits is None:
+        return Validation(len(first_rows))
+    merged = np.full(n_rows, -1)
     merged[first_rows] = np.arange(len(first_rows))
     mapped = ((merged[train], merged[test]) for train, test in splits)
     return Validation.of(len(first_rows), ((train[train >= 0], test[test >= 0]) for train, test in mapped))
-
-
-def _fingerprints(columns: list[Array], n_rows: int) -> Array:
-    combined = np.zeros(n_rows, dtype=np.uint64)
-    for column in columns:
-        hashed = pd.util.hash_array(column + 0)  # adding 0 turns -0.0 into 0.0
-        combined = pd.util.hash_array(combined) * np.uint64(0x9E3779B97F4A7C15) + hashed
-    return combined

@@ -32,6 +32,8 @@ from evokern.search._workers import start_workers
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+INTERRUPTED = "The search was interrupted; the best networks so far are kept."
+
 
 def undoing_failed_warm_starts(fit: Method) -> Method:
     """A warm start that is refused, or fails, leaves the fitted model as it was."""
@@ -176,7 +178,7 @@ def _latest(run: Run) -> Progress:
 
 def _warn_if_cut_short(session: Session) -> None:
     if session.stop_reason == "interrupted":
-        warn("The search was interrupted; the best networks so far are kept.")
+        warn(INTERRUPTED)
     elif session.stop_reason == "time_budget" and session.run.gained_within(2):
         message = "The time budget ended while the search was still improving; more time may give a better model."
         warn(message, ConvergenceWarning)

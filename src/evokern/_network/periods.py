@@ -1,5 +1,6 @@
 """Finding the periods along which a target repeats."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from evokern._network.problem import Problem
 from evokern._typing import Array, Floats
 from evokern.kernels import Kernel, Periodic
 from evokern.kernels._inputs import Selection
+from evokern.kernels._statistics import Statistics
 
 _MIN_LEVELS = 20
 _MIN_CYCLES = 2.5
@@ -35,16 +37,17 @@ def likely_periods(problem: Problem, position: int, *, significant_only: bool = 
     return tuple(periods)
 
 
-def with_periods(kernel: Kernel, problem: Problem) -> Kernel:
-    """Set each period that the formula leaves out to the likeliest one."""
+def with_periods(kernel: Kernel, statistics: Statistics, likely: Callable[[int], tuple[float, ...]]) -> Kernel:
+    """Set each period that the formula leaves out to the first that is `likely` for its column's position."""
     if not isinstance(kernel, Periodic):
-        return kernel.with_children(*(with_periods(child, problem) for child in kernel.children))
+        children = [with_periods(child, statistics, likely) for child in kernel.children]
+        return kernel.with_children(*children) if children else kernel
     if kernel.period is not None:
         return kernel
-    resolved = kernel._resolve(problem.inputs.statistics)
-    positions = resolved._select(problem.inputs.statistics).positions
+    resolved = kernel._resolve(statistics)
+    positions = resolved._select(statistics).positions
     periods = [
-        (*likely_periods(problem, position, significant_only=False), fallback)[0]
+        (*likely(position), fallback)[0]
         for position, fallback in zip(positions, np.atleast_1d(resolved.period), strict=True)
     ]
     return replace(kernel, columns=resolved.columns, period=periods if len(periods) > 1 else periods[0])

@@ -52,9 +52,9 @@ class RawInput:
 
     @property
     def labels(self) -> tuple[str | int, ...]:
-        """A frame's column labels if some are integers, so that its columns go by position; else empty."""
+        """A frame's column labels if some are not text, so that its columns go by position; else empty."""
         labels = self.frame.columns.tolist() if self.is_frame and self.names is None else []
-        return tuple(labels) if all(isinstance(label, str | int) for label in labels) else ()
+        return tuple(label if isinstance(label, int) else str(label) for label in labels)
 
     def column(self, position: int) -> pd.Series:
         """One column, named as messages should name it, with its rows numbered from 0."""

@@ -62,7 +62,7 @@ class AutoSearch(Search):
         *,
         population_size: int = 12,
         generations: int | None = None,
-        initial: Sequence[Kernel | str] = (),
+        initial: Sequence[Kernel | str] | None = (),
         leaves: Sequence[Any] | None = None,
         operators: Sequence[str] | None = None,
         max_leaves: int = 6,
@@ -115,7 +115,7 @@ class AutoSearch(Search):
         }
 
     def _given(self, survey: Survey) -> list[Candidate]:
-        formulas = [self.initial] if isinstance(self.initial, str | Kernel) else self.initial
+        formulas = [self.initial] if isinstance(self.initial, str | Kernel) else self.initial or ()
         return [self._founder(to_terms(survey.resolve(formula)), survey) for formula in formulas]
 
     def _founder(self, terms: list[Term], survey: Survey) -> Candidate:

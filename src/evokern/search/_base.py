@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from evokern._network.candidate import Candidate, Result
+from evokern._network.periods import with_periods
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label
@@ -68,7 +69,9 @@ class Survey:
         """Check a kernel or formula against the table, and set the constants that it leaves out."""
         if not isinstance(kernel, Kernel | str):
             raise TypeError(f"Expected a kernel or its formula; got {kernel!r}.")
-        return (parse(kernel) if isinstance(kernel, str) else kernel)._resolve(self._statistics)
+        kernel, statistics = parse(kernel) if isinstance(kernel, str) else kernel, self._statistics
+        timed = with_periods(kernel, statistics, lambda position: self.periods.get(statistics.labels[position], ()))
+        return timed._resolve(statistics)
 
     def _permitted(self, candidate: Candidate) -> Candidate:
         """With the user's loss and target transform, if its own are not among those that it may use."""
@@ -101,14 +104,15 @@ class Search(BaseEstimator, ABC):
 
     @abstractmethod
     def tell(self, state: State, results: list[Result]) -> dict[str, float] | None:
-        """Take in the batch's results, in order, and return this generation's extra columns for `history_`.
-
-        None marks a preparatory batch, which is no generation and whose candidates cannot win.
-        """
+        """Take in the batch's results, in order, and return any extra columns for this generation in `history_`."""
 
     def conclude(self, state: State) -> Candidate | None:
         """The winner, which is scored once more; None takes the best score seen. It must leave the state as it is."""
         return None
+
+    def _is_preparing(self, state: State) -> bool:
+        """Whether the batch just asked for only prepares the search: it is no generation, and cannot win."""
+        return False
 
     def _check_count(self, name: str, minimum: int) -> None:
         value = getattr(self, name)

@@ -155,11 +155,12 @@ class Driver:
         results = self._score(run.pending)
         if results is None:
             return "time_budget"
-        extra = self.search.tell(run.state, results)
+        is_preparing = self.search._is_preparing(run.state)
+        extra = self.search.tell(run.state, results) or {}
         run.pending = None
         run.evaluations += len(results)
         run.work += sum(result.work for result in results)
-        if extra is None:
+        if is_preparing:
             self._fresh.clear()
             return None
         self._fresh = list({id(result): result for result in results}.values())

@@ -121,6 +121,9 @@ class TreeSearch(Search):
             state["trees"] = self._breed(state, survey, rng)
         return [Candidate(tree, state["alpha"], min_rcond=self.min_rcond) for tree in state["trees"]]
 
+    def _is_preparing(self, state: State) -> bool:
+        return bool(state["awaiting_grid"])
+
     def tell(self, state: State, results: list[Result]) -> dict[str, float] | None:
         if state["awaiting_grid"]:
             alphas: list[Any] = [winner.candidate.alpha for winner in self._grid()._family_winners(results)]

@@ -16,6 +16,7 @@ from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind
 
 FEWEST_AMOUNTS = 10  # With fewer distinct values, "3 months" and "6 months" are as good as labels.
+MULTIPLIERS = ("k", "K", "M", "B", "bn", "mn", "%", "‰")  # Beside 3k, a bare 900 is on another scale.
 SERIAL_DAY, SERIAL_ORIGIN = r"[1-6]\d{4}(?:[.,]\d+)?", "1899-12-30"  # A spreadsheet's days, from 1927 to 2091.
 COMPACT_DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 
@@ -167,6 +168,10 @@ class Converter:
         if len(text) == rows:
             values = {mark: _whole_if_written_so(each, bare, mark) for mark, each in values.items()}
         readings = _possible(text, values, self.decimal, "numbers", is_required)
+        if readings and unit in MULTIPLIERS:
+            is_bare = ~text.str.contains(unit, regex=False) & text.str.contains("[1-9]")
+            if is_bare.any():
+                cells.refuse_stray(text[is_bare], f"numbers that all end in {unit!r}")
         if readings and unit:
             self.units[text.name] = unit
             self.notes.append(f"Read column {text.name!r} as numbers, without the {unit!r}.")

@@ -97,7 +97,9 @@ def _are_axis_labels(first: Row, below: list[Row], positions: list[int]) -> bool
     if labels[0] in (0, 1) and (steps == 1).all() and "." not in first[positions[0]]:
         are_fractions = (np.abs(values - np.round(values)) > 0).any(axis=0).mean() > 0.5
         rise_too = (np.diff(values) > 0).all(axis=1).mean() > 0.2
-        return bool(are_fractions or (len(labels) > 3 and (values > 2 * len(labels)).mean() > 0.5 and not rise_too))
+        are_large = (values > 2 * len(labels)).mean() > 0.5
+        are_narrow = len(values) >= 10 and np.fmax.reduce(values, axis=None) < labels[-1]  # as bits and ratings are
+        return bool(are_fractions or (len(labels) > 3 and (are_large or are_narrow) and not rise_too))
     if are_years and np.ptp(steps) == 0 and abs(steps[0]) <= 10 and ((values < 1900) | (values > 2100)).mean() > 0.8:
         return True
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
