@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -43,6 +45,12 @@ def test_weights_are_shares_of_at_most_so_many_members(noisy_copies, most):
 def test_a_gain_within_chance_leaves_the_baselines_in_charge(noisy_copies):
     weights = stack_weights(*noisy_copies(0.1, 0.1, 0.08), 8, baselines=[True, True, False])
     assert weights == pytest.approx([0.5, 0.5, 0], abs=0.05)
+
+
+def test_a_longer_search_has_to_show_a_larger_gain(noisy_copies):
+    stack = partial(stack_weights, *noisy_copies(1, 1, 0.1, shared=0.1), 8, baselines=[True, True, False])
+    few, usual, many, endless = (stack(n_tried=count)[2] for count in (10, 100, 400, 10**6))
+    assert few == usual > many == endless > 0.5
 
 
 def test_a_clear_gain_hands_over_to_the_evolved_network(noisy_copies):

@@ -157,7 +157,7 @@ class EvolvedKernel(Searching):
         """Stack the finalists, settle the winner, promote those tuned on a subsample, and round their constants."""
         search, is_tuned = self._strategy(), finalists[0].held_out is not None
         is_promoted = is_tuned and len(sample) < len(problem)
-        weights = _stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else max_members)
+        weights = self._stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else max_members)
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)
         if is_tuned and isinstance(search, AutoSearch) and self.stop_reason_ != "interrupted":
             standings = self._choose_winner(search, standings, sample, budget)
@@ -175,9 +175,25 @@ class EvolvedKernel(Searching):
         ]
         return replace(standings, results=rounded)
 
+    def _stack(self, finalists: list[Result], sample: Problem, budget: Budget, max_members: int) -> Floats:
+        weights = np.eye(len(finalists))[0]
+        if max_members > 1 and len(finalists) > 1:
+            held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
+            if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
+                baselines = [finalists[index].candidate.is_baseline for index in known]
+                weights[0] = 0.0
+                weights[list(known)] = stack_weights(
+                    sample,
+                    list(known.values()),
+                    max_members,
+                    baselines=baselines,
+                    n_tried=self._session.run.evaluations,
+                )
+        return weights
+
     def _choose_winner(self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget) -> Standings:
         """The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size."""
-        stack = _stack(standings.results, sample, budget, search._conventions.ensemble_size)
+        stack = self._stack(standings.results, sample, budget, search._conventions.ensemble_size)
         index = representative(sample, standings.results, stack)
         resources = replace(budget.resources, deadline=budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING))
         winner, scorer = standings.results[index], Scorer(sample, self._ridge(), resources.deadline)
@@ -256,17 +272,6 @@ class EvolvedKernel(Searching):
             if hasattr(self, name):
                 setattr(network, name, getattr(self, name))
         return network
-
-
-def _stack(finalists: list[Result], sample: Problem, budget: Budget, max_members: int) -> Floats:
-    weights = np.eye(len(finalists))[0]
-    if max_members > 1 and len(finalists) > 1:
-        held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
-        if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
-            baselines = [finalists[index].candidate.is_baseline for index in known]
-            weights[0] = 0.0
-            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, baselines=baselines)
-    return weights
 
 
 def _held_out(problem: Problem, budget: Budget, result: Result) -> Floats | None:

@@ -10,7 +10,9 @@ from evokern._typing import Floats, Indices
 
 # Pulls toward equal weights, in rows' worth of the best member's squared error.
 _SHRINKAGE, _BASELINE_SHRINKAGE = 50.0, 200.0
-_CHANCE_GAIN = 2.7  # in standard errors: what a search gains on the validation rows by luck alone
+# What a search gains on the validation rows by luck alone, in standard errors. Each generation builds on the luck of
+# the last, so over this range of candidates it grows with their square root.
+_CHANCE_GAIN, _CANDIDATES = 2.7, (100, 400)
 _NEGLIGIBLE = 0.01
 
 
@@ -20,11 +22,12 @@ def stack_weights(
     max_members: int,
     rows: Indices | None = None,
     baselines: Sequence[bool] = (),
+    n_tried: int = 0,
 ) -> Floats:
     """Non-negative weights that sum to 1, of which at most `max_members` are non-zero.
 
     Evolved networks were picked for doing well on these very rows, and `baselines` were not. So the stack of all of
-    them replaces the stack of the baselines only as far as its gain is more than chance would give.
+    them replaces the stack of the baselines only as far as its gain is more than `n_tried` candidates find by chance.
     """
     rows = problem.validation.rows if rows is None else rows
     scale = np.sqrt(problem.weights[rows])[:, None] / problem.units
@@ -35,7 +38,7 @@ def stack_weights(
         plain, cautious = np.flatnonzero(baselines), np.zeros(len(held_out))
         cautious[plain] = _shrunk_stack(errors[np.ix_(plain, plain)], _BASELINE_SHRINKAGE / len(rows))
         before, after = ((np.tensordot(stack, residuals, 1) ** 2).sum(axis=1) for stack in (cautious, weights))
-        weights = cautious + _trust(before - after) * (weights - cautious)
+        weights = cautious + _trust(before - after, n_tried) * (weights - cautious)
     return _thinned(weights, errors, max_members)
 
 
@@ -43,9 +46,10 @@ def _shrunk_stack(errors: Floats, shrinkage: float) -> Floats:
     return _on_simplex(errors / max(errors.diagonal().min(), 1e-300) + shrinkage * np.eye(len(errors)))
 
 
-def _trust(gains: Floats) -> float:
+def _trust(gains: Floats, n_tried: int) -> float:
     """The James-Stein factor on a mean gain, which is 0 until that exceeds chance."""
-    chance = _CHANCE_GAIN * gains.std() / np.sqrt(len(gains))
+    effort = np.clip(n_tried, *_CANDIDATES) / _CANDIDATES[0]
+    chance = _CHANCE_GAIN * gains.std() * np.sqrt(effort / len(gains))
     return 1 - (chance / gains.mean()) ** 2 if gains.mean() > chance else 0.0
 
 
