@@ -17,6 +17,7 @@ from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.repeats import merge_copies
+from evokern._estimators.searching import INTERRUPTED
 from evokern._network.validation import Split
 from evokern._tables.names import KindOverrides
 from evokern._tables.schema import Schema
@@ -180,7 +181,7 @@ def _class_measures(
 def _fit_in_full(model: EvolvedKernel, train: Dataset) -> EvolvedKernel:
     """Ctrl-C only ends one search early, but a comparison with that search would be unfair, so it ends them all."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The search was interrupted")
+        warnings.filterwarnings("ignore", INTERRUPTED)
         warnings.filterwarnings("ignore", category=LeftOutWarning)  # a rare value may be absent from a fold
         train.fit(model)
     if model.stop_reason_ == "interrupted":

@@ -115,7 +115,7 @@ class AutoSearch(Search):
         }
 
     def _given(self, survey: Survey) -> list[Candidate]:
-        formulas = [self.initial] if isinstance(self.initial, str | Kernel) else self.initial or ()
+        formulas = [] if self.initial is None else listed(self.initial)
         return [self._founder(to_terms(survey.resolve(formula)), survey) for formula in formulas]
 
     def _founder(self, terms: list[Term], survey: Survey) -> Candidate:
