@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,11 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
+from evokern._estimators.chronology import time_splitter
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.repeats import merge_copies
 from evokern._estimators.searching import INTERRUPTED
@@ -92,14 +92,12 @@ def outer_folds(
 
 
 def _later_rows(times: Array, count: int) -> list[Split]:
-    """Each cut moves back to the first of the rows that share its time."""
-    cuts = np.searchsorted(times, times[[test[0] for _, test in TimeSeriesSplit(count).split(times)]])
-    cuts = np.unique(cuts[cuts > 0])
-    if len(cuts) < 2:
+    folds = list(time_splitter(times, count).split(times))
+    if len(folds) < 2 or any(times[train[-1]] == times[test[0]] for train, test in folds):
         raise ValueError("So many rows share a time that there are not two folds to test on.")
-    if len(cuts) < count:
-        warn(f"Rows that share a time stay together, so there are only {len(cuts)} folds.")
-    return [(np.arange(start), np.arange(start, stop)) for start, stop in pairwise([*cuts, len(times)])]
+    if len(folds) < count:
+        warn(f"Rows that share a time stay together, so there are only {len(folds)} folds.")
+    return folds
 
 
 def _whole_groups(groups: Array, count: int, seed: int) -> list[Split]:

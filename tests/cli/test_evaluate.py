@@ -101,6 +101,11 @@ def test_rows_that_tie_in_time_stay_together(evokern, houses, saved):
     assert "only 2 folds" in outcome.err
 
 
+def test_one_time_for_all_rows_is_refused(evokern, houses, saved):
+    path = saved(houses.assign(year=2020))
+    assert "share a time" in evokern.error("evaluate", path, "-t", "price", "--order-by", "year", "--drop", "year")
+
+
 def test_a_first_fold_too_short_to_validate_on_is_refused(evokern, houses, saved):
     assert "fewer --folds" in evokern.error("evaluate", saved(houses[:30]), "-t", "price", "--time-order")
 

@@ -33,6 +33,14 @@ def test_each_search_by_name(evokern, data, search, tmp_path):
     assert evokern("show", tmp_path / "m.evk", "--json").json()["generations"] == 2
 
 
+def test_the_search_validates_on_whole_later_times(evokern, houses, saved, tmp_path):
+    path = saved(houses.assign(year=[2020, 2021, 2022] * 16))
+    evokern.tiny("fit", path, *PRICE, "--order-by", "year", "-o", tmp_path / "m.evk")
+    model = load(tmp_path / "m.evk")
+    assert [(len(train), len(test)) for train, test in model.cv.split(houses)] == [(16, 16), (32, 16)]
+    assert [test[0] for test in model._problem.validation.tests] == [16, 32]
+
+
 def test_steering_and_resources_reach_the_estimator(evokern, data, tmp_path):
     steering = ("--leaf", "Gaussian", "--max-leaves", 1, "--initial", 'Linear(columns=["size"])', "--operator", "sum")
     others = ("--ensemble-size", 1, "--scoring", "neg_mean_absolute_error", "--seed", 3, "--time-budget", 600)

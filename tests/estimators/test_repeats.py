@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import KFold, PredefinedSplit, TimeSeriesSplit
+from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
+from evokern._estimators.preparation import split_rows
 from evokern.kernels import Laplace
 from evokern.search import AutoSearch
 
@@ -60,3 +61,12 @@ def test_no_target_crosses_the_folds_that_the_user_chose():
     assert problem.targets[train, 0].tolist() == list(range(10))
     assert problem.targets[test, 0].tolist() == [100, *range(12, 20)]
     assert len(validated(X, y, KFold(2))) == 18
+
+
+def test_leave_one_out_lists_no_folds_and_is_the_default():
+    rng = np.random.default_rng(0)
+    X = np.tile(rng.normal(size=(30, 2)), (2, 1))
+    y = np.sin(X[:, 0])
+    assert split_rows(LeaveOneOut(), X, y, None, classify=False) is None
+    named, default = (KernelNetworkRegressor(cv=cv).fit(X, y) for cv in (LeaveOneOut(), None))
+    np.testing.assert_array_equal(named.predict(X), default.predict(X))

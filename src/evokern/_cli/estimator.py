@@ -4,14 +4,16 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import BaseCrossValidator
 
 from evokern._cli.files import split_setting
 from evokern._cli.options import MachineOptions, SearchOptions
 from evokern._cli.training import Training
+from evokern._estimators.chronology import time_splitter
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._tables.classes import class_index
+from evokern._typing import Array
 from evokern.search import _BY_NAME, Search
 
 _TIME_FOLDS = 5
@@ -36,7 +38,7 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
         "random_state": options.seed,
         "ensemble_size": "auto" if options.ensemble_size is None else options.ensemble_size,
         "scoring": options.scoring,
-        "cv": _time_folds(len(training.data)) if training.times is not None else None,
+        "cv": _time_folds(training.times) if training.times is not None else None,
         "kinds": training.kinds or None,
         "n_jobs": machine.jobs,
         "memory_limit": machine.memory_limit,
@@ -58,10 +60,10 @@ def workers(machine: MachineOptions) -> AbstractContextManager[Any]:
     return connect(machine.scheduler)
 
 
-def _time_folds(rows: int) -> TimeSeriesSplit:
-    if rows < 2 * (_TIME_FOLDS + 1):
-        raise ValueError(f"{rows} rows are too few to validate in time order.")
-    return TimeSeriesSplit(_TIME_FOLDS)
+def _time_folds(times: Array) -> BaseCrossValidator:
+    if len(times) < 2 * (_TIME_FOLDS + 1):
+        raise ValueError(f"{len(times)} rows are too few to validate in time order.")
+    return time_splitter(times, _TIME_FOLDS)
 
 
 def _search(options: SearchOptions) -> Search | str:

@@ -59,7 +59,7 @@ def check_groups(groups: Any, n_rows: int) -> Indices | None:
 
 def split_rows(cv: Any, X: Any, y: Array, groups: Indices | None, classify: bool) -> list[Split] | None:
     """The folds of the user's rows, or None for leave-one-out."""
-    if cv is None and groups is None:
+    if groups is None and (cv is None or type(cv) is model_selection.LeaveOneOut):  # whose folds take rows^2 of memory
         return None
     if isinstance(cv, str | float | bool) or (isinstance(cv, Integral) and int(cv) < 2):
         raise ValueError(f"cv must be None, a number of folds from 2 up, or a splitter; got {cv!r}.")

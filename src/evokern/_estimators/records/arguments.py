@@ -8,6 +8,7 @@ from sklearn import model_selection
 
 from evokern import search
 from evokern._codec import Expendable, Record, Unstorable
+from evokern._estimators.chronology import WholeTimesSplit
 from evokern._estimators.records.expectations import array, mapping, one_of
 from evokern._estimators.series import SeriesSplit
 from evokern.kernels import Kernel, parse
@@ -130,5 +131,10 @@ RECORDS = (
     ),
     *map(_search_record, search._BY_NAME.values()),
     Record("SeriesSplit", SeriesSplit, {}),
+    Record(
+        "WholeTimesSplit",
+        WholeTimesSplit,
+        {"n_splits": int, "starts": array(np.signedinteger, None, where=lambda rows: np.diff(rows, prepend=0) > 0)},
+    ),
     *(_splitter_record(getattr(model_selection, name)) for name in _SPLITTERS),
 )
