@@ -16,8 +16,8 @@ from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
 from evokern._estimators.chronology import time_splitter
 from evokern._estimators.evolved_base import EvolvedKernel
+from evokern._estimators.interruption import INTERRUPTED
 from evokern._estimators.repeats import merge_copies
-from evokern._estimators.searching import INTERRUPTED
 from evokern._network.validation import Split
 from evokern._tables.names import KindOverrides
 from evokern._tables.schema import Schema

@@ -3,8 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,12 +18,13 @@ from evokern._crew import Crew
 from evokern._estimators.blend import Blend
 from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
 from evokern._estimators.finishing import Finisher, Fit
+from evokern._estimators.interruption import Interruption
 from evokern._estimators.leaderboard import leaderboard, presentable
 from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, default_kernel
 from evokern._estimators.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
 from evokern._estimators.resuming import seeded
-from evokern._estimators.searching import INTERRUPTED, Searching, undoing_failed_warm_starts
+from evokern._estimators.searching import Searching, undoing_failed_warm_starts
 from evokern._estimators.series import SeriesSplit, is_series
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.standings import Standings
@@ -39,7 +39,6 @@ from evokern._network.scoring import Scorer
 from evokern._network.validation import Validation
 from evokern._network.work import candidate_bytes, cholesky_work
 from evokern._typing import Floats
-from evokern._warning import warn
 from evokern.search import _BY_NAME, AutoSearch, Search
 from evokern.search._polishing import polished, representative
 from evokern.search._workers import one_blas_thread, start_workers, thread_count
@@ -47,7 +46,6 @@ from evokern.search._workers import one_blas_thread, start_workers, thread_count
 # Shares of the time that is left: before the search, and after it.
 _MOST_RESERVED, _MOST_POLISHING, _MOST_PROMOTING = 0.75, 0.3, 0.35
 _CONCLUDING = 60  # factorisations' worth of work, to polish the winner or settle its ridge
-_HURRIED_SECONDS = 10
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -65,25 +63,32 @@ class EvolvedKernel(Searching):
         """
         seconds, search, max_members = self._check_budget(), self._strategy(), self._ensemble_limit()
         resources = Resources(self._memory(), thread_count(self.n_jobs), time.time() + seconds)
-        self._cv = self._splitter(search, self._choose_seed(), X, groups)
+        saved = self._saved_session()
+        self._cv = self._splitter(search, self._choose_seed(saved), X, groups)
         problem = self._prepare(X, y, sample_weight, groups, self._cv, search._conventions)
         problem = replace(problem, metric=self._metric(search, problem))
         is_tuned = isinstance(search, AutoSearch)
         if is_tuned and self._cv is None and groups is None and is_series(problem):
             self._cv = SeriesSplit()
             problem = replace(problem, validation=Validation.of(len(problem), self._cv.split(problem.targets)))
-        rows = self._rows_searched_before() or search_rows(len(problem), is_tuned, seconds, resources.memory)
+        rows = self._rows_searched_before(saved) or search_rows(len(problem), is_tuned, seconds, resources.memory)
         sample = subsample(problem, rows)
         with one_blas_thread():
             budget = Budget.of(resources)
             later = self._work_after_search(problem, sample, resources, max_members)
             deadline = budget.deadline_that_leaves(later, _MOST_RESERVED if rows < len(problem) else 0.4)
-            finalists = self._search(search, sample, problem, deadline, resources.room_for(candidate_bytes(rows)))
-            standings = self._rank_finalists(finalists, sample, problem, budget, max_members)
-            if self.stop_reason_ == "interrupted" and rows < len(problem):
+            most_local = resources.room_for(candidate_bytes(rows))
+            finalists = self._search(search, sample, problem, deadline, most_local, saved)
+            interruption = Interruption(self.stop_reason_ == "interrupted")
+            standings = self._rank_finalists(finalists, sample, problem, budget, max_members, interruption)
+            if interruption.happened and rows < len(problem):
                 max_members = 1
-            standings, fits = self._finish(standings, problem, budget, max_members)
+            settings = self._ridge(), self.solver, self.n_centers
+            finisher = Finisher(problem, budget, *settings, max_members, self._announce, interruption)
+            standings, fits = finisher.finish(standings)
             self._keep(problem, standings, fits)
+        if interruption.happened:
+            self.stop_reason_ = "interrupted"
         if rows < len(problem):
             self.leaderboard_["rows"] = standings.rows
         return self
@@ -152,21 +157,27 @@ class EvolvedKernel(Searching):
         return concluding + promoting + min(max_members * one_fit, max(FINAL_WORK, one_fit))
 
     def _rank_finalists(
-        self, finalists: list[Result], sample: Problem, problem: Problem, budget: Budget, max_members: int
+        self,
+        finalists: list[Result],
+        sample: Problem,
+        problem: Problem,
+        budget: Budget,
+        max_members: int,
+        interruption: Interruption,
     ) -> Standings:
         """Stack the finalists, settle the winner, promote those tuned on a subsample, and round their constants."""
         search, is_tuned = self._strategy(), finalists[0].held_out is not None
         is_promoted = is_tuned and len(sample) < len(problem)
         weights = self._stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else max_members)
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)
-        if is_tuned and isinstance(search, AutoSearch) and self.stop_reason_ != "interrupted":
-            standings = self._choose_winner(search, standings, sample, budget)
+        if is_tuned and isinstance(search, AutoSearch) and not interruption.happened:
+            standings = self._choose_winner(search, standings, sample, budget, interruption)
             if max_members == 1 and not is_promoted:
                 standings = replace(standings, weights=np.eye(len(standings.results))[0])
-        if is_promoted and self.stop_reason_ != "interrupted":
+        if is_promoted and not interruption.happened:
             work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
             deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING)
-            with self._surviving_ctrl_c():
+            with interruption.survived():
                 score = partial(self._score_promoted, replace(budget.resources, deadline=deadline))
                 standings = promote(standings, problem, work, budget.resources.memory, score)
         statistics, keep_alpha = problem.inputs.statistics, self._ridge() is not None
@@ -191,41 +202,17 @@ class EvolvedKernel(Searching):
                 )
         return weights
 
-    def _choose_winner(self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget) -> Standings:
+    def _choose_winner(
+        self, search: AutoSearch, standings: Standings, sample: Problem, budget: Budget, interruption: Interruption
+    ) -> Standings:
         """The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size."""
         stack = self._stack(standings.results, sample, budget, search._conventions.ensemble_size)
         index = representative(sample, standings.results, stack)
         resources = replace(budget.resources, deadline=budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING))
         winner, scorer = standings.results[index], Scorer(sample, self._ridge(), resources.deadline)
-        with self._surviving_ctrl_c(), closing(Crew(resources.threads)) as crew, crew.working():
+        with interruption.survived(), closing(Crew(resources.threads)) as crew, crew.working():
             winner = polished(winner, scorer, partial(self._score_all, resources, sample), search._allows)
         return standings.led_by(index, winner)
-
-    def _finish(
-        self, standings: Standings, problem: Problem, budget: Budget, max_members: int
-    ) -> tuple[Standings, dict[int, Fit]]:
-        """Ctrl-C before any network is fitted asks for a quick one, and a second Ctrl-C gives up."""
-        settings = self._ridge(), self.solver, self.n_centers
-        finisher = Finisher(problem, budget, *settings, max_members, self._announce, self._note_ctrl_c)
-        if self.stop_reason_ == "interrupted":
-            return finisher.finish(standings)
-        with self._surviving_ctrl_c():
-            return finisher.finish(standings)
-        deadline = min(budget.resources.deadline, time.time() + _HURRIED_SECONDS)
-        hurried = Budget.of(replace(budget.resources, deadline=deadline))
-        return replace(finisher, budget=hurried, max_members=1).finish(standings)
-
-    @contextmanager
-    def _surviving_ctrl_c(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            self._note_ctrl_c()
-
-    def _note_ctrl_c(self) -> None:
-        if self.stop_reason_ != "interrupted":
-            self.stop_reason_ = "interrupted"
-            warn(INTERRUPTED)
 
     def _score_promoted(self, resources: Resources, problem: Problem, batch: list[Candidate]) -> list[Result | None]:
         self._announce(f"tuning the best kernels on {len(problem):,} rows")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from numpy.linalg import LinAlgError
 
 from evokern._estimators.budget import FINAL_WORK, Budget
+from evokern._estimators.interruption import Interruption
 from evokern._estimators.stacking import stack_weights
 from evokern._estimators.standings import Standings, affordable
 from evokern._network.candidate import Candidate, Result, Ridge
@@ -18,6 +19,8 @@ from evokern._network.fitting import fit_network, planned_work
 from evokern._network.methods import NEGLIGIBLE_WORK, Method, choose_method
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
+
+_HURRIED_SECONDS = 10
 
 
 class Fit(NamedTuple):
@@ -46,10 +49,22 @@ class Finisher:
     centres: int | None
     max_members: int
     announce: Callable[[str], None]
-    on_ctrl_c: Callable[[], None]
+    interruption: Interruption
 
     def finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
-        """The final standings, and the fits by their place in those. The leader always has one."""
+        """The final standings, and the fits by their place in those. The leader always has one.
+
+        Ctrl-C before any network is fitted asks for a quick one, and a second Ctrl-C gives up.
+        """
+        if self.interruption.happened:
+            return self._finish(standings)
+        with self.interruption.survived():
+            return self._finish(standings)
+        deadline = min(self.budget.resources.deadline, time.time() + _HURRIED_SECONDS)
+        hurried = Budget.of(replace(self.budget.resources, deadline=deadline))
+        return replace(self, budget=hurried, max_members=1)._finish(standings)
+
+    def _finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
         problem, contenders = self.problem, standings.contenders()
         reserves = standings.reserves() if standings.rows[0] < len(problem) else []
         jobs = self._plan(standings, contenders + reserves if self.max_members > 1 else [0])
@@ -111,7 +126,7 @@ class Finisher:
         except KeyboardInterrupt:
             if not fits:
                 raise
-            self.on_ctrl_c()
+            self.interruption.note()
         return fits
 
     def _fit(self, job: _Job) -> Fit | None:

@@ -18,6 +18,7 @@ from sklearn.utils import check_random_state
 from evokern._archive import FilePath
 from evokern._estimators.base import KernelEstimator
 from evokern._estimators.checkpoints import Checkpoint
+from evokern._estimators.interruption import INTERRUPTED
 from evokern._estimators.networks import default_kernel
 from evokern._estimators.progress import ProgressDisplay
 from evokern._estimators.resuming import Origin, Session, thin_history
@@ -31,8 +32,6 @@ from evokern.search._survey import survey
 from evokern.search._workers import start_workers
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-INTERRUPTED = "The search was interrupted; the best networks so far are kept."
 
 
 def undoing_failed_warm_starts(fit: Method) -> Method:
@@ -62,10 +61,9 @@ class Searching(KernelEstimator):
     verbose: int = 0
     warm_start: bool = False
 
-    def _choose_seed(self) -> int:
+    def _choose_seed(self, saved: Session | None) -> int:
         """The seed of everything random in this fit. A search that carries on keeps the one that it began with."""
-        warm, saved = self._warm_session(), self._saved_session()
-        if warm:
+        if warm := self._warm_session():
             self._seed = warm.seed
         else:
             is_generator = isinstance(self.random_state, np.random.Generator)
@@ -78,17 +76,17 @@ class Searching(KernelEstimator):
         return self._seed
 
     def _search(
-        self, search: Search, problem: Problem, whole: Problem, deadline: float, most_local: int
+        self, search: Search, problem: Problem, whole: Problem, deadline: float, most_local: int, saved: Session | None
     ) -> list[Result]:
         """The finalists on `problem`, which is all or some rows of `whole`, winner first.
 
-        `most_local` is how many candidates fit in this machine's memory at once.
+        `most_local` is how many candidates fit in this machine's memory at once, and `saved` is the checkpoint's.
         """
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of one argument, or None; got {self.callback!r}.")
         overview = survey(problem, *self._objective())
         settings = self.get_params(deep=False) | {"search_rows": len(problem)}
-        session = self._open_session(search, overview, Origin.of(whole, search, settings))
+        session = self._open_session(search, overview, Origin.of(whole, search, settings), saved)
         if session.stop_reason is None:
             scorer = Scorer(problem, self._ridge(), deadline - session.seconds)
             session.stop_reason = self._advance(session, search, overview, scorer, most_local)
@@ -97,9 +95,9 @@ class Searching(KernelEstimator):
         _warn_if_cut_short(session)
         return self._finalists_of(session.run, search, overview, problem)
 
-    def _rows_searched_before(self) -> int:
+    def _rows_searched_before(self, saved: Session | None) -> int:
         """By the search that is to carry on, whose scores hold only on the same rows; 0 if there is none."""
-        session = self._warm_session() or self._saved_session()
+        session = self._warm_session() or saved
         return int(session.origin.settings.get("search_rows", 0)) if session else 0
 
     def _warm_session(self) -> Session | None:
@@ -111,10 +109,10 @@ class Searching(KernelEstimator):
     def _foreign_checkpoint(self, difference: str) -> ValueError:
         return ValueError(f"The checkpoint {self.checkpoint} was made with {difference}; delete it or name another.")
 
-    def _open_session(self, search: Search, overview: Survey, origin: Origin) -> Session:
+    def _open_session(self, search: Search, overview: Survey, origin: Origin, saved: Session | None) -> Session:
         """The checkpoint's session if it is this call's, or else a new one, on the fitted model's run if it is warm."""
         run = Run.start(search, overview, self._seed)  # which also checks the search's settings
-        warm, saved = self._warm_session(), self._saved_session()
+        warm = self._warm_session()
         if warm and (difference := warm.origin.difference_from(origin)):
             raise ValueError(f"warm_start cannot continue a search made with {difference}; set warm_start=False.")
         if saved and (difference := saved.origin.difference_from(origin)):
