@@ -52,3 +52,14 @@ def test_classes_are_learned_from_a_mixed_table_with_gaps(kind):
     labels = np.array(["low", "middle", "high"])[np.digitize(X[:, 0], [-1, 1])]
     model = EvolvedKernelClassifier(search=kind(population_size=12, generations=4), n_jobs=1, random_state=0)
     assert model.fit(frame, labels).score(frame, labels) > 0.9
+
+
+@pytest.mark.parametrize("ensemble_size", [1, 3])
+def test_an_evolved_ridge_is_moved_off_a_pole_and_a_given_one_is_not(ensemble_size):
+    pole = -1.0001 * np.linalg.eigvalsh(np.tanh(2 * SCALED @ SCALED.T)).min()
+    ranges = {"parameter": (2, 2), "alpha": (pole, 1.0001 * pole)}
+    search = SpeciesSearch(kernels="sigmoid", ranges=ranges, generations=1)
+    model = EvolvedKernelRegressor(search=search, ensemble_size=ensemble_size, n_jobs=1, random_state=0)
+    assert np.abs(model.fit(X, Y).predict(X) - Y).mean() < 1.5
+    assert model.set_params(alpha=pole).fit(X, Y).alpha_ == pole
+    assert np.abs(model.predict(X) - Y).mean() > 100

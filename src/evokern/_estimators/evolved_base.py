@@ -32,6 +32,7 @@ from evokern._network.candidate import Candidate, Result
 from evokern._network.exact import validate
 from evokern._network.fitting import planned_work
 from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
+from evokern._network.poles import steadied
 from evokern._network.problem import Problem
 from evokern._network.resources import Resources
 from evokern._network.sampling import subsample
@@ -167,6 +168,11 @@ class EvolvedKernel(Searching):
     ) -> Standings:
         """Stack the finalists, settle the winner, promote those tuned on a subsample, and round their constants."""
         search, is_tuned = self._strategy(), finalists[0].held_out is not None
+        if search._conventions.evolves_ridge and self._ridge() is None:
+            winner, *others = finalists
+            if max_members > 1:
+                others = sorted((steadied(result, sample) for result in others), key=lambda result: result.score)
+            finalists = [steadied(winner, sample), *others]
         is_promoted = is_tuned and len(sample) < len(problem)
         weights = self._stack(finalists, sample, budget, MAX_PROMOTED if is_promoted else max_members)
         standings = Standings(finalists, [len(sample)] * len(finalists), weights)

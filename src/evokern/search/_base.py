@@ -38,6 +38,8 @@ class Conventions:
     regression_metric: Literal["rmse", "output_mse"] = "rmse"
     classification_metric: Literal["rmse", "error_rate", "output_mse"] = "rmse"
     ensemble_size: int = 1
+    # A ridge that evolves can settle on a pole of an indefinite kernel, and has to be moved off it.
+    evolves_ridge: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,7 @@ class GeneticSearch(Search):
         folds=10,
         regression_metric="output_mse",
         classification_metric="output_mse",
+        evolves_ridge=True,
     )
 
     kernels: str | Sequence[str]
