@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from evokern.kernels import Constant
 from evokern.search import AutoSearch, Candidate, Result, TreeSearch
+from evokern.search._auto.genome import Term, to_kernel
+from evokern.search._auto.variation import Breeding
 from evokern.search._driver import work_allowance
-from evokern.search._genome import Term, to_kernel
-from evokern.search._variation import Breeding
 
 
 class RandomStructures(AutoSearch):

@@ -30,10 +30,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks._results import hardware, markdown_table
 from benchmarks._timing import Row, Watch, cost, duration, fastest, gain, resident_megabytes, runnable_threads, seconds
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor, kernels
-from evokern._network.evidence import Evidence
-from evokern._network.problem import Problem
-from evokern._network.scoring import Scorer
-from evokern._network.validation import Validation
+from evokern._inference.problem import Problem
+from evokern._inference.scoring import Scorer
+from evokern._inference.tuning.evidence import Evidence
+from evokern._inference.validation import Validation
 from evokern._tables.table import Table
 from evokern.kernels import Gaussian, Kernel, Linear, Matern52, Polynomial
 from evokern.kernels._inputs import Inputs

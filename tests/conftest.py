@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
-from evokern._network import triangles
-from evokern._network.problem import Problem
-from evokern._network.validation import Validation
+from evokern._inference.problem import Problem
+from evokern._inference.validation import Validation
+from evokern._linalg import triangles
 from evokern._tables.table import Table
 from evokern.kernels import _gram
 from evokern.kernels._inputs import Inputs

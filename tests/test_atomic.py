@@ -1,6 +1,6 @@
 import pytest
 
-from evokern._atomic import atomic_write, check_writable
+from evokern._runtime.atomic import atomic_write, check_writable
 
 
 def write(path, content, interrupt=False):

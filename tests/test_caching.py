@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from evokern._caching import cached
+from evokern._runtime.caching import cached
 
 
 def test_instances_compute_side_by_side_and_only_once():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from evokern._crew import Crew, in_pieces
+from evokern._runtime.cores import Crew, in_pieces
 from evokern.kernels import Matern52, Polynomial, _gram
 
 

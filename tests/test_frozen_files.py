@@ -10,7 +10,7 @@ import pytest
 
 import evokern
 from evokern._archive import format_version
-from evokern._estimators.checkpoints import Checkpoint
+from evokern._fitting.checkpoints import Checkpoint
 
 FROZEN = Path(__file__).parent / "frozen"
 N_TRAINING = 24

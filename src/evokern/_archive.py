@@ -16,7 +16,7 @@ from typing import IO, Any, Literal, NamedTuple
 import numpy as np
 
 from evokern import __version__
-from evokern._atomic import atomic_write
+from evokern._runtime.atomic import atomic_write
 from evokern._typing import Array
 
 FilePath = str | os.PathLike[str]

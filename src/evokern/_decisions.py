@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.metrics import average_precision_score
 
-from evokern._estimators.blend import Blend
+from evokern._model.blend import Blend
 from evokern._tables.classes import positive_index
 from evokern._typing import Floats, Indices
 

@@ -14,15 +14,15 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from evokern._decisions import binary_measures
 from evokern._estimators.base import LeftOutWarning
-from evokern._estimators.chronology import time_splitter
 from evokern._estimators.evolved_base import EvolvedKernel
-from evokern._estimators.interruption import INTERRUPTED
-from evokern._estimators.repeats import merge_copies
-from evokern._network.validation import Split
+from evokern._fitting.chronology import time_splitter
+from evokern._fitting.interruption import INTERRUPTED
+from evokern._fitting.repeats import merge_copies
+from evokern._inference.validation import Split
+from evokern._runtime.warning import warn
 from evokern._tables.names import KindOverrides
 from evokern._tables.schema import Schema
 from evokern._typing import Array, Floats, Indices
-from evokern._warning import warn
 from evokern.kernels import Gaussian, Kernel, Linear, Polynomial
 from evokern.search import Candidate, Result, Search, Survey
 from evokern.search._base import State

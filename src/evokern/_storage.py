@@ -12,20 +12,20 @@ from evokern import _archive
 from evokern._codec import Expectation, Expendable, Record, Unstorable, decode, encode
 from evokern._estimators import records
 from evokern._estimators.base import KernelEstimator
-from evokern._estimators.blend import Blend
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
-from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.records.arguments import ARGUMENTS, arguments_of
 from evokern._estimators.records.expectations import Count, Flag, array, each, mapping, not_negative, strings
 from evokern._estimators.records.networks import same_columns, suits
 from evokern._estimators.records.searches import STOP_REASON
-from evokern._estimators.resuming import Session
-from evokern._network.candidate import Candidate
-from evokern._network.problem import Problem
+from evokern._fitting.metrics import metric_for
+from evokern._fitting.resuming import Session
+from evokern._inference.candidate import Candidate
+from evokern._inference.problem import Problem
+from evokern._model.blend import Blend
+from evokern._runtime.warning import warn
 from evokern._tables.schema import Schema
-from evokern._warning import warn
 from evokern.kernels import Kernel
 
 # Fitted attributes. A file names each without its underscores at either end.

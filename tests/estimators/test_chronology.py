@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import TimeSeriesSplit
 
-from evokern._estimators.chronology import time_splitter
+from evokern._fitting.chronology import time_splitter
 
 
 def first_test_rows(splitter, n_rows):

@@ -6,8 +6,8 @@ from scipy.special import softmax
 from sklearn.exceptions import NotFittedError
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, load, save
-from evokern._estimators.effects import effect_of
-from evokern._estimators.importance import column_shares
+from evokern._explaining.effects import effect_of
+from evokern._explaining.importance import column_shares
 from evokern.search import AutoSearch
 
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_
 
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern import search as searches
-from evokern._estimators.metrics import metric_for
+from evokern._fitting.metrics import metric_for
 from evokern.kernels import Gaussian, Linear, Periodic
 
 X = np.random.default_rng(0).normal(size=(48, 3))

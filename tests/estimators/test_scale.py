@@ -14,10 +14,11 @@ from evokern import (
     load,
     save,
 )
-from evokern._estimators import budget, evolved_base, promotion
-from evokern._network import approximate
-from evokern._network.resources import Resources
-from evokern._network.work import candidate_bytes
+from evokern._estimators import evolved_base
+from evokern._fitting import budget, promotion
+from evokern._inference.solvers import approximate
+from evokern._inference.work import candidate_bytes
+from evokern._runtime.resources import Resources
 from evokern.search import AutoSearch, TreeSearch
 
 X, y = make_friedman1(2700, 5, noise=1.0, random_state=0)

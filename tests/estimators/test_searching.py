@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
 from evokern import EvolvedKernelRegressor, _archive, load, save
-from evokern._estimators import checkpoints, resuming
-from evokern._estimators.checkpoints import Checkpoint
-from evokern._network.scoring import Scorer
+from evokern._fitting import checkpoints, resuming
+from evokern._fitting.checkpoints import Checkpoint
+from evokern._inference.scoring import Scorer
 from evokern.search import AutoSearch, LinearCombinationSearch, ProductSearch, SpeciesSearch, SumSearch, TreeSearch
 
 X = np.random.default_rng(0).normal(size=(30, 3))

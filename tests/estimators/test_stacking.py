@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from evokern._estimators.stacking import _on_simplex, stack_weights
-from evokern._network.problem import Problem
-from evokern._network.validation import Validation
+from evokern._fitting.stacking import _on_simplex, stack_weights
+from evokern._inference.problem import Problem
+from evokern._inference.validation import Validation
 
 N = 400
 

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from evokern import kernels as k
-from evokern.kernels._loops import compiled
+from evokern.kernels._leaves.loops import compiled
 
 X = np.random.default_rng(0).normal(size=(30, 2))
 GAUSSIAN = k.Gaussian(width=1)

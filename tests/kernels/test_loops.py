@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from evokern.kernels import _loops
+from evokern.kernels._leaves import loops as _loops
 
 TINY = np.logspace(-18, 0, 200)
 VALUES = np.concatenate([np.linspace(-220, 700, 2001), TINY, -TINY, [0.0, 800.0, np.inf, np.nan]])

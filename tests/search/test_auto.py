@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor
-from evokern._estimators.series import SeriesSplit
-from evokern._network.candidate import Candidate
+from evokern._fitting.series import SeriesSplit
+from evokern._inference.candidate import Candidate
 from evokern.kernels import Gaussian, Laplace, Linear, Matern52, Periodic, Product, Sum, Tanimoto, exp, rank
 from evokern.search import AutoSearch
-from evokern.search._genome import Term, to_kernel, to_terms
+from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._leaders import structure
 
 

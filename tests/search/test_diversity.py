@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evokern.kernels import Gaussian, Linear, Polynomial, Product, Sigmoid, Sum, exp
-from evokern.search._diversity import Shapes, adapted_factor, bin_shares, entropy, shared_errors
+from evokern.search._papers.diversity import Shapes, adapted_factor, bin_shares, entropy, shared_errors
 
 G, L, P, S = Gaussian(width=1.0), Linear(), Polynomial(degree=3), Sigmoid()
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from evokern._network.candidate import Candidate, Result
+from evokern._inference.candidate import Candidate, Result
 from evokern._tables.table import Table
 from evokern.kernels import Exp, Gaussian, InverseMultiquadric, Laplace, Leaf, Linear, Periodic, Polynomial, Sigmoid
 from evokern.kernels._statistics import Statistics
 from evokern.search._base import Survey
-from evokern.search._composite import LinearCombinationSearch, ProductSearch, SumSearch
-from evokern.search._genetic import ELEMENTARY
-from evokern.search._grid import GridSearch
-from evokern.search._species import SpeciesSearch
-from evokern.search._tree import TreeSearch
-from evokern.search._tree_variation import mutate
+from evokern.search._papers.composite import LinearCombinationSearch, ProductSearch, SumSearch
+from evokern.search._papers.genetic import ELEMENTARY
+from evokern.search._papers.grid import GridSearch
+from evokern.search._papers.species import SpeciesSearch
+from evokern.search._papers.tree import TreeSearch
+from evokern.search._papers.tree_variation import mutate
 
 NAMES = tuple("abcdef")
 X = np.random.default_rng(0).random((20, 6))

@@ -1,10 +1,10 @@
 import numpy as np
 
-from evokern._network.candidate import Candidate, Result
-from evokern._network.scoring import Scorer
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.scoring import Scorer
 from evokern.kernels import Gaussian, Laplace, Linear
-from evokern.search._polishing import polished, representative
-from evokern.search._pruning import pruned
+from evokern.search._auto.polishing import polished, representative
+from evokern.search._auto.pruning import pruned
 
 
 def polish(problem, kernel, allows=lambda candidate: True, deadline=np.inf):

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 
 from evokern.kernels import Gaussian, exp
-from evokern.search._tree_variation import crossover, graft, placed_nodes, prune
+from evokern.search._papers.tree_variation import crossover, graft, placed_nodes, prune
 
 A, B, C, D, E = (Gaussian(width=float(width)) for width in range(1, 6))
 

@@ -9,9 +9,9 @@ from sklearn.model_selection import BaseCrossValidator
 from evokern._cli.files import split_setting
 from evokern._cli.options import MachineOptions, SearchOptions
 from evokern._cli.training import Training
-from evokern._estimators.chronology import time_splitter
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
+from evokern._fitting.chronology import time_splitter
 from evokern._tables.classes import class_index
 from evokern._typing import Array
 from evokern.search import _BY_NAME, Search

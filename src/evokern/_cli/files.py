@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from evokern._atomic import check_writable
 from evokern._cli.messages import tell
 from evokern._cli.options import FileOptions
+from evokern._runtime.atomic import check_writable
 from evokern._tables.file_format import FileFormat, ReadOptions
 from evokern._tables.kinds import lookalikes
 from evokern._tables.reading import TableFile, read_file

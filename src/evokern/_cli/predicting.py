@@ -13,7 +13,7 @@ from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
 from evokern._cli.stored import file_format
 from evokern._decisions import check_threshold, positive_class
-from evokern._estimators.importance import used_positions
+from evokern._explaining.importance import used_positions
 from evokern._storage import load
 from evokern._tables.cells import to_levels
 from evokern._tables.names import find_column

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from evokern._atomic import atomic_write
 from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
 from evokern._cli.options import DecisionOptions
 from evokern._decisions import positive_class
 from evokern._report.page import render_report
+from evokern._runtime.atomic import atomic_write
 from evokern._storage import load
 
 

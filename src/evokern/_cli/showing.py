@@ -12,7 +12,7 @@ from evokern._cli.stored import file_format
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._storage import load
 from evokern.kernels import Kernel, parse
-from evokern.kernels._outline import outline, summands
+from evokern.kernels._text.outline import outline, summands
 from evokern.search._driver import ENDINGS
 
 _BAR_LENGTH = 24

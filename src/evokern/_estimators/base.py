@@ -11,20 +11,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evokern._estimators.blend import Blend
 from evokern._estimators.explaining import Explaining
-from evokern._estimators.preparation import check_groups, check_weights, kept_apart, split_rows, validation_for
-from evokern._estimators.repeats import merge_copies
-from evokern._network.candidate import Ridge
-from evokern._network.methods import SOLVERS
-from evokern._network.observations import Observations
-from evokern._network.problem import Problem
-from evokern._network.resources import memory_in_bytes
+from evokern._fitting.preparation import check_groups, check_weights, kept_apart, split_rows, validation_for
+from evokern._fitting.repeats import merge_copies
+from evokern._inference.candidate import Ridge
+from evokern._inference.observations import Observations
+from evokern._inference.problem import Problem
+from evokern._inference.solvers.methods import SOLVERS
+from evokern._model.blend import Blend
+from evokern._runtime.resources import memory_in_bytes
+from evokern._runtime.warning import warn
 from evokern._tables.names import first_few
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats
-from evokern._warning import warn
 from evokern.kernels._columns import Label
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Scaling, Statistics

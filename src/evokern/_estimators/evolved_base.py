@@ -14,34 +14,34 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
-from evokern._crew import Crew
-from evokern._estimators.blend import Blend
-from evokern._estimators.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
-from evokern._estimators.finishing import Finisher, Fit
-from evokern._estimators.interruption import Interruption
-from evokern._estimators.leaderboard import leaderboard, presentable
-from evokern._estimators.metrics import metric_for
 from evokern._estimators.networks import KernelNetwork, default_kernel
-from evokern._estimators.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
-from evokern._estimators.resuming import seeded
 from evokern._estimators.searching import Searching, undoing_failed_warm_starts
-from evokern._estimators.series import SeriesSplit, is_series
-from evokern._estimators.stacking import stack_weights
-from evokern._estimators.standings import Standings
-from evokern._network.candidate import Candidate, Result
-from evokern._network.exact import validate
-from evokern._network.fitting import planned_work
-from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
-from evokern._network.poles import steadied
-from evokern._network.problem import Problem
-from evokern._network.resources import Resources
-from evokern._network.sampling import subsample
-from evokern._network.scoring import Scorer
-from evokern._network.validation import Validation
-from evokern._network.work import candidate_bytes, cholesky_work
+from evokern._fitting.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
+from evokern._fitting.finishing import Finisher, Fit
+from evokern._fitting.interruption import Interruption
+from evokern._fitting.leaderboard import leaderboard, presentable
+from evokern._fitting.metrics import metric_for
+from evokern._fitting.promotion import MAX_PROMOTED, RUNGS, promote, tuning_work
+from evokern._fitting.resuming import seeded
+from evokern._fitting.series import SeriesSplit, is_series
+from evokern._fitting.stacking import stack_weights
+from evokern._fitting.standings import Standings
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.poles import steadied
+from evokern._inference.problem import Problem
+from evokern._inference.sampling import subsample
+from evokern._inference.scoring import Scorer
+from evokern._inference.solvers.exact import validate
+from evokern._inference.solvers.fitting import planned_work
+from evokern._inference.solvers.methods import MAX_EXACT_ROWS, Method, choose_method
+from evokern._inference.validation import Validation
+from evokern._inference.work import candidate_bytes, cholesky_work
+from evokern._model.blend import Blend
+from evokern._runtime.cores import Crew
+from evokern._runtime.resources import Resources
 from evokern._typing import Floats
 from evokern.search import _BY_NAME, AutoSearch, Search
-from evokern.search._polishing import polished, representative
+from evokern.search._auto.polishing import polished, representative
 from evokern.search._workers import one_blas_thread, start_workers, thread_count
 
 # Shares of the time that is left: before the search, and after it.

@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from evokern._estimators.blend import Blend
-from evokern._estimators.importance import importances
-from evokern._estimators.terms import Terms
+from evokern._explaining.importance import importances
+from evokern._explaining.terms import Terms
+from evokern._model.blend import Blend
 from evokern._tables.table import Table
 from evokern._typing import Floats
 

@@ -10,17 +10,17 @@ from numpy.linalg import LinAlgError
 from scipy.linalg import LinAlgWarning
 
 from evokern._estimators.base import KernelEstimator
-from evokern._estimators.blend import Blend
 from evokern._estimators.tasks import Classifier, Regressor
-from evokern._network.candidate import Candidate
-from evokern._network.exact import Solved
-from evokern._network.fitting import fit_network
-from evokern._network.methods import MAX_EXACT_ROWS, Method, choose_method
-from evokern._network.periods import likely_periods, with_periods
-from evokern._network.problem import Problem
-from evokern._network.resources import Resources
-from evokern._network.sampling import subsample
-from evokern._warning import warn
+from evokern._inference.candidate import Candidate
+from evokern._inference.periods import likely_periods, with_periods
+from evokern._inference.problem import Problem
+from evokern._inference.sampling import subsample
+from evokern._inference.solvers.exact import Solved
+from evokern._inference.solvers.fitting import fit_network
+from evokern._inference.solvers.methods import MAX_EXACT_ROWS, Method, choose_method
+from evokern._model.blend import Blend
+from evokern._runtime.resources import Resources
+from evokern._runtime.warning import warn
 from evokern.kernels import Kernel, Matern52, Positional, Spectrum, parse
 from evokern.kernels._statistics import Statistics
 from evokern.search._base import Conventions

@@ -17,15 +17,15 @@ from sklearn.utils import check_random_state
 
 from evokern._archive import FilePath
 from evokern._estimators.base import KernelEstimator
-from evokern._estimators.checkpoints import Checkpoint
-from evokern._estimators.interruption import INTERRUPTED
 from evokern._estimators.networks import default_kernel
-from evokern._estimators.progress import ProgressDisplay
-from evokern._estimators.resuming import Origin, Session, thin_history
-from evokern._network.candidate import Candidate, Result
-from evokern._network.problem import Problem
-from evokern._network.scoring import Scorer
-from evokern._warning import warn
+from evokern._fitting.checkpoints import Checkpoint
+from evokern._fitting.interruption import INTERRUPTED
+from evokern._fitting.progress import ProgressDisplay
+from evokern._fitting.resuming import Origin, Session, thin_history
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.problem import Problem
+from evokern._inference.scoring import Scorer
+from evokern._runtime.warning import warn
 from evokern.search import Progress, Search, Survey
 from evokern.search._driver import Driver, Run, StopReason
 from evokern.search._survey import survey

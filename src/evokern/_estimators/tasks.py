@@ -10,7 +10,7 @@ from sklearn.utils import Tags, assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from evokern._estimators.base import KernelEstimator, check_choice
-from evokern._network.targets import TRANSFORMS
+from evokern._inference.targets import TRANSFORMS
 from evokern._typing import Array, Floats
 
 LOSSES = ("squared", "squared_hinge")

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evokern import plots
-from evokern._estimators.terms import Terms
+from evokern._explaining.terms import Terms
 from evokern.plots._effects import draw_effect
 from evokern.plots._search import diversity_columns
 from evokern.plots._style import BLUE, GREY, INK, ORANGE, column_names, prepared

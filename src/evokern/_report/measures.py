@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from evokern._decisions import binary_measures, confusion, decisions, positive_class
-from evokern._estimators.blend import Blend
+from evokern._model.blend import Blend
 
 
 class Measure(NamedTuple):

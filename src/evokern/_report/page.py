@@ -10,11 +10,11 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from evokern import __version__, plots
-from evokern._estimators.terms import Terms
+from evokern._explaining.terms import Terms
 from evokern._report import figures
 from evokern._report.measures import classification_measures, number, percent, regression_measures
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels._outline import outline
+from evokern.kernels._text.outline import outline
 from evokern.plots._style import column_names, target_names
 from evokern.search._driver import ENDINGS
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from evokern._runtime.warning import warn
 from evokern._tables.cells import MISSING
 from evokern._tables.file_format import FileFormat, ReadOptions
 from evokern._tables.files import formats
@@ -17,7 +18,6 @@ from evokern._tables.files.source import decode, read_bytes
 from evokern._tables.names import KindOverrides, resolve_kinds
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Kind
-from evokern._warning import warn
 
 SET_DECIMAL = "may have a decimal mark or a thousands separator. Set decimal= (--decimal) to '.' or ','."
 SET_DAYFIRST = "may have the day or the month first. Set dayfirst=True or False (--day-first or --month-first)."

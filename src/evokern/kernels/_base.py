@@ -107,13 +107,13 @@ class Kernel(ABC):
 
     def describe(self) -> list[str]:
         """Each of `terms` in plain words, such as "a smooth effect of cement and water together"."""
-        from evokern.kernels._sentences import ColumnFacts, sentence
+        from evokern.kernels._text.sentences import ColumnFacts, sentence
 
         return [sentence(term, ColumnFacts()) for term in self.terms()]
 
     def to_latex(self, digits: int = 3) -> str:
         """The formula for LaTeX's math mode, rounded, and with long lists cut short."""
-        from evokern.kernels._latex import latex
+        from evokern.kernels._text.latex import latex
 
         if digits < 1:
             raise ValueError(f"digits must be at least 1; got {digits!r}.")
@@ -158,7 +158,7 @@ class Kernel(ABC):
         return self.__mul__(other)
 
     def __format__(self, spec: str) -> str:
-        from evokern.kernels._formatting import formula
+        from evokern.kernels._text.formatting import formula
 
         return formula(self, spec)
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from evokern.kernels._additive import Additive
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Column, Ranked, label_of
-from evokern.kernels._dot import Linear, Polynomial
 from evokern.kernels._leaf import Leaf
+from evokern.kernels._leaves.additive import Additive
+from evokern.kernels._leaves.dot import Linear, Polynomial
+from evokern.kernels._leaves.radial import Gaussian, Laplace
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
-from evokern.kernels._radial import Gaussian, Laplace
 
 Factors = tuple[Kernel, ...]
 Terms = dict[Factors, float]  # the coefficient of each product; the empty product is the constant

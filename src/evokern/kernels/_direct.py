@@ -10,13 +10,13 @@ from evokern._tables import cells
 from evokern._tables.table import Kind, Table
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Ranked, label_of
-from evokern.kernels._discrete import Overlap
 from evokern.kernels._gram import cross_gram
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf
-from evokern.kernels._periodic import Periodic
+from evokern.kernels._leaves.discrete import Overlap
+from evokern.kernels._leaves.periodic import Periodic
+from evokern.kernels._leaves.strings import Positional, Spectrum
 from evokern.kernels._statistics import Statistics
-from evokern.kernels._strings import Positional, Spectrum
 
 _NUMBERS = "biufm"  # kinds of dtype, with durations
 _USE_A_NETWORK = "which is learned from training rows; fit a KernelNetworkRegressor or KernelNetworkClassifier"

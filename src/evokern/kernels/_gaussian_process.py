@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.gaussian_process import kernels as gp
 
 from evokern._typing import Floats
-from evokern.kernels._additive import Additive
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import Ranked
-from evokern.kernels._dot import Linear, Polynomial
 from evokern.kernels._leaf import Leaf
+from evokern.kernels._leaves.additive import Additive
+from evokern.kernels._leaves.dot import Linear, Polynomial
+from evokern.kernels._leaves.periodic import Periodic
+from evokern.kernels._leaves.radial import Gaussian, InverseMultiquadric, Laplace, Matern32, Matern52
 from evokern.kernels._operators import Constant, Product, Scale, Shift, Sum
-from evokern.kernels._periodic import Periodic
-from evokern.kernels._radial import Gaussian, InverseMultiquadric, Laplace, Matern32, Matern52
 
 _SMOOTHNESS: dict[type[Leaf], float] = {Laplace: 0.5, Matern32: 1.5, Matern52: 2.5}
 _EXPORTED = (Gaussian, *_SMOOTHNESS, InverseMultiquadric, Linear, Polynomial, Periodic, Additive)

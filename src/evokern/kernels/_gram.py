@@ -10,7 +10,7 @@ from math import isqrt
 
 import numpy as np
 
-from evokern._crew import in_pieces
+from evokern._runtime.cores import in_pieces
 from evokern._typing import Floats
 from evokern.kernels._base import Kernel
 from evokern.kernels._inputs import Inputs

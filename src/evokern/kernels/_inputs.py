@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from evokern._caching import cached
+from evokern._runtime.caching import cached
 from evokern._tables.table import Table
 from evokern._typing import Array, Floats, Indices
 from evokern.kernels._columns import Column, Ranked, label_of

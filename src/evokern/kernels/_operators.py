@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels import _loops
 from evokern.kernels._base import (
     Constants,
     Evaluator,
@@ -19,6 +18,7 @@ from evokern.kernels._base import (
     tile_shape,
 )
 from evokern.kernels._inputs import Inputs
+from evokern.kernels._leaves import loops
 from evokern.kernels._statistics import Statistics
 
 
@@ -219,5 +219,5 @@ class _ExpTiles(Evaluator):
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         exponent, inner = self.inner.trace(rows, columns)
         tile = np.empty(exponent.shape)
-        _loops.exp(exponent.ravel(), tile.ravel())
+        loops.exp(exponent.ravel(), tile.ravel())
         return tile, lambda weights: inner(weights * tile)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from evokern._caching import cached
+from evokern._runtime.caching import cached
 from evokern._tables.table import Kind, Table
 from evokern._typing import Array, Floats
 from evokern.kernels._columns import Label

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.base import is_classifier
 
-from evokern._estimators.effects import effect_of
-from evokern._estimators.terms import Terms
+from evokern._explaining.effects import effect_of
+from evokern._explaining.terms import Terms
 from evokern._tables.cells import from_days
 from evokern._tables.table import STRINGS
 from evokern._typing import Array, Floats

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from evokern.kernels._sentences import column_name
+from evokern.kernels._text.sentences import column_name
 
 BLUE, ORANGE, GREY, PALE, INK = "#2563a8", "#d9730d", "#8a94a1", "#e8f0f9", "#1d2733"
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evokern.kernels import Constant, Exp, Kernel, Leaf, Product, Scale, Shift, Sum
 from evokern.kernels._columns import Ranked, label_of
-from evokern.kernels._sentences import column_name
+from evokern.kernels._text.sentences import column_name
 from evokern.plots._style import BLUE, GREY, INK, PALE, plain, prepared
 
 _TIMES = "\N{MULTIPLICATION SIGN}"

@@ -1,13 +1,13 @@
 """Search strategies. Pass one as `search=` to change its settings, or subclass `Search` to write your own."""
 
-from evokern._network.candidate import Candidate, Result
-from evokern.search._auto import AutoSearch
+from evokern._inference.candidate import Candidate, Result
+from evokern.search._auto.strategy import AutoSearch
 from evokern.search._base import Search, Survey
-from evokern.search._composite import LinearCombinationSearch, ProductSearch, SumSearch
 from evokern.search._driver import Progress
-from evokern.search._grid import GridSearch
-from evokern.search._species import SpeciesSearch
-from evokern.search._tree import TreeSearch
+from evokern.search._papers.composite import LinearCombinationSearch, ProductSearch, SumSearch
+from evokern.search._papers.grid import GridSearch
+from evokern.search._papers.species import SpeciesSearch
+from evokern.search._papers.tree import TreeSearch
 
 __all__ = [
     "AutoSearch",

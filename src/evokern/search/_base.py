@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from evokern._network.candidate import Candidate, Result
-from evokern._network.periods import with_periods
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.periods import with_periods
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label

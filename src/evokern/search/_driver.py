@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evokern._network.candidate import Candidate, Result
-from evokern._network.work import pair_cost
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.work import pair_cost
 from evokern.kernels import Kernel
 from evokern.search._base import Search, State, Survey
 from evokern.search._leaders import updated_leaders

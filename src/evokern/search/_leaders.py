@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 
-from evokern._network.candidate import Candidate, Result
+from evokern._inference.candidate import Candidate, Result
 from evokern.kernels import Kernel, Leaf, Periodic, Scale
 
 MAX_LEADERS, MAX_BASELINES = 48, 24

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evokern._network.periods import likely_periods
-from evokern._network.problem import Problem
-from evokern._network.targets import skewness
+from evokern._inference.periods import likely_periods
+from evokern._inference.problem import Problem
+from evokern._inference.targets import skewness
 from evokern._tables.table import LEFT_OUT, ORDERED, STRINGS
 from evokern._typing import Floats
 from evokern.search._base import Survey

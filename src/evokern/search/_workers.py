@@ -17,9 +17,9 @@ import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-from evokern._crew import Crew
-from evokern._network.candidate import Candidate, Result
-from evokern._network.scoring import Scorer
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.scoring import Scorer
+from evokern._runtime.cores import Crew
 
 # A candidate quicker than this spends most of its time in Python, and threads would only queue for the GIL.
 _SECONDS_WORTH_A_THREAD = 1.5e-3

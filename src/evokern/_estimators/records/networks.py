@@ -5,7 +5,6 @@ from typing import Any, get_args
 import numpy as np
 
 from evokern._codec import Record
-from evokern._estimators.blend import Blend, Member
 from evokern._estimators.records.expectations import (
     Count,
     Flag,
@@ -20,12 +19,13 @@ from evokern._estimators.records.expectations import (
     positive,
     strings,
 )
-from evokern._network.calibration import Calibration
-from evokern._network.network import Network
-from evokern._network.observations import Observations
-from evokern._network.problem import Problem
-from evokern._network.targets import TargetMap
-from evokern._network.validation import Validation
+from evokern._inference.calibration import Calibration
+from evokern._inference.network import Network
+from evokern._inference.observations import Observations
+from evokern._inference.problem import Problem
+from evokern._inference.targets import TargetMap
+from evokern._inference.validation import Validation
+from evokern._model.blend import Blend, Member
 from evokern._tables.schema import Schema
 from evokern._tables.table import STRINGS, Kind, Table
 from evokern.kernels import Kernel

@@ -19,10 +19,10 @@ from evokern._estimators.records.expectations import (
     one_of,
     optional,
 )
-from evokern._estimators.resuming import Origin, Session
 from evokern._estimators.tasks import LOSSES
-from evokern._network.candidate import Candidate, Result
-from evokern._network.targets import TRANSFORMS
+from evokern._fitting.resuming import Origin, Session
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.targets import TRANSFORMS
 from evokern.kernels import Kernel
 from evokern.search._driver import Run, StopReason
 

@@ -1,0 +1,1 @@
+"""One network on one table: likelihoods, noise, solvers, validation and tuning."""

@@ -1,0 +1,132 @@
+"""The training data as the solvers see it, and how predictions on it are judged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from evokern._inference.calibration import Calibration, class_codes
+from evokern._inference.observations import Observations
+from evokern._inference.targets import TargetMap, moments
+from evokern._inference.validation import Validation
+from evokern._runtime.caching import cached
+from evokern._typing import Floats, Indices
+from evokern.kernels._inputs import Inputs
+
+Response = TargetMap | Calibration
+
+# (predictions, targets, weights) -> error, where lower is better. For classes, the first two are shares that sum to 1.
+Metric = Callable[[Floats, Floats, Floats], float]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`targets` is (rows, targets) in the user's units, or (rows, classes) with each row's share of each class.
+
+    `metric` is a function, or one of the names that `Conventions` describes, or "mse" in the targets' own units.
+    `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds a regression's
+    rows from before that.
+    """
+
+    inputs: Inputs
+    targets: Floats
+    weights: Floats
+    validation: Validation
+    is_classification: bool = False
+    fit_intercept: bool | Literal["mean"] = True
+    metric: str | Metric = "rmse"
+    typical_weight: float = 1.0
+    unmerged: Observations | None = None
+    _maps: dict[str | None, TargetMap] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def intercept(self) -> bool:
+        return self.fit_intercept is True
+
+    def subset(self, rows: Indices) -> "Problem":
+        """Some of the rows, in increasing order."""
+        inputs, validation = self.inputs.take(rows), self.validation.restrict(rows)
+        return replace(
+            self,
+            inputs=inputs,
+            targets=self.targets[rows],
+            weights=self.weights[rows],
+            validation=validation,
+            unmerged=self.unmerged and self.unmerged.of(rows),
+        )
+
+    def observations(self, rows: Indices) -> Observations:
+        if self.unmerged:
+            return self.unmerged.of(rows)
+        return Observations(np.arange(len(rows)), self.targets[rows], self.weights[rows])
+
+    def encoded(self, transform: str | None) -> Floats:
+        """What the network's outputs are fitted to."""
+        if not self.is_classification:
+            return self._target_map(transform).encode(self.targets)
+        return class_codes(self.targets)
+
+    def response(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> Response:
+        """The map from outputs to predictions, calibrated on held-out outputs."""
+        rows = self.validation.rows if rows is None else rows
+        if self.is_classification:
+            return Calibration.learn(
+                outputs, self.targets[rows], self.weights[rows], temperature_only=not self.intercept
+            )
+        return self._target_map(transform).calibrated(outputs, self.targets[rows], self.weights[rows])
+
+    def predictions(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> Floats:
+        return self.response(outputs, transform, rows).predict(outputs)
+
+    def error_of_outputs(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> float:
+        """The metric on held-out outputs, by default those of the validation rows. Infinite if any is not finite."""
+        rows = self.validation.rows if rows is None else rows
+        if not np.isfinite(outputs).all():
+            return np.inf
+        if self.is_classification and self.metric == "output_mse":
+            return _mean_square((outputs - class_codes(self.targets[rows])) / 2, self.weights[rows])
+        if self.is_classification and self.metric == "error_rate" and not self.intercept:
+            # A temperature cannot change the winning class, so calibration is skipped.
+            return self.error(outputs * [-1, 1] if outputs.shape[1] == 1 else outputs, rows)
+        return self.error(self.predictions(outputs, transform, rows), rows)
+
+    def error(self, predictions: Floats, rows: Indices | None = None) -> float:
+        rows = self.validation.rows if rows is None else rows
+        targets, weights = self.targets[rows], self.weights[rows]
+        if callable(self.metric):
+            error = self.metric(predictions, targets, weights)
+        elif self.metric == "error_rate":
+            error = weights @ (1 - targets[np.arange(len(rows)), predictions.argmax(axis=1)]) / weights.sum()
+        else:
+            error = _mean_square((predictions - targets) / (1.0 if self.metric == "mse" else self.units), weights)
+            error = np.sqrt(error) if self.metric == "rmse" else error
+        return float(error) if np.isfinite(error) else np.inf
+
+    @cached
+    def units(self) -> Floats:
+        """What makes errors on different targets comparable."""
+        return np.ones(self.targets.shape[1]) if self.is_classification else moments(self.targets, self.weights)[1]
+
+    @cached
+    def distinct(self) -> tuple[Inputs, Indices]:
+        """The distinct rows of inputs, and each row's place among them."""
+        table = self.inputs.table
+        strings = [np.unique(column, return_inverse=True)[1] for column in table.strings.values()]
+        bits = np.column_stack([table.values, *strings]).view(np.int64)  # so that one gap equals another
+        _, first, places = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+        order = np.argsort(first)  # as in the table, so that a fold in one piece stays nearly so
+        return self.inputs.take(first[order]), np.argsort(order)[places.ravel()]
+
+    def _target_map(self, transform: str | None) -> TargetMap:
+        if transform not in self._maps:
+            centred = self.fit_intercept is not False
+            self._maps[transform] = TargetMap.learn(self.targets, self.weights, transform, centred=centred)
+        return self._maps[transform]
+
+
+def _mean_square(residuals: Floats, weights: Floats) -> float:
+    return float((weights @ residuals**2).mean() / weights.sum())

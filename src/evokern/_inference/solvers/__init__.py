@@ -1,0 +1,1 @@
+"""The ways to solve for a network's weights, and the choice among them."""

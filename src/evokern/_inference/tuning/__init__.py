@@ -1,0 +1,1 @@
+"""Setting a kernel's constants by gradient."""

@@ -1,0 +1,1 @@
+"""LAPACK, triangles and the inverses of kernel systems."""

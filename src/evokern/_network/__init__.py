@@ -1,1 +1,0 @@
-"""One regularization network: factorise, score, tune and predict."""

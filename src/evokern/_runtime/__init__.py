@@ -1,0 +1,1 @@
+"""Threads, memory, caches, whole-or-nothing writes and warnings."""

@@ -1,0 +1,1 @@
+"""The built-in leaves, and the compiled loops behind them."""

@@ -1,0 +1,1 @@
+"""A kernel as a formula, as LaTeX and in words."""

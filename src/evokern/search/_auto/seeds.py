@@ -1,0 +1,90 @@
+"""The first generation of the default search: structures that are strong on most tables, and those the data hint at."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from evokern.kernels import Leaf, Positional, Spectrum
+from evokern.search._auto import palette as leaves
+from evokern.search._auto.genome import Term
+from evokern.search._auto.palette import Palette
+
+RAW, RANKED = False, True
+
+# Sums of leaves over every column. Smooth plus rough comes first: it is the best single structure on most tables.
+GENERAL: list[list[tuple[Leaf, bool]]] = [
+    [(leaves.GAUSSIAN, RAW), (leaves.STEPS, RANKED)],
+    [(leaves.MATERN52, RAW)],
+    [(leaves.MATERN32, RANKED), (leaves.ADDITIVE, RAW)],
+    [(leaves.GAUSSIAN, RAW)],
+    [(leaves.STEPS, RANKED)],
+    [(leaves.GAUSSIAN, RANKED), (leaves.ADDITIVE_STEPS, RANKED)],
+    [(leaves.LINEAR, RAW), (leaves.LAPLACE, RANKED)],
+    [(leaves.LAPLACE, RAW)],
+    [(leaves.HEAVY_TAILED, RANKED), (leaves.STEPS, RAW)],
+    [(leaves.CUBIC, RAW)],
+    [(leaves.LINEAR, RANKED)],
+]
+
+# Each leaf applies to the text or sequence columns that suit it.
+STRINGS: list[list[Leaf]] = [
+    [Positional(order=3), Spectrum(order=1, words=True)],
+    [Spectrum(order=3)],
+    [Positional(order=1), Spectrum(order=4)],
+    [Positional(order=5), Spectrum(order=1, words=True), Spectrum(order=5)],
+    [Positional(order=2), Spectrum(order=2)],
+]
+
+MAX_SEEDED_PERIODS, MAX_SEEDED_STRINGS = 3, 2
+
+
+def seeds(palette: Palette) -> Iterator[list[Term]]:
+    """Most promising first, so that a small population or a short budget gets the best of them."""
+    general = [
+        [Term(1 / len(recipe), (palette.make(template, ranked=ranked),)) for template, ranked in recipe]
+        for recipe in GENERAL
+        if all(template in palette.suitable for template, _ in recipe)
+    ]
+    smooth = general[min(1, len(general) - 1)] if general else []
+    cycles, strings = _cycles(palette), [terms for recipe in STRINGS if (terms := _string_terms(palette, recipe))]
+    special = [
+        _with_cycles(palette, cycles, smooth, strings[0] if strings else []),
+        ([*terms, *smooth] for terms in strings),
+        _with_the_rest(palette, smooth),
+    ]
+    yield from filter(None, chain.from_iterable(zip_longest(*special, general)))
+
+
+def _string_terms(palette: Palette, recipe: list[Leaf]) -> list[Term]:
+    """A leaf for each column, so that each gets a weight; but one for all of many, to keep the formula short."""
+    terms = []
+    for template in recipe:
+        labels = palette.suitable.get(template, [])
+        is_shared = isinstance(template, Spectrum) and len(labels) > MAX_SEEDED_STRINGS
+        groups = [labels] if is_shared else [[label] for label in labels[:MAX_SEEDED_STRINGS]]
+        terms += [Term(1.0, (palette.make(template, group),)) for group in groups]
+    return terms
+
+
+def _cycles(palette: Palette) -> list[Leaf]:
+    labels = palette.suitable.get(leaves.PERIODIC, [])
+    found = [(label, period) for label in labels for period in palette.survey.periods[label]][:MAX_SEEDED_PERIODS]
+    return [palette.make(replace(leaves.PERIODIC, period=period), [label]) for label, period in found]
+
+
+def _with_cycles(palette: Palette, cycles: list[Leaf], smooth: list[Term], strings: list[Term]) -> Iterator[list[Term]]:
+    if cycles:
+        yield [*smooth, *strings[:MAX_SEEDED_STRINGS], *(Term(0.2, (cycle,)) for cycle in cycles)]
+    trend = [Term(0.5, (palette.make(leaves.LINEAR),))] if leaves.LINEAR in palette.suitable else []
+    for cycle in cycles[:2]:
+        # A cycle whose shape drifts, on top of a trend.
+        yield [*trend, *smooth, Term(0.2, (cycle, *(smooth[0].factors if smooth else ())))]
+
+
+def _with_the_rest(palette: Palette, smooth: list[Term]) -> Iterator[list[Term]]:
+    """Fingerprints, and whatever leaves the user brought."""
+    for template in palette.suitable:
+        if template == leaves.TANIMOTO or template not in leaves.DEFAULT_TEMPLATES:
+            term = Term(1.0, (palette.make(template),))
+            covers_all = len(palette.suitable[template]) == len(palette.survey.columns)
+            yield [term] if covers_all else [term, *smooth]
