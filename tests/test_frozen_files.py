@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import ChainMap
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def test_every_format_version_has_frozen_files():
 @every("*/*.evk")
 def test_a_model_predicts_as_it_did(path):
     model, X = evokern.load(path), table_beside(path).iloc[N_TRAINING:, :-2]
-    for method, expected in json.loads(path.with_name("expected.json").read_text())[path.stem].items():
+    recorded = ChainMap(*(json.loads(file.read_text()) for file in path.parent.glob("*.json")))
+    for method, expected in recorded[path.stem].items():
         np.testing.assert_allclose(getattr(model, method)(X), expected, rtol=1e-6, atol=1e-9)
 
 

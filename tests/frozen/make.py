@@ -1,6 +1,6 @@
 """Write the frozen files of the present format version, which every later release must open.
 
-Run this once, when a format version is first released. The folder of a released version is never written again.
+Run this when a format version is first released. It writes only the files that are missing.
 """
 
 import json
@@ -42,33 +42,47 @@ def models() -> dict:
     auto = AutoSearch(population_size=3, generations=2, tuning_steps=2)
     tree = TreeSearch(population_size=4, generations=2, fitness_sharing=True)
     shared = {"random_state": 0, "n_jobs": 1}
+    small = {"n_centers": 8, "kinds": {"note": "constant", "bases": "id"}}
     return {
         "network_regressor": evokern.KernelNetworkRegressor(EVERY_KIND, cv=TimeSeriesSplit(3), target_transform="log"),
         "network_classifier": evokern.KernelNetworkClassifier(loss="squared_hinge", class_weight={"low": 2.0}),
         "evolved_regressor": evokern.EvolvedKernelRegressor(search=auto, **shared),
         "evolved_classifier": evokern.EvolvedKernelClassifier(search=tree, cv=KFold(3), scoring="f1_macro", **shared),
+        "blended_classifier": evokern.EvolvedKernelClassifier(
+            search=auto, loss="squared_hinge", ensemble_size=2, **shared
+        ),
+        "cg_regressor": evokern.KernelNetworkRegressor(target_transform="shifted_log", solver="cg", **small),
+        "nystrom_regressor_of_two": evokern.KernelNetworkRegressor(scaling="minmax", fit_intercept="mean", **small),
+        "cg_classifier_of_two": evokern.KernelNetworkClassifier(solver="cg", **small),
+        "nystrom_classifier": evokern.KernelNetworkClassifier(loss="squared_hinge", fit_intercept=False, **small),
     }
+
+
+def targets(name: str, training: pd.DataFrame) -> pd.DataFrame | pd.Series:
+    if "classifier" in name:
+        return training["grade"] == "mid" if name.endswith("of_two") else training["grade"]
+    return training[["amount", "dose"]] if name.endswith("of_two") else training["amount"]
 
 
 def main() -> None:
     folder = Path(__file__).parent / f"version_{format_version()}"
-    folder.mkdir(exist_ok=True)
-    table().to_csv(folder / "table.csv", index=False)
+    if not folder.exists():
+        folder.mkdir()
+        table().to_csv(folder / "table.csv", index=False)
     frame = pd.read_csv(folder / "table.csv")
     training, X = frame[:N_TRAINING], frame.iloc[:, :-2]
 
-    expected = {}
     for name, model in models().items():
-        model.fit(X[:N_TRAINING], training["grade" if "classifier" in name else "amount"])
-        evokern.save(model, folder / f"{name}.evk")
-        methods = ["predict_proba"] if "classifier" in name else ["predict", "predict_interval"]
-        expected[name] = {method: getattr(model, method)(X[N_TRAINING:]).tolist() for method in methods}
-    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+        if not (path := folder / f"{name}.evk").exists():
+            evokern.save(model.fit(X[:N_TRAINING], targets(name, training)), path)
+            methods = ["predict_proba"] if "classifier" in name else ["predict", "predict_interval"]
+            expected = {method: getattr(model, method)(X[N_TRAINING:]).tolist() for method in methods}
+            path.with_suffix(".json").write_text(json.dumps({name: expected}) + "\n")
 
     for kind in (AutoSearch, SpeciesSearch, TreeSearch):
-        (path := folder / f"{kind.__name__}.checkpoint").unlink(missing_ok=True)
-        model = evokern.EvolvedKernelRegressor(search=kind(population_size=4, generations=1), random_state=0, n_jobs=1)
-        model.set_params(checkpoint=path).fit(training[["dose", "age"]], training["amount"])
+        if not (path := folder / f"{kind.__name__}.checkpoint").exists():
+            model = evokern.EvolvedKernelRegressor(search=kind(population_size=4, generations=1), random_state=0)
+            model.set_params(checkpoint=path, n_jobs=1).fit(training[["dose", "age"]], training["amount"])
 
 
 if __name__ == "__main__":
