@@ -5,8 +5,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from evokern import _archive
-from evokern._archive import Document, read, write
+from evokern._storage import archive
+from evokern._storage.archive import Document, read, write
 
 DOCUMENT = Document({"text": "Zürich \ud800", "n": [1, 0.1]}, [np.arange(6.0).reshape(2, 3).T, np.array(["é", "bc"])])
 
@@ -96,7 +96,7 @@ def test_a_newer_file_is_refused(path):
 
 def test_an_older_file_goes_through_each_later_migration(path, monkeypatch):
     steps = [lambda old: Document([old.content["n"]], []), lambda old: Document([*old.content, "last"], [])]
-    monkeypatch.setattr(_archive, "MIGRATIONS", [*_archive.MIGRATIONS, *steps])
+    monkeypatch.setattr(archive, "MIGRATIONS", [*archive.MIGRATIONS, *steps])
     assert read(path, "model").content == [[1, 0.1], "last"]
     write(path, "model", DOCUMENT)
     assert read(path, "model").content == DOCUMENT.content
@@ -105,7 +105,7 @@ def test_an_older_file_goes_through_each_later_migration(path, monkeypatch):
 @pytest.mark.parametrize("limit", ["MAX_UNPACKED_BYTES", "MAX_JSON_BYTES"])
 def test_the_size_limit_holds_for_reading_and_writing(path, monkeypatch, limit):
     before = path.read_bytes()
-    monkeypatch.setattr(_archive, limit, 50)
+    monkeypatch.setattr(archive, limit, 50)
     with pytest.raises(ValueError, match=r"Cannot load .* would unpack to \d+ bytes, and the limit is 50"):
         read(path, "model")
     with pytest.raises(ValueError, match=r"Cannot save .* the limit is 50"):

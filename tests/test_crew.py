@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from evokern._runtime.cores import Crew, in_pieces
+from evokern._runtime.cores import CorePool, in_pieces
 from evokern.kernels import Matern52, Polynomial, _gram
 
 
 @pytest.fixture
-def crew():
-    with closing(Crew(2)) as crew, crew.working():
-        yield crew
+def cores():
+    with closing(CorePool(2)) as cores, cores.working():
+        yield cores
 
 
 def on_two_threads(function):
@@ -29,22 +29,22 @@ def on_two_threads(function):
     return in_pieces(run, range(8))
 
 
-def test_an_idle_core_helps_again_and_again_and_the_order_is_kept(crew):
+def test_an_idle_core_helps_again_and_again_and_the_order_is_kept(cores):
     for _ in range(3):
         assert on_two_threads(lambda piece: piece**2) == [piece**2 for piece in range(8)]
 
 
-def test_nobody_helps_while_every_core_is_busy(crew):
-    with crew.working():
+def test_nobody_helps_while_every_core_is_busy(cores):
+    with cores.working():
         assert set(in_pieces(lambda piece: threading.get_ident(), range(100))) == {threading.get_ident()}
 
 
-def test_helpers_follow_the_callers_handling_of_overflow(crew):
+def test_helpers_follow_the_callers_handling_of_overflow(cores):
     with np.errstate(over="raise"):
         assert set(on_two_threads(lambda piece: np.geterr()["over"])) == {"raise"}
 
 
-def test_a_helpers_error_reaches_the_caller_and_frees_its_seat(crew):
+def test_a_helpers_error_reaches_the_caller_and_frees_its_seat(cores):
     caller = threading.get_ident()
     with pytest.raises(ZeroDivisionError):
         on_two_threads(lambda piece: 1 / (threading.get_ident() == caller))
@@ -60,7 +60,7 @@ def test_gram_matrices_and_gradients_are_the_same_to_the_last_bit(inputs_of):
         gram = np.triu(_gram.upper_gram(kernel, inputs))
         return gram, _gram.contract(kernel, inputs, weights), _gram.sensitivities(kernel, inputs, weights[0])
 
-    with closing(Crew(3)) as crew, crew.working():
+    with closing(CorePool(3)) as cores, cores.working():
         shared = results()
     for helped, alone in zip(shared, results(), strict=True):
         assert_array_equal(helped, alone)

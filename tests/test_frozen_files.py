@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import evokern
-from evokern._archive import format_version
-from evokern._fitting.checkpoints import Checkpoint
+from evokern._storage.archive import format_version
+from evokern._storage.checkpoints import Checkpoint
 
 FROZEN = Path(__file__).parent / "frozen"
 N_TRAINING = 24

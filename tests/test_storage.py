@@ -15,13 +15,13 @@ from evokern import (
     EvolvedKernelRegressor,
     KernelNetworkClassifier,
     KernelNetworkRegressor,
-    _archive,
     load,
     save,
 )
-from evokern._codec import decode, encode
-from evokern._estimators.records.arguments import _SPLITTERS
-from evokern._storage import RECORDS
+from evokern._estimators.saving import RECORDS
+from evokern._storage import archive
+from evokern._storage.codec import decode, encode
+from evokern._storage.records.arguments import _SPLITTERS
 from evokern._tables.table import Table
 from evokern.kernels import Gaussian, Laplace, Leaf, rank
 from evokern.kernels._leaf import LEAF_TYPES
@@ -87,14 +87,16 @@ def assert_same(found, given, where="model"):
 
 
 def test_every_fitted_attribute_is_stored(fitted, reloaded):
-    """A new attribute needs a line in `_storage`."""
+    """A new attribute needs a line in `_storage.records.models`."""
     assert_same(reloaded(fitted), fitted)
 
 
 @pytest.mark.parametrize("record", [record for record in RECORDS if not record.build], ids=lambda record: record.name)
 def test_every_field_of_a_record_is_stored(record):
-    """A new field needs a line in `_estimators.records`."""
-    assert set(record.fields) == {field.name for field in dataclasses.fields(record.type) if field.init}
+    """A new field needs a line in `_storage.records`."""
+    assert set(map(record.attribute, record.fields)) == {
+        field.name for field in dataclasses.fields(record.type) if field.init
+    }
 
 
 def test_predictions_are_identical(fitted, reloaded):
@@ -109,7 +111,8 @@ def test_predictions_are_identical(fitted, reloaded):
 def test_rows_are_stored_once_and_no_module_is_named(fitted):
     outputs(fitted)  # fills the caches
     content, arrays = encode(fitted, RECORDS)[0]
-    assert sum(array.shape == X.shape and np.isnan(array).any() for array in arrays) == 1  # only X has a gap
+    orders = 2 if fitted.solver_ == "cg" else 1  # whose centres are the rows, shuffled
+    assert sum(array.shape == X.shape and np.isnan(array).any() for array in arrays) == orders  # only X has a gap
     assert not any(array.shape == (len(X), len(X)) for array in arrays)
     assert "evokern." not in str(content)
 
@@ -177,10 +180,10 @@ def test_functions_are_dropped_with_one_warning(reloaded):
 
 def test_the_file_format_is_kept_until_a_refit(reloaded):
     model = KernelNetworkRegressor().fit(X, Y)
-    model._file_format = {"names": ["a"], "decimal": ",", "dayfirst": None}
+    model._model = dataclasses.replace(model._model, file_format={"names": ["a"], "decimal": ",", "dayfirst": None})
     loaded = reloaded(model)
-    assert loaded._file_format == model._file_format
-    assert not hasattr(reloaded(loaded.fit(X, Y)), "_file_format")
+    assert loaded._model.file_format == model._model.file_format
+    assert reloaded(loaded.fit(X, Y))._model.file_format is None
 
 
 @dataclass(frozen=True, repr=False)
@@ -240,7 +243,7 @@ def test_a_wrong_shape_type_or_index_is_refused(document, tmp_path, record, fiel
     node = node.get("tuple", [node])[0]
     arrays.append(change(arrays[node["array"]]))
     node["array"] = len(arrays) - 1
-    _archive.write(tmp_path / "m.evk", "model", _archive.Document(content, arrays))
+    archive.write(tmp_path / "m.evk", "model", archive.Document(content, arrays))
     with pytest.raises(ValueError, match=rf"m\.evk: it is truncated or damaged .*its {record}"):
         load(tmp_path / "m.evk")
 
@@ -248,6 +251,6 @@ def test_a_wrong_shape_type_or_index_is_refused(document, tmp_path, record, fiel
 def test_a_column_name_that_is_not_text_is_refused(document, tmp_path):
     content = copy.deepcopy(document.content)
     content["records"][-1]["fields"]["feature_names_in"]["objects"][0] = []
-    _archive.write(tmp_path / "m.evk", "model", document._replace(content=content))
+    archive.write(tmp_path / "m.evk", "model", document._replace(content=content))
     with pytest.raises(ValueError, match=r"damaged .*feature_names_in"):
         load(tmp_path / "m.evk")

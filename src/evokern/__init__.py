@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
     from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
-    from evokern._storage import load, save
+    from evokern._estimators.saving import load, save
     from evokern._tables.reading import read_table
 
 __version__ = "0.1.0"
@@ -27,9 +27,9 @@ _HOMES = {
     "EvolvedKernelRegressor": "_estimators.evolved",
     "KernelNetworkClassifier": "_estimators.networks",
     "KernelNetworkRegressor": "_estimators.networks",
-    "load": "_storage",
+    "load": "_estimators.saving",
     "read_table": "_tables.reading",
-    "save": "_storage",
+    "save": "_estimators.saving",
 }
 
 

@@ -21,13 +21,13 @@ def positive_class(model: Any, label: object) -> int:
     """The position in a fitted model's `classes_` of the class that a threshold applies to."""
     if not is_classifier(model):
         raise ValueError("A positive class and a threshold need two classes, and this model is a regression.")
-    return positive_index(model.classes_, None if label is None else str(label), model._blend.actual.sum(axis=0))
+    return positive_index(model.classes_, None if label is None else str(label), model._model.blend.actual.sum(axis=0))
 
 
 def decisions(model: Any, positive: object, threshold: float) -> Indices:
     """The class that each row is given out of sample."""
     check_threshold(threshold)
-    probabilities = model._blend.predicted
+    probabilities = model._model.blend.predicted
     if len(model.classes_) > 2 and positive is None and threshold == 0.5:
         return probabilities.argmax(axis=1)
     index = positive_class(model, positive)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evokern import load
-from evokern._fitting.progress import ProgressDisplay
+from evokern._fitting.searching.progress import ProgressDisplay
 from evokern.kernels import Gaussian, Linear, parse
 
 PRICE = ("--target", "price", "--drop", "band")

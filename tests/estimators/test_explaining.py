@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, load, save
 from evokern._explaining.effects import effect_of
 from evokern._explaining.importance import column_shares
+from evokern._explaining.terms import Terms
 from evokern.search import AutoSearch
 
 RNG = np.random.default_rng(0)
@@ -109,7 +110,7 @@ def test_evolved_model_splits_its_best_network():
 def test_band_of_a_straight_line_is_that_of_least_squares():
     noisy = X["b"].to_numpy() + np.random.default_rng(3).normal(size=len(X))
     fitted = KernelNetworkRegressor("Linear(['b'])", alpha=1e-3).fit(X, noisy)
-    found = effect_of(fitted._terms(), 0, 1, fitted._blend)
+    found = effect_of(Terms.of(fitted._model), 0, 1, fitted._model.blend)
     (slope, _), covariance = np.polyfit(X["b"], noisy, 1, cov=True)
     np.testing.assert_allclose(found.mean[:, 0], slope * (found.grid - X["b"].mean()), atol=1e-3)
     expected = np.sqrt(covariance[0, 0]) * np.abs(found.grid - X["b"].mean())

@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
-from evokern._fitting.preparation import split_rows
+from evokern._fitting.folds import split_rows
 from evokern.kernels import Laplace
 from evokern.search import AutoSearch
 

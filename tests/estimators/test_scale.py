@@ -1,5 +1,7 @@
 """The estimators past the exact solver and past the search's rows, with both limits lowered to stay quick."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +16,8 @@ from evokern import (
     load,
     save,
 )
-from evokern._estimators import evolved_base
-from evokern._fitting import budget, promotion
+from evokern._fitting import assembling, budget
+from evokern._fitting.selection import promotion
 from evokern._inference.solvers import approximate
 from evokern._inference.work import candidate_bytes
 from evokern._runtime.resources import Resources
@@ -31,7 +33,7 @@ def _low_limits(monkeypatch):
     monkeypatch.setattr(budget, "TUNED_SEARCH_ROWS", 120)
     monkeypatch.setattr(budget, "PLAIN_SEARCH_ROWS", 150)
     monkeypatch.setattr(promotion, "RUNGS", ((200, 2, 0.5), (300, 1, 1.0)))
-    monkeypatch.setattr(evolved_base, "MAX_EXACT_ROWS", 250)
+    monkeypatch.setattr(assembling, "Exact", SimpleNamespace(most_rows=250))
     monkeypatch.setattr(approximate, "OBSERVED_CENTRES", 100)
 
 
@@ -60,7 +62,7 @@ def test_a_search_on_a_subsample_ends_in_a_fit_on_all_rows(solver, tmp_path):
 
     save(model, tmp_path / "model.evk")
     loaded = load(tmp_path / "model.evk")
-    assert (loaded.solver_, len(loaded._problem)) == (solver, 250)
+    assert (loaded.solver_, len(loaded._model.problem)) == (solver, 250)
     np.testing.assert_array_equal(loaded.predict_interval(new), model.predict_interval(new))
     np.testing.assert_array_equal(loaded.get_network(0).predict(new), best.predict(new))
 

@@ -11,10 +11,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
-from evokern import EvolvedKernelRegressor, _archive, load, save
-from evokern._fitting import checkpoints, resuming
-from evokern._fitting.checkpoints import Checkpoint
+from evokern import EvolvedKernelRegressor, load, save
+from evokern._fitting.searching import resuming
 from evokern._inference.scoring import Scorer
+from evokern._storage import archive, checkpoints
+from evokern._storage.checkpoints import Checkpoint
 from evokern.search import AutoSearch, LinearCombinationSearch, ProductSearch, SpeciesSearch, SumSearch, TreeSearch
 
 X = np.random.default_rng(0).normal(size=(30, 3))
@@ -168,7 +169,7 @@ def test_a_full_disk_warns_once_and_the_search_goes_on(path, monkeypatch):
     def write(*arguments):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(_archive, "write", write)
+    monkeypatch.setattr(archive, "write", write)
     with pytest.warns(UserWarning, match="could not be updated: No space") as caught:
         model = regressor(3, checkpoint=path).fit(X, Y)
     assert (len(caught), len(model.history_)) == (1, 3)

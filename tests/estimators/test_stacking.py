@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from evokern._fitting.stacking import _on_simplex, stack_weights
+from evokern._fitting.selection.stacking import _on_simplex, stack_weights
 from evokern._inference.problem import Problem
 from evokern._inference.validation import Validation
 

@@ -3,7 +3,6 @@
 import tracemalloc
 import warnings
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import count
 
 import numpy as np
@@ -24,7 +23,9 @@ from evokern import (
     save,
 )
 from evokern import kernels as k
-from evokern.search import AutoSearch
+from evokern._fitting.selection import finalists
+from evokern._inference.solvers.exact import Exact
+from evokern.search import AutoSearch, SpeciesSearch
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(60, 3)), RNG.normal(size=(200, 3))
@@ -217,7 +218,7 @@ def test_a_time_series_is_scored_only_on_its_future():
     splitter, scoring = TimeSeriesSplit(3), make_scorer(mean_squared_error, greater_is_better=False)
     model = EvolvedKernelRegressor(**TINY, cv=splitter, scoring=scoring, target_transform=None).fit(X, Y)
     scored_rows = np.concatenate([test for _, test in splitter.split(X)])
-    assert_array_equal(model._blend.actual[:, 0], Y[scored_rows])
+    assert_array_equal(model._model.blend.actual[:, 0], Y[scored_rows])
 
     alphas = np.logspace(-4, 2, 13)
     errors = [
@@ -408,20 +409,38 @@ def test_a_seed_without_a_period_takes_it_from_the_data():
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "call"),
-    [("evolved_base", "polished", 1), ("finishing", "fit_network", 1), ("finishing", "fit_network", 2)],
+    ("owner", "name", "call"), [(AutoSearch, "_polished", 1), (Exact, "fit", 1), (Exact, "fit", 2)]
 )
-def test_ctrl_c_after_the_search_keeps_a_model_and_says_so(monkeypatch, module, name, call):
-    module = import_module(f"evokern._estimators.{module}")
-    original, calls = getattr(module, name), count(1)
+def test_ctrl_c_after_the_search_keeps_a_model_and_says_so(monkeypatch, owner, name, call):
+    original, calls = getattr(owner, name), count(1)
 
     def interrupted(*arguments):
         if next(calls) == call:
             raise KeyboardInterrupt
         return original(*arguments)
 
-    monkeypatch.setattr(module, name, interrupted)
+    monkeypatch.setattr(owner, name, interrupted)
     with pytest.warns(UserWarning, match="interrupted"):
         model = clone(EvolvedKernelRegressor(**TINY)).fit(X, Y)
     assert model.stop_reason_ == "interrupted"
     assert model.score(NEW, TRUTH) > 0.5
+
+
+def test_ctrl_c_while_the_ridge_is_moved_off_a_pole_keeps_a_model(monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(finalists, "away_from_poles", interrupted)
+    search = SpeciesSearch(population_size=6, generations=1)
+    with pytest.warns(UserWarning, match="interrupted"):
+        model = EvolvedKernelRegressor(search=search, n_jobs=1, random_state=0).fit(X, Y)
+    assert model.stop_reason_ == "interrupted"
+    assert np.isfinite(model.predict(NEW)).all()
+
+
+@pytest.mark.parametrize("model", [KernelNetworkRegressor(), EvolvedKernelRegressor(**TINY)], ids=["given", "evolved"])
+def test_a_refit_that_fails_leaves_the_model_as_it_was(model):
+    before = model.fit(X, Y).predict(NEW)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X[:, :2], Y * np.nan)
+    assert_array_equal(model.predict(NEW), before)

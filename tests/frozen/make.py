@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import evokern
-from evokern._archive import format_version
+from evokern._storage.archive import format_version
 from evokern.search import AutoSearch, SpeciesSearch, TreeSearch
 
 EVERY_KIND = (

@@ -13,16 +13,16 @@ from evokern._inference.candidate import Candidate
 from evokern._inference.problem import Problem
 from evokern._inference.sampling import holdout
 from evokern._inference.solvers import conjugate, nystrom, tiles
-from evokern._inference.solvers.exact import fit_exactly
-from evokern._inference.solvers.fitting import fit_network
-from evokern._inference.solvers.methods import Method
+from evokern._inference.solvers.conjugate import ConjugateGradients
+from evokern._inference.solvers.exact import Exact, fit_exactly
+from evokern._inference.solvers.nystrom import Nystrom
 from evokern._inference.validation import Validation
 from evokern._runtime.resources import Resources
 from evokern.kernels import Gaussian, Laplace, Linear, Multiquadric
 
 ROWS = 300
 ROUGH = Laplace(width=2.0)
-CG, NYSTROM = Method("cg", 40), Method("nystrom", 60)
+CG, NYSTROM = ConjugateGradients(40), Nystrom(60)
 
 
 @pytest.fixture(autouse=True)
@@ -56,12 +56,12 @@ def test_tiles_multiply_as_the_whole_matrix_does(problem, capacity, dtype, toler
 def test_conjugate_gradients_reach_the_exact_solution(problem, monkeypatch, intercept, alpha):
     monkeypatch.setattr(conjugate, "TOLERANCE", 1e-6)
     problem, candidate = replace(problem, fit_intercept=intercept), Candidate(ROUGH, alpha)
-    solved = fit_network(problem, candidate, CG, Resources())
+    solved = CG.fit(problem, candidate, Resources())
     np.testing.assert_allclose(outputs(solved, problem), outputs(fit_exactly(problem, candidate), problem), atol=1e-4)
 
 
 def test_held_out_outputs_come_from_a_fit_without_those_rows(problem):
-    solved, (train, test) = fit_network(problem, Candidate(ROUGH, 0.1), CG, Resources()), holdout(problem)
+    solved, (train, test) = CG.fit(problem, Candidate(ROUGH, 0.1), Resources()), holdout(problem)
     direct = fit_exactly(problem.subset(np.sort(train)), Candidate(ROUGH, 0.1))
     expected = direct.response.predict(outputs(direct, problem)[test])
     np.testing.assert_allclose(solved.response.predict(solved.held_out.outputs), expected, atol=0.03)
@@ -71,7 +71,7 @@ def test_held_out_outputs_come_from_a_fit_without_those_rows(problem):
 @pytest.mark.parametrize("intercept", [True, False])
 def test_nystrom_equals_scikit_learn_on_the_same_centres(problem, intercept):
     problem, X = replace(problem, fit_intercept=intercept), problem.inputs.table.values
-    solved = fit_network(problem, Candidate(Gaussian(width=1.0), 0.1), NYSTROM, Resources())
+    solved = NYSTROM.fit(problem, Candidate(Gaussian(width=1.0), 0.1), Resources())
     features = Nystroem(gamma=0.5, n_components=60).fit(solved.network.centres.table.values).transform(X)
     expected = Ridge(0.1, fit_intercept=intercept).fit(features, problem.targets, problem.weights).predict(features)
     np.testing.assert_allclose(solved.response.predict(outputs(solved, problem)), expected, atol=1e-7)
@@ -79,14 +79,14 @@ def test_nystrom_equals_scikit_learn_on_the_same_centres(problem, intercept):
 
 def test_redundant_centres_are_dropped(problem):
     candidate = Candidate(Linear(), 0.1)
-    solved = fit_network(problem, candidate, NYSTROM, Resources())
+    solved = NYSTROM.fit(problem, candidate, Resources())
     assert len(solved.network.centres) == 3
     np.testing.assert_allclose(outputs(solved, problem), outputs(fit_exactly(problem, candidate), problem), atol=1e-8)
 
 
 def test_an_indefinite_kernel_is_penalised_by_its_absolute_eigenvalues(problem):
     kernel, problem = Multiquadric(width=1.0), replace(problem, fit_intercept=False)
-    solved = fit_network(problem, Candidate(kernel, 0.1), NYSTROM, Resources())
+    solved = NYSTROM.fit(problem, Candidate(kernel, 0.1), Resources())
     centres = solved.network.centres.table.values
     cross, (values, vectors) = kernel(problem.inputs.table.values, centres), np.linalg.eigh(kernel(centres))
     weighted = cross.T * problem.weights
@@ -95,46 +95,46 @@ def test_an_indefinite_kernel_is_penalised_by_its_absolute_eigenvalues(problem):
     np.testing.assert_allclose(outputs(solved, problem), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("method", [CG, Method("nystrom", 200)], ids=["cg", "nystrom"])
-def test_the_hinge_agrees_with_the_exact_solver(problem, method):
+@pytest.mark.parametrize("solver", [CG, Nystrom(200)], ids=["cg", "nystrom"])
+def test_the_hinge_agrees_with_the_exact_solver(problem, solver):
     labels = np.digitize(problem.inputs.table.values[:, 0], [-0.5, 0.5])
     problem = replace(problem, targets=np.eye(3)[labels], is_classification=True)
     candidate = Candidate(Gaussian(width=2.0), 0.1, "squared_hinge")
-    found, expected = fit_network(problem, candidate, method, Resources()), fit_exactly(problem, candidate)
+    found, expected = solver.fit(problem, candidate, Resources()), fit_exactly(problem, candidate)
     np.testing.assert_allclose(*(np.clip(outputs(fit, problem), -1, 1) for fit in (found, expected)), atol=0.03)
 
 
-@pytest.mark.parametrize("method", [CG, NYSTROM], ids=["cg", "nystrom"])
-def test_threads_memory_and_the_ridges_tried_before_change_nothing(problem, method):
-    chosen = fit_network(problem, Candidate(ROUGH), method, Resources(), guess=5.0)
-    given = fit_network(problem, Candidate(ROUGH, chosen.alpha), method, Resources(memory=3e5, threads=3))
+@pytest.mark.parametrize("solver", [CG, NYSTROM], ids=["cg", "nystrom"])
+def test_threads_memory_and_the_ridges_tried_before_change_nothing(problem, solver):
+    chosen = solver.fit(problem, Candidate(ROUGH), Resources(), guess=5.0)
+    given = solver.fit(problem, Candidate(ROUGH, chosen.alpha), Resources(memory=3e5, threads=3))
     np.testing.assert_array_equal(given.network.weights, chosen.network.weights)
 
 
-@pytest.mark.parametrize("method", [Method("exact"), CG, NYSTROM], ids=["exact", "cg", "nystrom"])
+@pytest.mark.parametrize("solver", [Exact(), CG, NYSTROM], ids=["exact", "cg", "nystrom"])
 @pytest.mark.parametrize("guess", [1e-3, 30.0])
-def test_the_ridge_walks_to_a_good_one_from_either_side(problem, method, guess):
+def test_the_ridge_walks_to_a_good_one_from_either_side(problem, solver, guess):
     kernel = Gaussian(width=1.5)
 
     def error(solved):
         return problem.error_of_outputs(solved.held_out.outputs, None, solved.rows)
 
-    listed = fit_network(problem, Candidate(kernel, tuple(np.logspace(-3, 1, 5))), method, Resources())
-    assert error(fit_network(problem, Candidate(kernel), method, Resources(), guess)) < 1.03 * error(listed)
+    listed = solver.fit(problem, Candidate(kernel, tuple(np.logspace(-3, 1, 5))), Resources())
+    assert error(solver.fit(problem, Candidate(kernel), Resources(), guess)) < 1.03 * error(listed)
 
 
-@pytest.mark.parametrize("method", [CG, NYSTROM], ids=["cg", "nystrom"])
-def test_a_deadline_that_has_passed_still_gives_a_model(problem, method):
-    solved = fit_network(problem, Candidate(ROUGH), method, Resources(deadline=time.time()), guess=0.1)
+@pytest.mark.parametrize("solver", [CG, NYSTROM], ids=["cg", "nystrom"])
+def test_a_deadline_that_has_passed_still_gives_a_model(problem, solver):
+    solved = solver.fit(problem, Candidate(ROUGH), Resources(deadline=time.time()), guess=0.1)
     assert problem.error_of_outputs(solved.held_out.outputs, None, solved.rows) < 0.8
 
 
 def test_a_free_ridge_stays_where_conjugate_gradients_are_quick(problem):
     noiseless = replace(problem, targets=np.sin(problem.inputs.table.values[:, :1]))
-    assert 1e-3 < fit_network(noiseless, Candidate(ROUGH), CG, Resources(), guess=1e-9).alpha < 0.05
+    assert 1e-3 < CG.fit(noiseless, Candidate(ROUGH), Resources(), guess=1e-9).alpha < 0.05
 
 
 def test_running_out_of_iterations_is_reported(problem, monkeypatch):
     monkeypatch.setattr(conjugate, "MAX_ITERATIONS", 2)
     with pytest.warns(ConvergenceWarning, match="raise alpha or n_centers"):
-        fit_network(problem, Candidate(ROUGH, 0.01), CG, Resources())
+        CG.fit(problem, Candidate(ROUGH, 0.01), Resources())

@@ -9,15 +9,18 @@ from scipy.special import log_softmax
 from scipy.stats import multivariate_normal
 from sklearn.model_selection import KFold
 
-from evokern._inference import margin
 from evokern._inference.calibration import class_codes
+from evokern._inference.likelihoods.hinge import SOFTNESS, SquaredHinge
+from evokern._inference.noise import Noise
 from evokern._inference.problem import Problem
+from evokern._inference.solvers.reweighting import fit_outputs, held_out_outputs, outputs_of
 from evokern._inference.solving import System
 from evokern._inference.tuning.evidence import Evidence
 from evokern._inference.tuning.log_loss import HeldOutLogLoss
 from evokern._inference.validation import Validation
 from evokern.kernels import Linear, Matern52
 
+HINGE = SquaredHinge()
 N = 50
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(N, 2))
@@ -87,14 +90,14 @@ def test_the_curvature_is_the_average_information_with_the_amplitude_profiled_ou
 def hinge(intercept):
     codes = class_codes(shares(3))
     codes[0] = [0.5, -0.5, -1]  # merged rows of two classes
-    return System(np.triu(setting(POINT)[0](X)), codes, WEIGHTS, intercept)
+    return System(np.triu(setting(POINT)[0](X)), codes, Noise(WEIGHTS), intercept)
 
 
 def test_the_hinge_meets_its_optimality_conditions(hinge, intercept):
     def shortfall(margins):
-        return margin.SOFTNESS * np.logaddexp(0, (1 - margins) / margin.SOFTNESS)
+        return SOFTNESS * np.logaddexp(0, (1 - margins) / SOFTNESS)
 
-    for codes, fit in zip(hinge.targets.T, margin.separate(hinge, 0.2, tolerance=1e-9), strict=True):
+    for codes, fit in zip(hinge.targets.T, fit_outputs(hinge, HINGE, 0.2, tolerance=1e-9), strict=True):
         pull = (1 + codes) / 2 * shortfall(fit.outputs) - (1 - codes) / 2 * shortfall(-fit.outputs)
         assert len(fit.active) < N
         assert_allclose(fit.outputs, setting(POINT)[0](X) @ fit.weights + fit.solution.bias, atol=1e-9)
@@ -104,10 +107,10 @@ def test_the_hinge_meets_its_optimality_conditions(hinge, intercept):
 
 
 def test_approximate_leave_one_out_is_close_to_refitting(hinge):
-    fitted = margin.separate(hinge, 1.0)
-    refitted = margin.held_out_outputs(hinge, 1.0, Validation(N, tuple(t for _, t in KFold(N).split(X))), fitted)
-    approximate = margin.held_out_outputs(hinge, 1.0, Validation(N), fitted)
-    assert abs(approximate - refitted).mean() < 0.2 * abs(margin.outputs_of(fitted) - refitted).mean()
+    fitted = fit_outputs(hinge, HINGE, 1.0)
+    refitted = held_out_outputs(hinge, HINGE, 1.0, Validation(N, tuple(t for _, t in KFold(N).split(X))), fitted)
+    approximate = held_out_outputs(hinge, HINGE, 1.0, Validation(N), fitted)
+    assert abs(approximate - refitted).mean() < 0.2 * abs(outputs_of(fitted) - refitted).mean()
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -116,9 +119,9 @@ def test_the_gradient_of_the_held_out_log_loss(n_classes, intercept, inputs_of):
 
     def converged(point):
         kernel, alpha = setting(point)
-        system = System(kernel(X), class_codes(problem.targets), WEIGHTS, intercept)
-        start = margin.outputs_of(margin.separate(system, alpha, tolerance=1e-12))
-        return HeldOutLogLoss(problem, kernel, alpha, start, rounds=1)
+        system = System(kernel(X), class_codes(problem.targets), Noise(WEIGHTS), intercept)
+        start = outputs_of(fit_outputs(system, HINGE, alpha, tolerance=1e-12))
+        return HeldOutLogLoss(problem, HINGE, kernel, alpha, start, rounds=1)
 
     centre = converged(POINT)
 

@@ -9,7 +9,10 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from evokern._inference.candidate import Candidate
 from evokern._inference.problem import Problem
 from evokern._inference.sampling import holdout, subsample
-from evokern._inference.solvers.methods import Method, choose_method
+from evokern._inference.solvers.choosing import choose_solver
+from evokern._inference.solvers.conjugate import ConjugateGradients
+from evokern._inference.solvers.exact import Exact
+from evokern._inference.solvers.nystrom import Nystrom
 from evokern._inference.validation import Validation
 from evokern._runtime import resources
 from evokern._runtime.resources import Resources, memory_in_bytes
@@ -52,29 +55,29 @@ def test_the_default_is_half_of_a_containers_memory(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("n_rows", "memory", "expected"),
     [
-        (8000, 12e9, Method("exact")),
-        (8000, 5e8, Method("cg", 700)),
-        (30_000, 12e9, Method("cg", 700)),
-        (30_000, 1e9, Method("nystrom", 4000)),
-        (30_000, 1e8, Method("nystrom", 1200)),
-        (1_000_000, 1e12, Method("nystrom", 2100)),
+        (8000, 12e9, Exact()),
+        (8000, 5e8, ConjugateGradients(700)),
+        (30_000, 12e9, ConjugateGradients(700)),
+        (30_000, 1e9, Nystrom(4000)),
+        (30_000, 1e8, Nystrom(1200)),
+        (1_000_000, 1e12, Nystrom(2100)),
     ],
 )
 def test_the_solver_follows_the_rows_and_the_memory(problem_of, n_rows, memory, expected):
     problem = problem_of(n_rows)
-    assert choose_method(problem, SMOOTH, "auto", None, Resources(memory)) == expected
+    assert choose_solver(problem, SMOOTH, "auto", None, Resources(memory)) == expected
     assert expected.memory(problem, SMOOTH) <= memory
 
 
 def test_little_time_means_few_centres(problem_of):
-    method = choose_method(problem_of(5000), SMOOTH, "auto", None, Resources(), work=3.0)
-    assert method.solver == "nystrom"
-    assert 2.0 < method.work(problem_of(5000), SMOOTH) <= 3.0
+    solver = choose_solver(problem_of(5000), SMOOTH, "auto", None, Resources(), work=3.0)
+    assert solver.name == "nystrom"
+    assert 2.0 < solver.work(problem_of(5000), SMOOTH) <= 3.0
 
 
 def test_conjugate_gradients_leave_an_indefinite_kernel_to_nystrom(problem_of):
     indefinite = Candidate(Multiquadric(width=1.0), 0.1)
-    assert choose_method(problem_of(500), indefinite, "cg", 50, Resources()) == Method("nystrom", 50)
+    assert choose_solver(problem_of(500), indefinite, "cg", 50, Resources()) == Nystrom(50)
 
 
 def test_a_subsample_keeps_the_order_and_every_class(problem_of):

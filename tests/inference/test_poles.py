@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 from evokern._inference.candidate import Candidate
-from evokern._inference.poles import excess_variance, spectrum, steadied
+from evokern._inference.poles import away_from_poles, excess_variance, spectrum
 from evokern._inference.problem import Problem
 from evokern._inference.scoring import Scorer
 from evokern._inference.validation import Validation
@@ -39,7 +39,7 @@ def test_the_system_is_singular_at_minus_an_eigenvalue(problem):
 def test_a_ridge_on_a_pole_is_moved_and_scored_again(problem):
     eigenvalues = spectrum(TANH._resolve(problem.inputs.statistics), problem)
     risky = Scorer(problem)(Candidate(TANH, -1.001 * float(eigenvalues.min())))
-    moved = steadied(risky, problem)
+    moved = away_from_poles(risky, problem)
     assert moved.candidate.kernel == risky.candidate.kernel
     assert excess_variance(eigenvalues, moved.candidate.alpha) <= 0.05
     assert moved.score == pytest.approx(Scorer(problem)(moved.candidate).score)
@@ -48,4 +48,4 @@ def test_a_ridge_on_a_pole_is_moved_and_scored_again(problem):
 @pytest.mark.parametrize("candidate", [Candidate(Gaussian(), 1e-6), Candidate(TANH, 50.0)])
 def test_a_sound_result_is_left_alone(problem, candidate):
     result = Scorer(problem)(candidate)
-    assert steadied(result, problem) is result
+    assert away_from_poles(result, problem) is result

@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
+from evokern._inference.noise import Noise
 from evokern._inference.problem import Problem
-from evokern._inference.ridge import best_ridge, choose_ridge, typical_ridge
-from evokern._inference.ridge_path import held_out_path
+from evokern._inference.solvers.ridge import RidgeSearch, outputs_by_ridge, typical_ridge
+from evokern._inference.solvers.ridge_path import held_out_path
 from evokern._inference.solving import System, solve
 from evokern._inference.validation import Validation
 from evokern._linalg.inverses import Cholesky, Pivoted, factorise
@@ -37,7 +38,7 @@ each_system = pytest.mark.parametrize(("definite", "intercept"), [(d, i) for d i
 
 def system_of(definite, intercept):
     upper = np.where(np.tri(N, k=-1, dtype=bool), np.nan, GRAMS[definite])  # nothing may read below the diagonal
-    return System(upper, Y, WEIGHTS, intercept, definite)
+    return System(upper, Y, Noise(WEIGHTS), intercept, definite)
 
 
 def refitted(K, alpha, intercept, splits):
@@ -81,23 +82,24 @@ def test_the_ridge_path(splitter, definite, intercept):
 def test_every_route_chooses_the_ridge_that_refitting_would(splitter, choices, inputs_of):
     system = system_of(definite=True, intercept=True)
     problem = Problem(inputs_of(X), Y, WEIGHTS, Validation.of(N, splitter.split(X)))
-    system = System(system.gram, problem.encoded(None), WEIGHTS, intercept=True)
-    expected = best_ridge(
-        lambda alpha: system.held_out(alpha, problem.validation).outputs,
-        lambda outputs: problem.error_of_outputs(outputs, None),
-        choices,
-        typical_ridge(system.gram.diagonal(), problem),
-    )
-    alpha, outputs = choose_ridge(system, problem, choices, None)
+    system = System(system.gram, problem.encoded(None), problem.noise, intercept=True)
+    scale = typical_ridge(system.gram.diagonal(), problem)
+
+    def best(held_out):
+        search = RidgeSearch(held_out, lambda outputs: problem.error_of_outputs(outputs, None))
+        return search.among(choices) if choices else search.scan(scale)
+
+    expected = best(lambda alpha: system.held_out(alpha, problem.validation).outputs)
+    alpha, outputs = best(outputs_by_ridge(system, problem.validation, choices, scale))
     assert alpha == pytest.approx(expected[0])
     assert_allclose(outputs, expected[1], atol=1e-7)
 
 
 def test_a_tie_goes_to_the_larger_ridge_and_a_nan_never_wins():
     errors = {4.0: np.nan, 3.0: 1.0, 2.0: 1.0, 1.0: np.nan}
-    assert best_ridge(lambda alpha: alpha, errors.get, tuple(errors), 1.0)[0] == 3.0
+    assert RidgeSearch(lambda alpha: alpha, errors.get).among(errors)[0] == 3.0
     with pytest.raises(LinAlgError, match="No ridge gives finite predictions"):
-        best_ridge(lambda alpha: alpha, errors.get, (1.0, 4.0), 1.0)
+        RidgeSearch(lambda alpha: alpha, errors.get).among((1.0, 4.0))
 
 
 @each_system

@@ -64,7 +64,7 @@ def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
 
 def test_binary_measures_follow_the_positive_class_and_the_threshold():
     fitted = KernelNetworkClassifier("Linear()").fit(X, LABELS)
-    actual, probability = LABELS == "low", fitted._blend.predicted[:, 1]
+    actual, probability = LABELS == "low", fitted._model.blend.predicted[:, 1]
     called = probability >= 0.8
     expected = [
         np.mean(called == actual),

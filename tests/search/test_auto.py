@@ -30,7 +30,7 @@ def test_finds_additive_structure_and_drops_noise_columns(waves):
 def test_restrictions_hold_for_every_finalist(waves):
     settings = {"leaves": [Gaussian, "Matern52"], "operators": ["sum"], "max_leaves": 2}
     model = evolve(*waves, population_size=6, generations=4, tuning_steps=2, **settings)
-    kernels = [candidate.kernel for candidate in model._finalists]
+    kernels = [candidate.kernel for candidate in model._evolution.finalists]
     assert {type(leaf) for kernel in kernels for leaf in kernel.leaves()} == {Gaussian, Matern52}
     assert max(len(kernel.leaves()) for kernel in kernels) == 2
     assert not any(isinstance(node, Product) for kernel in kernels for node in kernel.nodes())
@@ -81,7 +81,9 @@ def test_fingerprints_get_a_tanimoto_leaf():
     rng = np.random.default_rng(0)
     X = (rng.random((80, 40)) < 0.15).astype(float)
     model = evolve(X, X[:, :10].sum(axis=1), population_size=2, generations=1, tuning_steps=1)
-    assert any(isinstance(leaf, Tanimoto) for candidate in model._finalists for leaf in candidate.kernel.leaves())
+    assert any(
+        isinstance(leaf, Tanimoto) for candidate in model._evolution.finalists for leaf in candidate.kernel.leaves()
+    )
 
 
 @pytest.mark.parametrize(("order", "is_series"), [(slice(None), True), (np.arange(120) * 7 % 120, False)])
@@ -117,7 +119,7 @@ def test_structure_ignores_constants_and_order_but_not_settings():
 def test_baselines_for_classes_have_tied_widths_only_with_few_rows_a_column(n_rows, is_tied):
     X = np.random.default_rng(0).normal(size=(n_rows, 4)) * [1, 2, 3, 4]
     model = evolve(X, X[:, 0] > 0, EvolvedKernelClassifier, leaves=[Gaussian], population_size=1, generations=1)
-    (baseline,) = (candidate for candidate in model._finalists if candidate.is_baseline)
+    (baseline,) = (candidate for candidate in model._evolution.finalists if candidate.is_baseline)
     ratios = np.array(baseline.kernel.leaves()[0].width) / X.std(axis=0)
     assert (ratios.max() / ratios.min() < 1.01) == is_tied
 

@@ -11,8 +11,8 @@ from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
 from evokern._cli.showing import show_kernel, show_relevance
 from evokern._estimators.evolved import EvolvedKernelRegressor
+from evokern._estimators.saving import save
 from evokern._evaluation import SEARCH, Dataset, fit_baselines, measure
-from evokern._storage import save
 from evokern.search import AutoSearch
 
 # scikit-learn calls the six blood tests s1 to s6; these are the meanings that its description gives.

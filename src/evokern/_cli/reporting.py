@@ -6,9 +6,9 @@ from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
 from evokern._cli.options import DecisionOptions
 from evokern._decisions import positive_class
+from evokern._estimators.saving import load
 from evokern._report.page import render_report
 from evokern._runtime.atomic import atomic_write
-from evokern._storage import load
 
 
 def run_report(model_path: Path, output: Path, title: str | None, decision: DecisionOptions) -> None:

@@ -10,7 +10,7 @@ from evokern._cli.display import INDENT, Display, figures, significant, words, w
 from evokern._cli.messages import counted
 from evokern._cli.stored import file_format
 from evokern._estimators.evolved_base import EvolvedKernel
-from evokern._storage import load
+from evokern._estimators.saving import load
 from evokern.kernels import Kernel, parse
 from evokern.kernels._text.outline import outline, summands
 from evokern.search._driver import ENDINGS
@@ -45,7 +45,7 @@ def describe(model: Any) -> dict[str, Any]:
         "task": "classification" if is_classifier(model) else "regression",
         "targets": columns.targets,
         **({"classes": model.classes_} if is_classifier(model) else {}),
-        "kinds": dict(zip(columns.inputs, model._schema.kinds, strict=True)),
+        "kinds": dict(zip(columns.inputs, model._model.schema.kinds, strict=True)),
         "kernel": str(model.kernel_),
         "alpha": model.alpha_,
         "solver": model.solver_,

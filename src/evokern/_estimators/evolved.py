@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evokern._estimators.classification import Classifier
 from evokern._estimators.evolved_base import EvolvedKernel
+from evokern._estimators.explaining import Explaining
 from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
-from evokern._estimators.tasks import Classifier, Regressor
+from evokern._estimators.regression import Regressor
 
 _PARAMETERS = """search : str or Search, default="auto"
         "auto", "tree", "species", "sum", "linear_combination", "product", "grid", or an object from `evokern.search`.
@@ -74,7 +76,7 @@ _ATTRIBUTES = """best_estimator_ : KernelNetworkRegressor or KernelNetworkClassi
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class EvolvedKernelRegressor(Regressor, EvolvedKernel):
+class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     __doc__ = f"""Finds kernels for a regression, and blends the best of them.
 
     Parameters
@@ -102,7 +104,7 @@ class EvolvedKernelRegressor(Regressor, EvolvedKernel):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class EvolvedKernelClassifier(Classifier, EvolvedKernel):
+class EvolvedKernelClassifier(Classifier, Explaining, EvolvedKernel):
     __doc__ = f"""Finds kernels for a classification, and blends the calibrated probabilities of the best of them.
 
     Parameters

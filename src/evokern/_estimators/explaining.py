@@ -1,27 +1,20 @@
 """What a fitted estimator can say about itself."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from evokern._estimators.base import KernelEstimator
 from evokern._explaining.importance import importances
 from evokern._explaining.terms import Terms
-from evokern._model.blend import Blend
-from evokern._tables.table import Table
 from evokern._typing import Floats
 
 
-class Explaining(BaseEstimator):
-    """Mixed into all four estimators. Everything here is computed on demand from the stored training rows."""
-
-    if TYPE_CHECKING:
-        _blend: Blend
-
-        def _encode(self, X: Any) -> Table: ...
+class Explaining(KernelEstimator):
+    """Everything here is computed on demand from the stored training rows."""
 
     @property
     def feature_importances_(self) -> Floats:
@@ -30,11 +23,12 @@ class Explaining(BaseEstimator):
         The shares sum to 1, and a column that the model does not read has 0.
         """
         check_is_fitted(self)
-        return importances(self._blend)
+        return importances(self._model.blend)
 
     def describe_terms(self) -> pd.DataFrame:
         """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`."""
-        terms = self._terms()
+        check_is_fitted(self)
+        terms = Terms.of(self._model)
         sentences = [terms.sentence(term) for term in range(len(terms.kernels))]
         columns = {"sentence": sentences, "share": terms.shares, "formula": list(map(str, terms.kernels))}
         return pd.DataFrame(columns).rename_axis("term")
@@ -51,7 +45,7 @@ class Explaining(BaseEstimator):
 
         With several targets or more than two classes, the columns have the target's position or the class on top.
         """
-        table, terms = self._encode(X), self._terms()
+        table, terms = self._encode(X), Terms.of(self._model)
         parts = {"baseline": np.tile(terms.baseline, (len(table), 1))}
         parts |= {f"term_{term}": terms.values(term, table) for term in range(len(terms.kernels))}
         values, columns = np.stack(list(parts.values()), axis=2), pd.Index(list(parts))
@@ -63,17 +57,10 @@ class Explaining(BaseEstimator):
             frame.attrs["floor"] = terms.floor.item() if len(terms.floor) == 1 else terms.floor.tolist()
         return frame
 
-    def _terms(self) -> Terms:
-        check_is_fitted(self)
-        return Terms.of(self._best_network()._blend.members[0])
-
-    def _best_network(self) -> Any:
-        return getattr(self, "best_estimator_", self)
-
     @property
     def _repr_html_(self) -> Callable[[], str]:
         diagram = super()._repr_html_  # an AttributeError under scikit-learn's display="text", which hides this too
-        return self._summary_html if hasattr(self, "_blend") else diagram
+        return self._summary_html if hasattr(self, "_model") else diagram
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}

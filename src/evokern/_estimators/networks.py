@@ -1,30 +1,16 @@
 """Estimators for a kernel that you give."""
 
-from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Any, Self
 
-import numpy as np
-from numpy.linalg import LinAlgError
-from scipy.linalg import LinAlgWarning
-
-from evokern._estimators.base import KernelEstimator
-from evokern._estimators.tasks import Classifier, Regressor
-from evokern._inference.candidate import Candidate
-from evokern._inference.periods import likely_periods, with_periods
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.solvers.exact import Solved
-from evokern._inference.solvers.fitting import fit_network
-from evokern._inference.solvers.methods import MAX_EXACT_ROWS, Method, choose_method
-from evokern._model.blend import Blend
-from evokern._runtime.resources import Resources
-from evokern._runtime.warning import warn
-from evokern.kernels import Kernel, Matern52, Positional, Spectrum, parse
-from evokern.kernels._statistics import Statistics
-from evokern.search._base import Conventions
-from evokern.search._workers import one_blas_thread, thread_count
+from evokern._estimators.base import KernelEstimator, as_table_like
+from evokern._estimators.classification import Classifier
+from evokern._estimators.explaining import Explaining
+from evokern._estimators.regression import Regressor
+from evokern._fitting.given import fit_given
+from evokern._fitting.preparation import Data
+from evokern._model.model import Model
+from evokern.kernels import Kernel, parse
 
 
 @dataclass(repr=False, eq=False)
@@ -39,41 +25,18 @@ class KernelNetwork(KernelEstimator):
         if not isinstance(self.kernel, Kernel | str | None):
             raise TypeError(f"kernel must be an evokern kernel, its formula, or None; got {self.kernel!r}.")
         kernel = parse(self.kernel) if isinstance(self.kernel, str) else self.kernel
-        alpha, (loss, transform) = self._ridge(), self._objective()
-        resources = Resources(self._memory(), thread_count(None))
-        if "auto" in (loss, transform):
-            raise ValueError("Only the evolved estimators choose a loss or a target_transform with 'auto'.")
-        named = [label for leaf in (kernel.leaves() if kernel else ()) for label in leaf.used_columns or ()]
-        problem = self._prepare(X, y, sample_weight, groups, self.cv, Conventions(), named)
-        statistics = problem.inputs.statistics
-        likely = partial(likely_periods, subsample(problem, MAX_EXACT_ROWS), significant_only=False)
-        kernel = with_periods(kernel or default_kernel(statistics), statistics, likely)
-        self._solve(problem, Candidate(kernel._resolve(statistics), alpha, loss, transform), resources)
-        if self.jitter_:
-            message = (
-                f"K + alpha I is singular to rounding, so a jitter of {self.jitter_:.2g} was added to its diagonal."
-            )
-            warn(message, LinAlgWarning)
+        data = Data(as_table_like(X), y, sample_weight, groups)
+        self._hold(fit_given(data, kernel, self._settings()))
+        self._learn_names(data.X)
         return self
 
-    def _solve(self, problem: Problem, candidate: Candidate, resources: Resources) -> None:
-        method = choose_method(problem, candidate, self.solver, self.n_centers, resources)
-        try:
-            # An exact solve gets its parallelism from BLAS, and the others bring their own threads.
-            with np.errstate(all="ignore"), nullcontext() if method.solver == "exact" else one_blas_thread():
-                solved = fit_network(problem, candidate, method, resources)
-        except LinAlgError as error:
-            raise ValueError(f"Cannot fit {candidate.kernel:.3}. {error}") from None
-        self._keep(solved, method, problem)
-
-    def _keep(self, solved: Solved, method: Method, problem: Problem) -> None:
-        self.solver_ = method.solver
-        self.kernel_, self.alpha_, self.jitter_ = solved.network.kernel, solved.alpha, solved.jitter
-        self._blend = Blend.of(np.ones(1), [solved], problem)
+    def _hold(self, model: Model) -> None:
+        super()._hold(model)
+        self.jitter_ = model.best.jitter
 
 
 @dataclass(repr=False, eq=False)
-class KernelNetworkRegressor(Regressor, KernelNetwork):
+class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     """Kernel ridge regression that chooses its own ridge, with an intercept and calibrated uncertainty.
 
     Parameters
@@ -117,7 +80,7 @@ class KernelNetworkRegressor(Regressor, KernelNetwork):
 
 
 @dataclass(repr=False, eq=False)
-class KernelNetworkClassifier(Classifier, KernelNetwork):
+class KernelNetworkClassifier(Classifier, Explaining, KernelNetwork):
     """Regularized least-squares classification, one output per class, with calibrated probabilities.
 
     It takes the arguments of `KernelNetworkRegressor`, with these in place of `target_transform`.
@@ -133,12 +96,3 @@ class KernelNetworkClassifier(Classifier, KernelNetwork):
     _: KW_ONLY
     loss: str = "squared"
     class_weight: Any = None
-
-
-def default_kernel(statistics: Statistics) -> Kernel:
-    """Something sensible for every usable column."""
-    parts: list[Kernel] = [Matern52()] if set(statistics.kinds) & set(Matern52._accepts) else []
-    for label, kind in zip(statistics.labels, statistics.kinds, strict=True):
-        if kind in ("text", "sequence"):
-            parts.append(Spectrum([label]) if kind == "text" else Positional([label]))
-    return sum(parts[1:], parts[0])

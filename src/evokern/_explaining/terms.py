@@ -8,6 +8,7 @@ import numpy as np
 from evokern._explaining.importance import BUDGET, column_shares, used_positions
 from evokern._inference.calibration import Calibration
 from evokern._model.blend import Member
+from evokern._model.model import Model
 from evokern._tables.table import Table
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
@@ -34,7 +35,9 @@ class Terms:
     _column_shares: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, member: Member) -> Self:
+    def of(cls, model: Model) -> Self:
+        """Those of its best network."""
+        member = model.best.blend.members[0]
         network, (gain, offset) = member.network, _linear_scale(member)
         kernels, rows = network.kernel.terms(), np.random.default_rng(0).permutation(len(network.centres))
         sample = network.centres.table.take(rows[:_SAMPLE_ROWS])

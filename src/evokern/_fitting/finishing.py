@@ -2,136 +2,122 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from numpy.linalg import LinAlgError
 
+from evokern._fitting.assembling import Fit
 from evokern._fitting.budget import FINAL_WORK, Budget
-from evokern._fitting.interruption import Interruption
-from evokern._fitting.stacking import stack_weights
-from evokern._fitting.standings import Standings, affordable
-from evokern._inference.candidate import Candidate, Result, Ridge
+from evokern._fitting.context import Context
+from evokern._fitting.selection.ranking import Ranking, affordable
+from evokern._fitting.selection.stacking import stack_weights
+from evokern._inference.candidate import Candidate, Result
 from evokern._inference.problem import Problem
-from evokern._inference.solvers.exact import Solved
-from evokern._inference.solvers.fitting import fit_network, planned_work
-from evokern._inference.solvers.methods import NEGLIGIBLE_WORK, Method, choose_method
+from evokern._inference.solvers.base import Solver
+from evokern._inference.solvers.choosing import NEGLIGIBLE_WORK
 from evokern._runtime.resources import Resources
 
 _HURRIED_SECONDS = 10
 
 
-class Fit(NamedTuple):
-    solved: Solved
-    method: Method
-
-
 class _Job(NamedTuple):
     candidate: Candidate
-    method: Method
+    solver: Solver
     guess: float | None  # where to look for the ridge, if it is to be chosen again
 
-    @property
-    def is_exact(self) -> bool:
-        return self.method.solver == "exact"
+
+def fit_finalists(
+    ranking: Ranking, problem: Problem, context: Context, max_members: int
+) -> tuple[Ranking, dict[int, Fit]]:
+    """The final ranking, and the fits by their place in it. The leader always has one.
+
+    Ctrl-C before any network is fitted asks for a quick one, and a second Ctrl-C gives up.
+    """
+    if context.interruption.happened:
+        return _finish(ranking, problem, context, max_members)
+    with context.interruption.survived():
+        return _finish(ranking, problem, context, max_members)
+    deadline = min(context.budget.resources.deadline, time.time() + _HURRIED_SECONDS)
+    hurried = Budget.of(replace(context.budget.resources, deadline=deadline))
+    return _finish(ranking, problem, replace(context, budget=hurried), 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Finisher:
-    """`alpha`, `solver` and `centres` are the user's settings, and `max_members` the largest stack."""
+def _finish(ranking: Ranking, problem: Problem, context: Context, max_members: int) -> tuple[Ranking, dict[int, Fit]]:
+    contenders = ranking.contenders()
+    reserves = ranking.reserves() if ranking.rows[0] < len(problem) else []
+    jobs = _plan(ranking, contenders + reserves if max_members > 1 else [0], problem, context)
+    context.announce(f"fitting on {len(problem):,} rows with the {jobs[0].solver.name} solver")
+    fits = _fit_all(jobs, problem, context)
+    if not fits:
+        raise ValueError(f"Cannot fit {jobs[0].candidate.kernel:.3} on all the rows: its solution is not finite.")
+    is_as_scored = jobs[0].solver.is_exact and ranking.rows[0] == len(problem)
+    if is_as_scored and list(fits) == contenders and sum(ranking.weights > 0) <= max_members:
+        return ranking, fits
 
-    problem: Problem
-    budget: Budget
-    alpha: Ridge
-    solver: str
-    centres: int | None
-    max_members: int
-    announce: Callable[[str], None]
-    interruption: Interruption
+    rows = next(iter(fits.values())).solved.rows
+    held_out = {index: solved.response.predict(solved.held_out.outputs) for index, (_, _, solved) in fits.items()}
+    results = {index: ranking.results[index] for index in fits}
+    if not is_as_scored:
+        for index, result in results.items():
+            candidate = replace(result.candidate, alpha=fits[index].solved.alpha)
+            error = problem.error(held_out[index], rows)
+            results[index] = Result(candidate, error, error, result.optimism * ranking.rows[index] / len(problem))
+    weights = stack_weights(problem, list(held_out.values()), max_members, rows)
+    ranking, order = ranking.after(results, len(problem), weights)
+    return ranking, {place: fits[index] for place, index in enumerate(order) if index in fits}
 
-    def finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
-        """The final standings, and the fits by their place in those. The leader always has one.
 
-        Ctrl-C before any network is fitted asks for a quick one, and a second Ctrl-C gives up.
-        """
-        if self.interruption.happened:
-            return self._finish(standings)
-        with self.interruption.survived():
-            return self._finish(standings)
-        deadline = min(self.budget.resources.deadline, time.time() + _HURRIED_SECONDS)
-        hurried = Budget.of(replace(self.budget.resources, deadline=deadline))
-        return replace(self, budget=hurried, max_members=1)._finish(standings)
+def _plan(ranking: Ranking, contenders: list[int], problem: Problem, context: Context) -> dict[int, _Job]:
+    """The leader, and those that are affordable after it. They share held-out rows, so all are exact or none is."""
+    work = max(context.budget.work_left(), NEGLIGIBLE_WORK)
+    jobs = {0: _job(ranking, 0, work, problem, context)}
+    for index in contenders[1:]:
+        with suppress(ValueError):  # too large for the memory limit
+            if (job := _job(ranking, index, work, problem, context)).solver.is_exact == jobs[0].solver.is_exact:
+                jobs[index] = job
+    costs = [job.solver.planned_work(problem, job.candidate) for job in jobs.values()]
+    return {index: jobs[index] for index in affordable(list(jobs), costs, min(work, FINAL_WORK)) or [0]}
 
-    def _finish(self, standings: Standings) -> tuple[Standings, dict[int, Fit]]:
-        problem, contenders = self.problem, standings.contenders()
-        reserves = standings.reserves() if standings.rows[0] < len(problem) else []
-        jobs = self._plan(standings, contenders + reserves if self.max_members > 1 else [0])
-        self.announce(f"fitting on {len(problem):,} rows with the {jobs[0].method.solver} solver")
-        fits = self._fit_all(jobs)
+
+def _job(ranking: Ranking, index: int, work: float, problem: Problem, context: Context) -> _Job:
+    candidate, saw_all_rows = ranking.results[index].candidate, ranking.rows[index] == len(problem)
+    work = math.inf if saw_all_rows else work  # then the fit costs no more than the search's candidates did
+    solver = context.solver_for(problem, candidate, work)
+    if saw_all_rows and solver.is_exact:
+        return _Job(candidate, solver, None)
+    guess = candidate.alpha if isinstance(candidate.alpha, float) else None
+    return _Job(replace(candidate, alpha=context.settings.alpha), solver, guess)
+
+
+def _fit_all(jobs: dict[int, _Job], problem: Problem, context: Context) -> dict[int, Fit]:
+    """Exact fits run side by side, and the others in turn on all threads. Ctrl-C keeps those that are done."""
+    resources, is_exact = context.budget.resources, jobs[0].solver.is_exact
+    size = max(job.solver.memory(problem, job.candidate) for job in jobs.values())
+    runner = resources.sharing(size) if is_exact else Resources()
+    fits: dict[int, Fit] = {}
+    started = time.monotonic()
+    attempts = runner.map(partial(_fit, problem, resources), jobs.values())
+    try:
+        for done, (index, fit) in enumerate(zip(jobs, attempts, strict=True), 1):
+            if fit:
+                fits[index] = fit
+            if fits and not is_exact:
+                context.announce(f"fitted network {done} of {len(jobs)}")
+                if resources.seconds_left() < (time.monotonic() - started) / done:
+                    break
+    except KeyboardInterrupt:
         if not fits:
-            raise ValueError(f"Cannot fit {jobs[0].candidate.kernel:.3} on all the rows: its solution is not finite.")
-        is_as_scored = jobs[0].is_exact and standings.rows[0] == len(problem)
-        if is_as_scored and list(fits) == contenders and sum(standings.weights > 0) <= self.max_members:
-            return standings, fits
+            raise
+        context.interruption.note()
+    return fits
 
-        rows = next(iter(fits.values())).solved.rows
-        held_out = {index: solved.response.predict(solved.held_out.outputs) for index, (solved, _) in fits.items()}
-        results = {index: standings.results[index] for index in fits}
-        if not is_as_scored:
-            for index, result in results.items():
-                candidate = replace(result.candidate, alpha=fits[index].solved.alpha)
-                error = problem.error(held_out[index], rows)
-                results[index] = Result(candidate, error, error, result.optimism * standings.rows[index] / len(problem))
-        weights = stack_weights(problem, list(held_out.values()), self.max_members, rows)
-        standings, order = standings.after(results, len(problem), weights)
-        return standings, {place: fits[index] for place, index in enumerate(order) if index in fits}
 
-    def _plan(self, standings: Standings, contenders: list[int]) -> dict[int, _Job]:
-        """The leader, and those that are affordable after it. They share held-out rows, so all are exact or none is."""
-        work = max(self.budget.work_left(), NEGLIGIBLE_WORK)
-        jobs = {0: self._job(standings, 0, work)}
-        for index in contenders[1:]:
-            with suppress(ValueError):  # too large for the memory limit
-                if (job := self._job(standings, index, work)).is_exact == jobs[0].is_exact:
-                    jobs[index] = job
-        costs = [planned_work(self.problem, job.candidate, job.method) for job in jobs.values()]
-        return {index: jobs[index] for index in affordable(list(jobs), costs, min(work, FINAL_WORK)) or [0]}
-
-    def _job(self, standings: Standings, index: int, work: float) -> _Job:
-        candidate, saw_all_rows = standings.results[index].candidate, standings.rows[index] == len(self.problem)
-        work = math.inf if saw_all_rows else work  # then the fit costs no more than the search's candidates did
-        method = choose_method(self.problem, candidate, self.solver, self.centres, self.budget.resources, work)
-        if saw_all_rows and method.solver == "exact":
-            return _Job(candidate, method, None)
-        guess = candidate.alpha if isinstance(candidate.alpha, float) else None
-        return _Job(replace(candidate, alpha=self.alpha), method, guess)
-
-    def _fit_all(self, jobs: dict[int, _Job]) -> dict[int, Fit]:
-        """Exact fits run side by side, and the others in turn on all threads. Ctrl-C keeps those that are done."""
-        resources, is_exact = self.budget.resources, jobs[0].is_exact
-        size = max(job.method.memory(self.problem, job.candidate) for job in jobs.values())
-        runner = resources.sharing(size) if is_exact else Resources()
-        fits: dict[int, Fit] = {}
-        started = time.monotonic()
-        try:
-            for done, (index, fit) in enumerate(zip(jobs, runner.map(self._fit, jobs.values()), strict=True), 1):
-                if fit:
-                    fits[index] = fit
-                if fits and not is_exact:
-                    self.announce(f"fitted network {done} of {len(jobs)}")
-                    if resources.seconds_left() < (time.monotonic() - started) / done:
-                        break
-        except KeyboardInterrupt:
-            if not fits:
-                raise
-            self.interruption.note()
-        return fits
-
-    def _fit(self, job: _Job) -> Fit | None:
-        try:
-            solved = fit_network(self.problem, job.candidate, job.method, self.budget.resources, job.guess)
-        except LinAlgError:
-            return None
-        return Fit(solved, job.method)
+def _fit(problem: Problem, resources: Resources, job: _Job) -> Fit | None:
+    try:
+        solved = job.solver.fit(problem, job.candidate, resources, job.guess)
+    except LinAlgError:
+        return None
+    return Fit(job.candidate, job.solver, solved)

@@ -1,35 +1,122 @@
 """From what the user passes to `fit` to the problem that the solvers see."""
 
-from collections.abc import Iterator
-from numbers import Integral
-from types import NoneType
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection
 
-from evokern._inference.validation import Split, Validation
+from evokern._fitting.folds import kept_apart, split_rows, splitter_for, validation_for
+from evokern._fitting.metrics import metric_for
+from evokern._fitting.repeats import merge_copies
+from evokern._fitting.series import SeriesSplit, is_series
+from evokern._fitting.settings import Settings
+from evokern._fitting.targets import as_array, read_amounts, read_classes
+from evokern._inference.observations import Observations
+from evokern._inference.problem import Metric, Problem
+from evokern._inference.validation import Validation
+from evokern._runtime.warning import warn
+from evokern._tables.names import first_few
+from evokern._tables.schema import Schema
+from evokern._tables.table import LEFT_OUT
 from evokern._typing import Array, Floats, Indices
-
-GROUP_FOLDS = 10
-
-# These give no meaning to which row falls in which fold.
-_ARBITRARY_FOLDS = (
-    NoneType,
-    Integral,
-    model_selection.KFold,
-    model_selection.StratifiedKFold,
-    model_selection.RepeatedKFold,
-    model_selection.RepeatedStratifiedKFold,
-    model_selection.ShuffleSplit,
-    model_selection.StratifiedShuffleSplit,
-    model_selection.LeaveOneOut,
-    model_selection.LeavePOut,
-)
+from evokern.kernels._columns import Label
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._statistics import Statistics
+from evokern.search._base import Conventions
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+class LeftOutWarning(UserWarning):
+    """A column is an identifier or a constant, and the model does not use it."""
+
+
+class Data(NamedTuple):
+    """The arguments of `fit`."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    groups: Any = None
+
+
+class Training(NamedTuple):
+    """A problem, with what a model must know to speak the user's terms, and the splitter that made its folds."""
+
+    schema: Schema
+    classes: Array | None
+    is_flat: bool
+    problem: Problem
+    cv: Any = None
+
+
+def prepare(
+    data: Data, settings: Settings, conventions: Conventions, seed: int | None = None, named: Iterable[Label] = ()
+) -> Training:
+    """`seed` is a search's, for its folds. `named` lists columns that a formula uses explicitly."""
+    schema = Schema.infer(data.X, settings.kinds)
+    table = schema.encode(data.X)
+    y, classes = as_array(data.y, len(table)), None
+    weights = _check_weights(data.sample_weight, len(y))
+    if settings.is_classification:
+        classes, targets, weights = read_classes(y, weights, settings.class_weight)
+    else:
+        targets = read_amounts(y)
+    groups, kept = _check_groups(data.groups, len(y)), np.flatnonzero(weights)
+    if len(kept) < 2:
+        raise ValueError("Found 1 sample with a non-zero weight, and a network needs at least 2.")
+    if len(kept) < len(table):
+        table, targets, weights = table.take(kept), targets[kept], weights[kept]
+
+    scaling = conventions.scaling if settings.scaling == "auto" else settings.scaling
+    statistics = Statistics.learn(table, weights, scaling)
+    named_positions = [statistics.position(label) for label in named]
+    _report_left_out(statistics, named_positions, settings.kinds or ())
+
+    cv = settings.cv if seed is None else splitter_for(settings.cv, conventions.folds, seed, len(y), groups)
+    splits = split_rows(cv, data.X, y, groups, settings.is_classification)
+    apart = (labels[kept] for labels in kept_apart(cv, splits, groups, len(y)))
+    merged = merge_copies(table, targets, apart, named_positions)
+    first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
+    unmerged = None
+    if len(first) < len(merged):
+        order = np.argsort(merged, kind="stable")
+        unmerged = None if settings.is_classification else Observations(merged[order], targets[order], weights[order])
+        targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])
+    intercept = conventions.fit_intercept if settings.fit_intercept == "auto" else settings.fit_intercept
+    problem = Problem(
+        inputs=Inputs(table.take(first), statistics),  # a copy, so that the caller may change X
+        targets=targets,
+        weights=totals,
+        validation=validation_for(splits, kept[first], len(y)),
+        is_classification=settings.is_classification,
+        fit_intercept="mean" if intercept == "mean" else bool(intercept),
+        metric=_metric(settings.scoring, conventions, classes, targets),
+        typical_weight=float(weights.mean()),
+        unmerged=unmerged,
+    )
+    if conventions.forecasts_series and cv is None and groups is None and is_series(problem):
+        cv = SeriesSplit()
+        problem = replace(problem, validation=Validation.of(len(problem), cv.split(targets)))
+    return Training(schema, classes, classes is None and y.ndim == 1, problem, cv)
+
+
+def _metric(scoring: Any, conventions: Conventions, classes: Array | None, targets: Floats) -> str | Metric:
+    if scoring is not None:
+        return metric_for(scoring, classes, targets.sum(axis=0))
+    return conventions.regression_metric if classes is None else conventions.classification_metric
+
+
+def _report_left_out(statistics: Statistics, named: list[int], overridden: Iterable[Label]) -> None:
+    left_out = {j: kind for j, kind in enumerate(statistics.kinds) if kind in LEFT_OUT and j not in named}
+    if len(left_out) == len(statistics.kinds):
+        raise ValueError("Every column of X is constant or an identifier, so there is nothing to learn from.")
+    chosen = {statistics.position(label) for label in overridden}
+    if news := [f"{statistics.labels[j]!r} ({kind})" for j, kind in left_out.items() if j not in chosen]:
+        warn(f"Left out: {first_few(news)}. Set a column's kind to use it.", LeftOutWarning)
+
+
+def _check_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.array(np.asarray(sample_weight), dtype=float)
@@ -43,7 +130,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def check_groups(groups: Any, n_rows: int) -> Indices | None:
+def _check_groups(groups: Any, n_rows: int) -> Indices | None:
     if groups is None:
         return None
     labels = np.asarray(groups)
@@ -55,35 +142,3 @@ def check_groups(groups: Any, n_rows: int) -> Indices | None:
     if codes.max() == 0:
         raise ValueError("groups holds a single group, so none can be held out.")
     return codes
-
-
-def split_rows(cv: Any, X: Any, y: Array, groups: Indices | None, classify: bool) -> list[Split] | None:
-    """The folds of the user's rows, or None for leave-one-out."""
-    if groups is None and (cv is None or type(cv) is model_selection.LeaveOneOut):  # whose folds take rows^2 of memory
-        return None
-    if isinstance(cv, str | float | bool) or (isinstance(cv, Integral) and int(cv) < 2):
-        raise ValueError(f"cv must be None, a number of folds from 2 up, or a splitter; got {cv!r}.")
-    if groups is not None and (cv is None or isinstance(cv, Integral)):
-        cv = model_selection.GroupKFold(min(int(cv or GROUP_FOLDS), groups.max() + 1))
-    return list(model_selection.check_cv(cv, y, classifier=classify).split(X, y, groups))
-
-
-def kept_apart(cv: Any, splits: list[Split] | None, groups: Indices | None, n_rows: int) -> Iterator[Indices]:
-    """Labels across which no copies may be merged: the groups, and each fold's sides if the user chose them."""
-    if groups is not None:
-        yield groups
-    if splits and not isinstance(cv, _ARBITRARY_FOLDS):
-        for train, test in splits:
-            sides = np.zeros(n_rows, dtype=np.intp)
-            sides[train], sides[test] = 1, 2
-            yield sides
-
-
-def validation_for(splits: list[Split] | None, first_rows: Indices, n_rows: int) -> Validation:
-    """A merged row goes where the first of its copies, listed in `first_rows`, goes."""
-    if splits is None:
-        return Validation(len(first_rows))
-    merged = np.full(n_rows, -1)
-    merged[first_rows] = np.arange(len(first_rows))
-    mapped = ((merged[train], merged[test]) for train, test in splits)
-    return Validation.of(len(first_rows), ((train[train >= 0], test[test >= 0]) for train, test in mapped))

@@ -21,10 +21,12 @@ _MOST_EXCESS = 0.05  # of the noise's variance
 _NEARBY = 2 ** (np.arange(-8, 9) / 4)
 
 
-def steadied(result: Result, problem: Problem) -> Result:
+def away_from_poles(result: Result, problem: Problem, deadline: float = np.inf) -> Result:
     """The result itself, or if it is near a pole, its kernel with the best nearby ridge that is not."""
     kernel, alpha = result.candidate.kernel, result.candidate.alpha
     if kernel.is_positive_semidefinite or not isinstance(alpha, float) or not np.isfinite(result.score):
+        return result
+    if (scorer := Scorer(problem, deadline=deadline)).out_of_time():
         return result
     eigenvalues = spectrum(kernel, problem)
     if excess_variance(eigenvalues, alpha) <= _MOST_EXCESS:
@@ -32,18 +34,19 @@ def steadied(result: Result, problem: Problem) -> Result:
     ridges = alpha * _NEARBY
     excess = np.array([excess_variance(eigenvalues, ridge) for ridge in ridges])
     choices = tuple(ridges[excess <= max(_MOST_EXCESS, excess.min())].tolist())
-    moved = Scorer(problem)(replace(result.candidate, alpha=choices))
+    moved = scorer(replace(result.candidate, alpha=choices))
     return moved if moved and np.isfinite(moved.score) else result
 
 
 def spectrum(kernel: Kernel, problem: Problem) -> Floats:
-    """The eigenvalues of K as the ridge meets them: with the rows' weights, and without what a bias takes."""
+    """The eigenvalues of K as the ridge meets them: with the rows' precisions, and without what a bias takes."""
     mirror(matrix := upper_gram(kernel, problem.inputs))
+    precisions = problem.noise.precisions
     if problem.intercept:
-        shares = problem.weights / problem.weights.sum()
+        shares = precisions / precisions.sum()
         matrix -= shares @ matrix
         matrix -= (matrix @ shares)[:, None]
-    root = np.sqrt(problem.weights)
+    root = np.sqrt(precisions)
     matrix *= root
     matrix *= root[:, None]
     return eigvalsh(matrix.T, overwrite_a=True, check_finite=False)

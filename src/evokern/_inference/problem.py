@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evokern._inference.calibration import Calibration, class_codes
+from evokern._inference.noise import Noise
 from evokern._inference.observations import Observations
 from evokern._inference.targets import TargetMap, moments
 from evokern._inference.validation import Validation
@@ -26,7 +27,8 @@ class Problem:
 
     `metric` is a function, or one of the names that `Conventions` describes, or "mse" in the targets' own units.
     `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds a regression's
-    rows from before that.
+    rows from before that. `weights` say how much each row's error counts. Unless there is a `noise_model`, they are
+    also the rows' precisions.
     """
 
     inputs: Inputs
@@ -38,6 +40,7 @@ class Problem:
     metric: str | Metric = "rmse"
     typical_weight: float = 1.0
     unmerged: Observations | None = None
+    noise_model: Noise | None = None
     _maps: dict[str | None, TargetMap] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -46,6 +49,15 @@ class Problem:
     @property
     def intercept(self) -> bool:
         return self.fit_intercept is True
+
+    @property
+    def noise(self) -> Noise:
+        return self.noise_model or Noise(self.weights)
+
+    @property
+    def n_outputs(self) -> int:
+        """Two classes share one."""
+        return 1 if self.is_classification and self.targets.shape[1] == 2 else self.targets.shape[1]
 
     def subset(self, rows: Indices) -> "Problem":
         """Some of the rows, in increasing order."""
@@ -57,6 +69,7 @@ class Problem:
             weights=self.weights[rows],
             validation=validation,
             unmerged=self.unmerged and self.unmerged.of(rows),
+            noise_model=self.noise_model and self.noise_model.take(rows),
         )
 
     def observations(self, rows: Indices) -> Observations:

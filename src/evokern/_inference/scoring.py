@@ -7,9 +7,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._inference.candidate import Candidate, Result, Ridge
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.problem import Problem
 from evokern._inference.solvers.exact import validate
-from evokern._inference.tuning.log_loss import tune_margin
+from evokern._inference.tuning.log_loss import tune_log_loss
 from evokern._inference.tuning.newton import Tuned, tune
 from evokern._inference.tuning.priors import TYPICAL_RIDGE
 from evokern._inference.work import cholesky_work
@@ -61,7 +62,7 @@ class Scorer:
         targets = problem.encoded(transform)[problem.validation.rows]
         charge = tuned.freedom + _PER_LEAF * len(kernel.leaves())
         optimism = min(charge / (len(problem) * targets.shape[1]), 1.0)
-        residuals = targets - (outputs if candidate.loss == "squared" else np.clip(outputs, -1, 1))
+        residuals = LIKELIHOODS[candidate.loss].residuals(targets, outputs)
         held_out = problem.predictions(outputs - optimism * residuals, transform)
         score, relevance = max(problem.error(held_out), result.error), _relevance(tuned, problem.inputs.statistics)
         return replace(result, score=score, optimism=optimism, relevance=relevance, held_out=held_out)
@@ -74,11 +75,11 @@ class Scorer:
             kernel, alpha = _normalised(candidate.kernel, 1.0, problem)[0], TYPICAL_RIDGE * problem.typical_weight
         if not kernel.is_positive_semidefinite:  # the evidence does not exist
             return Tuned(kernel, alpha, 0.0, np.ones(len(_all_constants(kernel, problem.inputs.statistics))), 0.0)
-        if candidate.loss == "squared":
+        if (likelihood := LIKELIHOODS[candidate.loss]).is_quadratic:
             return tune(
                 problem, kernel, alpha, candidate.target_transform, steps, self.out_of_time, tied=candidate.is_tied
             )
-        return tune_margin(problem, kernel, alpha, steps, self.out_of_time, tied=candidate.is_tied)
+        return tune_log_loss(problem, likelihood, kernel, alpha, steps, self.out_of_time, tied=candidate.is_tied)
 
 
 def _normalised(kernel: Kernel, alpha: float, problem: Problem) -> tuple[Kernel, float]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import eigh
 
+from evokern._inference.noise import Noise
 from evokern._inference.validation import Validation
 from evokern._linalg import lapack
 from evokern._linalg.inverses import Cholesky, Inverse, Pivoted, Spectral, factorise
@@ -66,17 +67,17 @@ def closed_form_held_out(
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """(K + alpha / row_weights) w + bias = targets, for any alpha. `gram` holds K in its upper triangle."""
+    """(K + noise) w + bias = targets, for any alpha. `gram` holds K in its upper triangle."""
 
     gram: Floats
     targets: Floats
-    row_weights: Floats
+    noise: Noise
     intercept: bool
     definite: bool = True
     min_rcond: float = 0.0
 
     def factorise(self, alpha: float, rows: Indices | None = None) -> Cholesky | Pivoted:
-        ridge = alpha / (self.row_weights if rows is None else self.row_weights[rows])
+        ridge = self.noise.diagonal(alpha, rows)
         return factorise(self.gram, ridge, rows, definite=self.definite, min_rcond=self.min_rcond)
 
     def spectral(self, alpha: float) -> Spectral:
@@ -89,7 +90,7 @@ class System:
         """Each validation row's output from a network that did not see its fold."""
         if not validation.has_closed_form or (inverse is None and validation.refitting_is_cheaper):
             return self._refit(alpha, validation, variances)
-        inverse, noise = inverse or self.factorise(alpha), alpha / self.row_weights
+        inverse, noise = inverse or self.factorise(alpha), self.noise.diagonal(alpha)
         return closed_form_held_out(inverse, self.targets, noise, self.intercept, validation, variances=variances)
 
     def _refit(self, alpha: float, validation: Validation, variances: bool) -> HeldOut:
@@ -109,7 +110,7 @@ class System:
 
     @cached
     def _eigendecomposition(self) -> tuple[Floats, Floats, Floats]:
-        root = np.sqrt(self.row_weights)
+        root = np.sqrt(self.noise.precisions)
         matrix = submatrix(self.gram)
         mirror(matrix)
         matrix *= root

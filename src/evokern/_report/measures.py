@@ -29,7 +29,7 @@ def regression_measures(blend: Blend, output: int) -> list[Measure]:
 
 
 def classification_measures(model: Any, positive: str | None, threshold: float) -> list[Measure]:
-    blend = model._blend
+    blend = model._model.blend
     counts = confusion(blend, decisions(model, positive, threshold))
     totals = counts.sum(axis=1)
     shares = totals / totals.sum()

@@ -25,7 +25,7 @@ _LONGEST_EXACT = 20_000  # characters of a formula
 def render_report(model: Any, *, title: str, positive: str | None = None, threshold: float = 0.5) -> str:
     """One page that needs no other file. For two classes, `positive` is called from a probability of `threshold` up."""
     check_is_fitted(model)
-    terms, exact = model._terms(), str(model.kernel_)
+    terms, exact = Terms.of(model._model), str(model.kernel_)
     page = _templates().get_template("report.html")
     return page.render(
         _overview(model, terms),
@@ -46,7 +46,7 @@ def render_summary(model: Any) -> str:
     """A fragment for notebooks, with no plots."""
     ranked = sorted(zip(column_names(model), model.feature_importances_, strict=True), key=lambda pair: -pair[1])
     leading = [(name, share) for name, share in ranked[:_TOP_COLUMNS] if share > 0]
-    return _templates().get_template("summary.html").render(_overview(model, model._terms()), leading=leading)
+    return _templates().get_template("summary.html").render(_overview(model, Terms.of(model._model)), leading=leading)
 
 
 @cache
@@ -74,13 +74,13 @@ def _overview(model: Any, terms: Terms) -> dict[str, Any]:
         "n_columns": len(kinds),
         "kinds": Counter(kind for kind in kinds if kind not in LEFT_OUT).most_common(),
         "left_out": [name for name, kind in zip(column_names(model), kinds, strict=True) if kind in LEFT_OUT],
-        "n_networks": len(model._blend.members),
-        "best_is_all": [member for _, member in getattr(model, "ensemble_", [])] in ([], [model._best_network()]),
+        "n_networks": len(model._model.blend.members),
+        "best_is_all": model._model.networks == (model._model.best,),
         "n_terms": len(terms.kernels),
         "terms": described,
         "alpha": model.alpha_,
-        "is_scaled": model._best_network().scaling in ("standard", "minmax"),
-        "n_held_out": len(model._blend.actual),
+        "is_scaled": getattr(model, "best_estimator_", model).scaling in ("standard", "minmax"),
+        "n_held_out": len(model._model.blend.actual),
     }
 
 
@@ -88,7 +88,7 @@ def _regression(model: Any) -> str:
     names = target_names(model)
     if len(names) > 1:
         return f"Regression of {len(names):,} targets"
-    return f"Regression of {names[0]}" if hasattr(model, "_file_format") else "Regression"
+    return f"Regression of {names[0]}" if model._model.file_format else "Regression"
 
 
 def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[str, Any]]:
@@ -100,7 +100,7 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
     return [
         {
             "name": f"Predicting {name}" if len(names) > 1 else None,
-            "measures": regression_measures(model._blend, output),
+            "measures": regression_measures(model._model.blend, output),
             "image": figures.image(partial(plots.predictions, model, output=output)),
         }
         for output, name in enumerate(names[:_MOST_TARGETS])
@@ -116,7 +116,7 @@ def _scale(model: Any, terms: Terms) -> str:
 def _search(model: Any) -> dict[str, Any]:
     board, history = model.leaderboard_, model.history_
     shown = board[(board.index < _TOP_ROWS) | board["on_front"] | (board["weight"] > 0)]
-    kernels = [model._finalists[row].kernel for row in shown.index]
+    kernels = [model._evolution.finalists[row].kernel for row in shown.index]
     shown = shown.assign(formula=[f"{kernel:.3}" for kernel in kernels], outline=list(map(outline, kernels)))
     return {
         "name": model.search if isinstance(model.search, str) else type(model.search).__name__,

@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 _PIECES_PER_HELPER = 4  # with fewer, waking a thread costs what it saves
 
 
-class Crew:
+class CorePool:
     """A seat for each core. A thread takes one while it works, and `in_pieces` fills the empty ones with helpers."""
 
     def __init__(self, count: int) -> None:
@@ -46,12 +46,12 @@ class Crew:
             helper.result()
 
 
-_current: ContextVar[Crew | None] = ContextVar("crew", default=None)
+_current: ContextVar[CorePool | None] = ContextVar("cores", default=None)
 
 
 def in_pieces(function: Callable[[Piece], Value], pieces: Iterable[Piece]) -> list[Value]:
     """As `map`. The values are in order whoever computed them, so sums do not depend on who was idle."""
-    if (crew := _current.get()) is None:
+    if (cores := _current.get()) is None:
         return list(map(function, pieces))
     numbered = list(enumerate(pieces))
     unclaimed, values = iter(numbered), {}
@@ -60,5 +60,5 @@ def in_pieces(function: Callable[[Piece], Value], pieces: Iterable[Piece]) -> li
         for number, piece in unclaimed:
             values[number] = function(piece)
 
-    crew._share(work, len(numbered) // _PIECES_PER_HELPER)
+    cores._share(work, len(numbered) // _PIECES_PER_HELPER)
     return [values[number] for number, _ in numbered]

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from evokern._explaining.effects import effect_of
 from evokern._explaining.terms import Terms
@@ -26,7 +27,8 @@ def effect(
     that matters most in the term, and `output`, the position of a target or class, is the one that it moves most.
     Text has no axis to move along, and gives a histogram of the term's values.
     """
-    terms = model._terms()
+    check_is_fitted(model)
+    terms = Terms.of(model._model)
     term = check_index("term", term, len(terms.kernels))
     positions = terms.leading_columns(term)[0]
     if not len(positions):
@@ -47,14 +49,14 @@ def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int 
         ax.set(xlabel=_scale_label(model, terms, output), ylabel=f"Rows of {name}")
         return ax
 
-    found = effect_of(terms, term, position, model._best_network()._blend)
+    found = effect_of(terms, term, position, model._model.best.blend)
     output = _most_moved(found.mean, terms) if output is None else output
     seen = terms.on_sample[term, :, output]
     grid, mean, values = found.grid, found.mean[:, output], terms.sample.values[:, position]
     reach = None if found.deviation is None else _BAND * found.deviation[:, output]
     ax.axhline(0, color=GREY, linewidth=0.6)
     if kind == "category" or len(grid) <= 2:
-        levels = model._schema.levels[position]
+        levels = model._model.schema.levels[position]
         names = [plain(levels[int(value)] or "(missing)", 14) if levels else f"{value:g}" for value in grid]
         shown = np.isin(values, grid)
         jitter = np.random.default_rng(0).uniform(-0.2, 0.2, shown.sum())

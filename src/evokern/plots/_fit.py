@@ -44,7 +44,7 @@ def predictions(
     up. A search chose its kernels on these same rows, so for an evolved model the picture is optimistic.
     """
     check_is_fitted(model)
-    blend = model._blend
+    blend = model._model.blend
     if is_classifier(model):
         ax = _confusion(confusion(blend, decisions(model, positive, threshold)), model.classes_, prepared(ax))
     else:

@@ -35,8 +35,8 @@ def column_names(model: Any) -> list[str]:
 
 def target_names(model: Any) -> list[str]:
     """Of a regressor. Only one that the command line fitted knows what its targets are called."""
-    count = model._blend.actual.shape[1]
-    stored = list(map(str, getattr(model, "_file_format", {}).get("targets", ())))
+    count = model._model.width
+    stored = list(map(str, (model._model.file_format or {}).get("targets", ())))
     if len(stored) == count:
         return stored
     return ["the target"] if count == 1 else [f"target {position}" for position in range(count)]

@@ -11,6 +11,8 @@ from sklearn.base import BaseEstimator
 
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.periods import with_periods
+from evokern._inference.problem import Problem
+from evokern._inference.scoring import Scorer
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label
@@ -19,6 +21,9 @@ from evokern.kernels._statistics import Scaling, Statistics
 # Plain data, so that it can be checkpointed: dicts with string keys, lists, tuples, numbers, strings, None, arrays,
 # kernels, candidates and results.
 State = dict[str, Any]
+
+# Scores several candidates at once; None for one that there was no time for.
+ScoreAll = Callable[[list[Candidate]], list[Result | None]]
 
 # Given every individual's score, where lower is better, the index of one parent.
 SelectionScheme = Callable[[Floats, np.random.Generator], int]
@@ -40,6 +45,10 @@ class Conventions:
     ensemble_size: int = 1
     # A ridge that evolves can settle on a pole of an indefinite kernel, and has to be moved off it.
     evolves_ridge: bool = False
+    # Tuned candidates are costly, so the search sees fewer rows of a large table.
+    tunes_constants: bool = False
+    # With no `cv` or `groups`, a table that is a time series is validated on forecasts too.
+    forecasts_series: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +120,14 @@ class Search(BaseEstimator, ABC):
     def conclude(self, state: State) -> Candidate | None:
         """The winner, which is scored once more; None takes the best score seen. It must leave the state as it is."""
         return None
+
+    def _representative(self, problem: Problem, finalists: list[Result], stack: Floats) -> int:
+        """Which of some tuned finalists is shown, given their weights in a stack."""
+        return 0
+
+    def _polished(self, winner: Result, scorer: Scorer, score_all: ScoreAll) -> Result:
+        """That finalist, or a simpler one that is made from it."""
+        return winner
 
     def _is_preparing(self, state: State) -> bool:
         """Whether the batch just asked for only prepares the search: it is no generation, and cannot win."""

@@ -1,7 +1,10 @@
 """Summarising a problem for the strategies, which see no rows."""
 
+from typing import Literal
+
 import numpy as np
 
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.periods import likely_periods
 from evokern._inference.problem import Problem
 from evokern._inference.targets import skewness
@@ -11,7 +14,6 @@ from evokern.search._base import Survey
 
 _BINS = 8
 _MAX_COLUMNS_WITH_PERIODS = 32
-_MAX_HINGE_CLASSES = 20  # the hinge factorises once for each class, where the squared loss does once for all
 _SKEWED = 0.5
 
 
@@ -30,9 +32,12 @@ def survey(problem: Problem, loss: str, target_transform: str | None) -> Survey:
     transforms: tuple[str | None, ...] = (target_transform,)
     if target_transform == "auto":
         transforms = (None, "shifted_log") if skewness(targets, problem.weights).mean() > _SKEWED else (None,)
-    losses = ("squared", "squared_hinge") if targets.shape[1] <= _MAX_HINGE_CLASSES else ("squared",)
+    task: Literal["regression", "classification"] = "classification" if problem.is_classification else "regression"
+    losses = tuple(
+        name for name, each in LIKELIHOODS.items() if task in each.tasks and problem.n_outputs <= each.most_outputs
+    )
     return Survey(
-        task="classification" if problem.is_classification else "regression",
+        task=task,
         n_rows=len(problem),
         columns={labels[j]: kinds[j] for j in usable},
         _statistics=statistics,

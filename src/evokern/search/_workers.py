@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.scoring import Scorer
-from evokern._runtime.cores import Crew
+from evokern._runtime.cores import CorePool
 
 # A candidate quicker than this spends most of its time in Python, and threads would only queue for the GIL.
 _SECONDS_WORTH_A_THREAD = 1.5e-3
@@ -54,7 +54,7 @@ class ThreadWorkers(Workers):
 
     def __init__(self, scorer: Scorer, count: int) -> None:
         super().__init__(scorer, count)
-        self._pool, self._crew = ThreadPoolExecutor(count, thread_name_prefix="evokern"), Crew(count)
+        self._pool, self._cores = ThreadPoolExecutor(count, thread_name_prefix="evokern"), CorePool(count)
         self._recent_seconds: deque[float] = deque(maxlen=64)
 
     def map(self, candidates: list[Candidate]) -> Iterator[Result | None]:
@@ -65,11 +65,11 @@ class ThreadWorkers(Workers):
     def close(self) -> None:
         self.scorer.deadline = 0.0
         self._pool.shutdown(cancel_futures=True)
-        self._crew.close()
+        self._cores.close()
 
     def _timed(self, candidate: Candidate) -> Result | None:
         started = time.thread_time()
-        with self._crew.working():
+        with self._cores.working():
             result = self.scorer(candidate)
         self._recent_seconds.append(time.thread_time() - started)
         return result

@@ -1,10 +1,18 @@
 """The full kernel system by conjugate gradients, with a Nystrom approximation as the preconditioner."""
 
+from typing import Self
+
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from evokern._inference.solvers.nystrom import Basis, Coefficients, blocks_of
+from evokern._inference.candidate import Candidate
+from evokern._inference.noise import Noise
+from evokern._inference.problem import Problem
+from evokern._inference.solvers.approximate import MIN_CENTRES, Approximate, Coefficients
+from evokern._inference.solvers.base import newton_solves
+from evokern._inference.solvers.nystrom import Basis, blocks_of
 from evokern._inference.solvers.tiles import TiledGram, tile_bytes
+from evokern._inference.work import gram_work
 from evokern._linalg import lapack
 from evokern._linalg.inverses import factorise
 from evokern._runtime.resources import Resources
@@ -21,10 +29,13 @@ TOLERANCE = 0.02  # of the system's residual, relative to the errors that the ne
 _SINGLE_PRECISION_RIDGE = 2e-7
 _DOUBLE_PRECISION_BYTES = 2e9  # past this, tiles in double precision get no more room than in single
 _SLIGHT_RIDGE = 0.02  # as a share of the variance that the preconditioner leaves unexplained
+_MOST_CENTRES = 700
+_TYPICAL_ITERATIONS = 30
+_PER_STORED_PAIR = 8e-9  # reading a tile is bound by memory
 _LEAST_NOISE = 1e-10  # relative to the kernel's diagonal
 
 
-class ConjugateSolver:
+class ConjugateSystem:
     """Every row is a centre, in the given order. The first `n_centres` of them make the preconditioner."""
 
     def __init__(
@@ -47,18 +58,17 @@ class ConjugateSolver:
         self._unexplained = np.maximum(heights - np.einsum("ij,ij->i", self._features, self._features), 0)
         self._gram: TiledGram | None = None
 
-    def solve(self, targets: Floats, row_weights: Floats, alpha: float, start: Coefficients | None) -> Coefficients:
-        """Rows of weight 0 take no part. Each column of targets runs its own iteration, and all share the products."""
-        targets, row_weights = targets[self.centre_rows], row_weights[self.centre_rows]
-        active = (row_weights > 0)[:, None]
-        noise = np.divide(alpha, row_weights[:, None], where=active, out=np.zeros(active.shape))
-        noise += _LEAST_NOISE * self._height
-        spread = noise + self._unexplained[:, None]
-        gram = self._tiles(float(np.quantile(noise[active], 0.1)))
+    def solve(self, targets: Floats, noise: Noise, alpha: float, start: Coefficients | None) -> Coefficients:
+        """Each column of targets runs its own iteration, and all share the products."""
+        targets, ridge = targets[self.centre_rows], noise.diagonal(alpha, self.centre_rows)[:, None]
+        active = np.isfinite(ridge)
+        ridge = np.where(active, ridge, 0.0) + _LEAST_NOISE * self._height
+        spread = ridge + self._unexplained[:, None]
+        gram = self._tiles(float(np.quantile(ridge[active], 0.1)))
         preconditioner = _Preconditioner(self._features, active / spread, self._intercept, self._resources)
 
         def times_system(vectors: Floats) -> Floats:
-            return active * (gram.product(vectors) + noise * vectors)
+            return active * (gram.product(vectors) + ridge * vectors)
 
         weights = np.zeros(targets.shape) if start is None else preconditioner.balanced(active * start.weights)
         residual = active * targets - (0 if start is None else times_system(weights))
@@ -99,6 +109,35 @@ class ConjugateSolver:
             capacity = min(planned, self._resources.memory - 1.5 * self._features.nbytes)
             self._gram = TiledGram(self._kernel, self.centres, dtype, capacity, self._resources)
         return self._gram
+
+
+class ConjugateGradients(Approximate):
+    """`centres` are those of the preconditioner."""
+
+    name, most_rows, system = "cg", 40_000, ConjugateSystem
+
+    @classmethod
+    def options(cls, problem: Problem, candidate: Candidate, centres: int | None, memory: float) -> list[Self]:
+        count = centres or max(MIN_CENTRES, int(min(_MOST_CENTRES, memory / (48 * len(problem)))))
+        return [cls(min(len(problem), count))] if candidate.kernel.is_positive_semidefinite else []
+
+    def describe(self, problem: Problem) -> str:
+        return f"A preconditioner of {self.centres:,} centres"
+
+    def memory(self, problem: Problem, candidate: Candidate) -> float:
+        return tile_bytes(len(problem)) + self.least_memory(problem, candidate)
+
+    def least_memory(self, problem: Problem, candidate: Candidate) -> float:
+        return 12.0 * len(problem) * self.centres
+
+    def work(self, problem: Problem, candidate: Candidate) -> float:
+        setup = gram_work(candidate.kernel, problem.inputs) + len(problem) * self.centres**2 / 1e9
+        return setup + 1.5 * self.trial_work(problem, candidate)
+
+    def trial_work(self, problem: Problem, candidate: Candidate) -> float:
+        n, m, solves = len(problem), self.centres, newton_solves(problem, candidate)
+        setup, iterating = n * m**2 / 1e9, _TYPICAL_ITERATIONS * _PER_STORED_PAIR * n * (n / 2 + 4 * m)
+        return solves * (setup + iterating / 2) if solves else setup + iterating * (7 + problem.n_outputs) / 8
 
 
 class _Preconditioner:

@@ -59,10 +59,10 @@ def held_out_by_merging(problem: Problem, kernel: Kernel, alpha: float, transfor
     if validation.refitting_is_cheaper or len(problem.distinct[0]) > _MOST_DISTINCT * len(problem):
         return None
     inputs, sets = problem.distinct
-    gram, totals = upper_gram(kernel, inputs), np.bincount(sets, problem.weights)
-    if not alpha / problem.weights.max() > _LEAST_RIDGE * np.abs(gram.diagonal()).max():
+    gram, noise, targets = upper_gram(kernel, inputs), problem.noise, problem.encoded(transform)
+    diagonal, of_sets = noise.diagonal(alpha), noise.merged(sets)
+    if not diagonal.min() > _LEAST_RIDGE * np.abs(gram.diagonal()).max():
         return None
-    merged = factorise(gram, alpha / totals, definite=kernel.is_positive_semidefinite)
-    inverse = Expanded(merged, sets, problem.weights / alpha, problem.weights / totals[sets])
-    targets = problem.encoded(transform)
-    return closed_form_held_out(inverse, targets, alpha / problem.weights, problem.intercept, validation).outputs
+    merged = factorise(gram, of_sets.diagonal(alpha), definite=kernel.is_positive_semidefinite)
+    inverse = Expanded(merged, sets, noise.precisions / alpha, noise.precisions / of_sets.precisions[sets])
+    return closed_form_held_out(inverse, targets, diagonal, problem.intercept, validation).outputs

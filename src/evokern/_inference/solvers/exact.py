@@ -1,37 +1,76 @@
 """Fitting a candidate on every row, with the whole Gram matrix in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from evokern._inference import margin
 from evokern._inference.candidate import Candidate
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.network import Network
-from evokern._inference.problem import Problem, Response
-from evokern._inference.ridge import best_ridge, choose_ridge, typical_ridge
+from evokern._inference.problem import Problem
+from evokern._inference.sampling import subsample
+from evokern._inference.solvers.base import CLEAR_GAIN, Solved, Solver, newton_solves
 from evokern._inference.solvers.copies import held_out_by_merging
+from evokern._inference.solvers.reweighting import fit_outputs, held_out_outputs, outputs_of
+from evokern._inference.solvers.ridge import RidgeSearch, choices_in, outputs_by_ridge, typical_ridge
 from evokern._inference.solving import HeldOut, System, solve
-from evokern._inference.work import cholesky_work, gram_work
-from evokern._typing import Floats, Indices
+from evokern._inference.work import cholesky_work, gram_work, rows_within
+from evokern._runtime.resources import Resources
+from evokern._typing import Floats
 from evokern.kernels._gram import upper_gram
 
+_EIGEN_ROWS = 3000  # up to here a free ridge comes from an eigendecomposition
+_GUESS_ROWS = 1200
 
-@dataclass(frozen=True, eq=False)
-class Solved:
-    """A fitted network, with out-of-sample outputs on `rows` of its problem. Regressions have their variances too."""
 
-    network: Network
-    alpha: float
-    jitter: float
-    response: Response
-    rows: Indices
-    held_out: HeldOut
+class Exact(Solver):
+    name, most_rows, is_exact = "exact", 8000, True
+
+    @classmethod
+    def options(cls, problem: Problem, candidate: Candidate, centres: int | None, memory: float) -> list[Self]:
+        return [cls()]
+
+    def fit(self, problem: Problem, candidate: Candidate, resources: Resources, guess: float | None = None) -> Solved:
+        if candidate.alpha is not None or (guess is None and len(problem) <= _EIGEN_ROWS):
+            return fit_exactly(problem, candidate)
+        search = RidgeSearch(
+            lambda alpha: fit_exactly(problem, replace(candidate, alpha=alpha)),
+            lambda solved: problem.error_of_outputs(solved.held_out.outputs, candidate.target_transform),
+            CLEAR_GAIN,
+            resources.seconds_left,
+        )
+        guess = guess_ridge(problem, candidate, resources) if guess is None else guess
+        return search.walk(guess, self.most_trials(problem, candidate))[1]
+
+    def describe(self, problem: Problem) -> str:
+        return f"An exact solve of {len(problem):,} rows"
+
+    def memory(self, problem: Problem, candidate: Candidate) -> float:
+        """The Gram matrix and its factor. Newton's method keeps a factor for each output, and other paths copy."""
+        is_plain = candidate.kernel.is_positive_semidefinite and problem.validation.tests is None
+        matrices = (2 if is_plain else 4) + (problem.n_outputs if newton_solves(problem, candidate) else 0)
+        return 8.0 * len(problem) ** 2 * max(matrices, 5 * (candidate.alpha is None and len(problem) <= _EIGEN_ROWS))
+
+    def work(self, problem: Problem, candidate: Candidate) -> float:
+        return self.trial_work(problem, candidate)
+
+    def trial_work(self, problem: Problem, candidate: Candidate) -> float:
+        solves = newton_solves(problem, candidate)
+        refitted_folds = len((problem.validation.tests if solves else problem.validation.trains) or ())
+        solving = (1 + solves / 2 if solves else 2) * (1 + refitted_folds / 2) * cholesky_work(len(problem))
+        return gram_work(candidate.kernel, problem.inputs) + solving
+
+
+def guess_ridge(problem: Problem, candidate: Candidate, resources: Resources) -> float:
+    return validate(subsample(problem, int(min(_GUESS_ROWS, rows_within(resources.memory)))), candidate)[0]
 
 
 def validate(problem: Problem, candidate: Candidate) -> tuple[float, Floats, float]:
     """The ridge, the held-out outputs that it gives, and the work that took."""
     kernel, alpha, work = candidate.kernel, candidate.alpha, gram_work(candidate.kernel, problem.inputs)
-    if isinstance(alpha, float) and candidate.loss == "squared" and not candidate.min_rcond:
+    if isinstance(alpha, float) and LIKELIHOODS[candidate.loss].is_quadratic and not candidate.min_rcond:
         outputs = held_out_by_merging(problem, kernel, alpha, candidate.target_transform)
         if outputs is not None:
             return alpha, outputs, work + 2 * cholesky_work(len(problem))
@@ -42,19 +81,19 @@ def validate(problem: Problem, candidate: Candidate) -> tuple[float, Floats, flo
 def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
     system, validation = _system(problem, candidate), problem.validation
     alpha = candidate.alpha if isinstance(candidate.alpha, float) else _choose(system, problem, candidate)[0]
-    if candidate.loss == "squared":
+    if (likelihood := LIKELIHOODS[candidate.loss]).is_quadratic:
         factor = system.factorise(alpha)
         (weights, bias, *_), jitter = solve(factor, system.targets, problem.intercept), factor.jitter
         held_out = system.held_out(alpha, validation, factor, variances=not problem.is_classification)
     else:
-        fitted = margin.separate(system, alpha, tolerance=1e-4)
-        weights = np.column_stack([separator.weights for separator in fitted])
-        bias = np.concatenate([separator.solution.bias for separator in fitted])
-        jitter = max(separator.factor.jitter for separator in fitted)
-        held_out = HeldOut(margin.held_out_outputs(system, alpha, validation, fitted))
+        fitted = fit_outputs(system, likelihood, alpha, tolerance=1e-4)
+        weights = np.column_stack([fit.weights for fit in fitted])
+        bias = np.concatenate([fit.solution.bias for fit in fitted])
+        jitter = max(fit.factor.jitter for fit in fitted)
+        held_out = HeldOut(held_out_outputs(system, likelihood, alpha, validation, fitted))
     if not (np.isfinite(weights).all() and np.isfinite(held_out.outputs).all()):
         raise np.linalg.LinAlgError("The solution overflows.")
-    noise = alpha / problem.weights + jitter
+    noise = problem.noise.diagonal(alpha) + jitter
     network = Network(candidate.kernel, problem.inputs, np.ascontiguousarray(weights), bias, noise, problem.intercept)
     response = problem.response(held_out.outputs, candidate.target_transform)
     return Solved(network, alpha, float(jitter), response, validation.rows, held_out)
@@ -63,22 +102,25 @@ def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
 def _system(problem: Problem, candidate: Candidate) -> System:
     gram, targets = upper_gram(candidate.kernel, problem.inputs), problem.encoded(candidate.target_transform)
     definite = candidate.kernel.is_positive_semidefinite
-    return System(gram, targets, problem.weights, problem.intercept, definite, candidate.min_rcond)
+    return System(gram, targets, problem.noise, problem.intercept, definite, candidate.min_rcond)
 
 
 def _choose(system: System, problem: Problem, candidate: Candidate) -> tuple[float, Floats, float]:
-    choices = (candidate.alpha,) if isinstance(candidate.alpha, int | float) else candidate.alpha
-    if candidate.loss == "squared":
-        alpha, outputs = choose_ridge(system, problem, choices, candidate.target_transform)
-        return alpha, outputs, cholesky_work(len(problem)) * (20 if choices is None else 2 * len(choices))
-    start, work, n_solves = None, 0.0, len(problem.validation.tests) if problem.validation.tests else 1
+    likelihood, validation, choices = LIKELIHOODS[candidate.loss], problem.validation, choices_in(candidate.alpha)
+    if likelihood.is_quadratic and choices and len(choices) == 1:
+        return choices[0], system.held_out(choices[0], validation).outputs, 2 * cholesky_work(len(problem))
+    start, work, scale = None, 0.0, typical_ridge(system.gram.diagonal(), problem)
 
-    def held_out(alpha: float) -> Floats:
+    def by_newton(alpha: float) -> Floats:
         nonlocal start, work
-        fitted = margin.separate(system, alpha, start)
-        start = margin.outputs_of(fitted)
-        work += sum(separator.flops for separator in fitted) / 1e9 * n_solves
-        return margin.held_out_outputs(system, alpha, problem.validation, fitted)
+        fitted = fit_outputs(system, likelihood, alpha, start)
+        start = outputs_of(fitted)
+        work += sum(fit.flops for fit in fitted) / 1e9 * (len(validation.tests) if validation.tests else 1)
+        return held_out_outputs(system, likelihood, alpha, validation, fitted)
 
-    scale = typical_ridge(system.gram.diagonal(), problem)
-    return *best_ridge(held_out, lambda outputs: problem.error_of_outputs(outputs, None), choices, scale), work
+    held_out: Callable[[float], Floats] = by_newton
+    if likelihood.is_quadratic:
+        held_out = outputs_by_ridge(system, validation, choices, scale)
+        work = cholesky_work(len(problem)) * (20 if choices is None else 2 * len(choices))
+    search = RidgeSearch(held_out, lambda outputs: problem.error_of_outputs(outputs, candidate.target_transform))
+    return *(search.scan(scale) if choices is None else search.among(choices)), work

@@ -1,13 +1,19 @@
 """Least squares on kernel functions at some of the rows, the centres, in one pass over all of them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import eigh, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
+from evokern._inference.candidate import Candidate
+from evokern._inference.noise import Noise
+from evokern._inference.problem import Problem
+from evokern._inference.solvers.approximate import MIN_CENTRES, Approximate, Coefficients
+from evokern._inference.solvers.base import newton_solves
+from evokern._inference.work import cholesky_work, pair_cost
 from evokern._linalg import lapack
 from evokern._linalg.inverses import factorise
 from evokern._runtime.resources import Resources
@@ -18,12 +24,9 @@ from evokern.kernels._inputs import Inputs
 
 BLOCK_ROWS = 2048
 
+_MOST_CENTRES = 4000
+_HURRIED_CENTRES = 256  # rather than go lower for lack of time, the pass over the rows is cut short
 _REDUNDANT = 1e-12  # a centre is dropped if the others explain all but this share of the kernel's diagonal
-
-
-class Coefficients(NamedTuple):
-    weights: Floats  # (centres, outputs)
-    bias: Floats  # (outputs,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class Basis:
         return solve_triangular(self.triangle, coefficients, check_finite=False)
 
 
-class NystromSolver:
+class NystromSystem:
     """Sums the normal equations block by block, so that memory does not grow with the rows.
 
     The sums are kept: another ridge costs no pass, and further rows cost only their own. Rows are visited in `order`,
@@ -81,9 +84,9 @@ class NystromSolver:
         self._summed = np.zeros(len(inputs)), np.zeros((len(inputs), 0))
         self._moments = np.zeros((0, 0))
 
-    def solve(self, targets: Floats, row_weights: Floats, alpha: float, start: Coefficients | None) -> Coefficients:
+    def solve(self, targets: Floats, noise: Noise, alpha: float, start: Coefficients | None) -> Coefficients:
         """A direct solve has no use for `start`."""
-        self._sum_moments(targets, row_weights)
+        self._sum_moments(targets, noise.precisions)
         m = len(self._basis)
         system, sums, right = self._moments[:m, :m].copy(), self._moments[:m, m], self._moments[:m, m + 1 :]
         total = self._moments[m, m]
@@ -126,6 +129,37 @@ class NystromSolver:
             if not self._resources.seconds_left():
                 break
         self._summed = row_weights, targets
+
+
+class Nystrom(Approximate):
+    name, system = "nystrom", NystromSystem
+
+    @classmethod
+    def options(cls, problem: Problem, candidate: Candidate, centres: int | None, memory: float) -> list[Self]:
+        counts = [min(len(problem), centres or _MOST_CENTRES)]
+        while centres is None and counts[-1] > MIN_CENTRES:
+            counts.append(max(MIN_CENTRES, int(float(f"{0.9 * counts[-1]:.2g}"))))
+        return list(map(cls, counts))
+
+    @property
+    def is_last_resort(self) -> bool:
+        return self.centres <= _HURRIED_CENTRES
+
+    def describe(self, problem: Problem) -> str:
+        return f"A solve on {self.centres:,} centres"
+
+    def memory(self, problem: Problem, candidate: Candidate) -> float:
+        return 8.0 * self.centres * (5 * self.centres + 2 * min(len(problem), BLOCK_ROWS))
+
+    def work(self, problem: Problem, candidate: Candidate) -> float:
+        return self._pass_work(problem, candidate) + 1.5 * self.trial_work(problem, candidate)
+
+    def trial_work(self, problem: Problem, candidate: Candidate) -> float:
+        return cholesky_work(self.centres) + newton_solves(problem, candidate) * self._pass_work(problem, candidate) / 2
+
+    def _pass_work(self, problem: Problem, candidate: Candidate) -> float:
+        per_row = self.centres * pair_cost(candidate.kernel, problem.inputs.statistics) + 2 * self.centres**2 / 1e9
+        return (len(problem) + self.centres) * per_row
 
 
 def blocks_of(rows: Indices) -> list[Indices]:

@@ -1,4 +1,4 @@
-"""Tuning a kernel's constants under the squared hinge, on the log-loss of its leave-one-out outputs.
+"""Tuning a classifier's constants under a loss that is not quadratic, on the log-loss of its leave-one-out outputs.
 
 The evidence is no guide here: it favours narrow kernels, where nearly separable classes want wide ones.
 """
@@ -11,8 +11,9 @@ from numpy.linalg import LinAlgError
 from scipy.special import log_softmax
 
 from evokern._inference.calibration import Calibration
-from evokern._inference.margin import MAX_ROUNDS, outputs_of, separate
+from evokern._inference.likelihoods.base import Likelihood
 from evokern._inference.problem import Problem
+from evokern._inference.solvers.reweighting import MAX_ROUNDS, fit_outputs, outputs_of
 from evokern._inference.solving import System
 from evokern._inference.tuning.newton import Tuned
 from evokern._inference.tuning.priors import MAX_FREE_PER_FIELD, ROWS_PER_FREE_WIDTH, Prior
@@ -29,12 +30,14 @@ _WARM_ROUNDS = 3
 class HeldOutLogLoss:
     """The calibrated log-loss of approximate leave-one-out outputs, summed over the rows."""
 
-    def __init__(self, problem: Problem, kernel: Kernel, alpha: float, start: Floats | None, rounds: int) -> None:
+    def __init__(
+        self, problem: Problem, likelihood: Likelihood, kernel: Kernel, alpha: float, start: Floats | None, rounds: int
+    ) -> None:
         self.problem, self.kernel = problem, kernel
         self.gram = upper_gram(kernel, problem.inputs)
-        system = System(self.gram, problem.encoded(None), problem.weights, problem.intercept)
-        self.fitted = separate(system, alpha, start, rounds=rounds)
-        self.held_out = np.column_stack([separator.leave_one_out() for separator in self.fitted])
+        system = System(self.gram, problem.encoded(None), problem.noise, problem.intercept)
+        self.fitted = fit_outputs(system, likelihood, alpha, start, rounds=rounds)
+        self.held_out = np.column_stack([fit.leave_one_out() for fit in self.fitted])
         if not np.isfinite(self.held_out).all():
             raise LinAlgError("The leave-one-out outputs are not finite.")
         self.calibration = Calibration.learn(
@@ -53,8 +56,15 @@ class HeldOutLogLoss:
         return np.append(contract(self.kernel, self.problem.inputs, W), by_alpha)
 
 
-def tune_margin(
-    problem: Problem, kernel: Kernel, alpha: float, max_steps: int, stop: Callable[[], bool], *, tied: bool = False
+def tune_log_loss(
+    problem: Problem,
+    likelihood: Likelihood,
+    kernel: Kernel,
+    alpha: float,
+    max_steps: int,
+    stop: Callable[[], bool],
+    *,
+    tied: bool = False,
 ) -> Tuned:
     """Adam steps, keeping the best point seen. They cross the long plateaus of this loss faster than Newton's."""
     longest = 1 if tied else min(MAX_FREE_PER_FIELD, len(problem) // ROWS_PER_FREE_WIDTH)
@@ -64,7 +74,8 @@ def tune_margin(
     mean, square = np.zeros((2, len(free)))
     with suppress(LinAlgError):
         for step in range(1, max_steps + 2):
-            loss = HeldOutLogLoss(problem, *prior.setting(free), outputs, MAX_ROUNDS if step == 1 else _WARM_ROUNDS)
+            rounds = MAX_ROUNDS if step == 1 else _WARM_ROUNDS
+            loss = HeldOutLogLoss(problem, likelihood, *prior.setting(free), outputs, rounds)
             outputs = outputs_of(loss.fitted)
             work += 3 * gram_work(kernel, problem.inputs)
             work += sum(fit.flops + 2 * len(fit.active) ** 3 + 20 * len(problem) ** 2 for fit in loss.fitted) / 1e9

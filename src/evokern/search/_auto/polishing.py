@@ -10,15 +10,14 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._inference.candidate import Candidate, Result
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.problem import Problem
 from evokern._inference.scoring import Scorer
 from evokern._inference.solvers.exact import validate
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Radial
 from evokern.search._auto.pruning import pruned, with_columns
-
-# Scores several candidates at once; None for one that there was no time for.
-ScoreAll = Callable[[list[Candidate]], list[Result | None]]
+from evokern.search._base import ScoreAll
 
 _LOYALTY = 4.0  # what a squared departure from the stack counts for, against the squared score
 _ROUNDS = 3
@@ -40,7 +39,7 @@ def representative(problem: Problem, finalists: list[Result], weights: Floats) -
 
 def polished(result: Result, scorer: Scorer, score_all: ScoreAll, allows: Callable[[Candidate], bool]) -> Result:
     """Drop what the predictions do not need, and split small interactions that score better as sums."""
-    if result.candidate.loss != "squared":  # the hinge tells nothing of each column's relevance
+    if not LIKELIHOODS[result.candidate.loss].is_quadratic:  # only the evidence tells each column's relevance
         return result
     for _ in range(_ROUNDS):
         lean = _lean(result, scorer)

@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 
 from evokern._inference.candidate import Candidate, Result
+from evokern._inference.problem import Problem
+from evokern._inference.scoring import Scorer
 from evokern._inference.tuning.priors import ROWS_PER_FREE_WIDTH
+from evokern._typing import Floats
 from evokern.kernels import Constant, Exp, Kernel, Product, Sum
 from evokern.search._auto import variation
 from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._auto.palette import Palette
+from evokern.search._auto.polishing import polished, representative
 from evokern.search._auto.seeds import seeds
-from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey
+from evokern.search._base import Conventions, ScoreAll, Search, SelectionScheme, State, Survey
 from evokern.search._leaders import structure
 from evokern.search._options import listed
 from evokern.search._selection import selection_scheme
@@ -55,7 +59,7 @@ class AutoSearch(Search):
         The most gradient steps for each candidate.
     """
 
-    _conventions = Conventions(ensemble_size=16)
+    _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True)
 
     def __init__(
         self,
@@ -113,6 +117,12 @@ class AutoSearch(Search):
             "mean_leaves": sum(map(len, leaves)) / max(len(leaves), 1),
             "leaf_families": len({type(leaf) for own in leaves for leaf in own}),
         }
+
+    def _representative(self, problem: Problem, finalists: list[Result], stack: Floats) -> int:
+        return representative(problem, finalists, stack)
+
+    def _polished(self, winner: Result, scorer: Scorer, score_all: ScoreAll) -> Result:
+        return polished(winner, scorer, score_all, self._allows)
 
     def _given(self, survey: Survey) -> list[Candidate]:
         formulas = [] if self.initial is None else listed(self.initial)

@@ -7,9 +7,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from evokern._fitting.stacking import stack_weights
-from evokern._fitting.standings import Standings, affordable
+from evokern._fitting.selection.ranking import Ranking, affordable
+from evokern._fitting.selection.stacking import stack_weights
 from evokern._inference.candidate import Candidate, Result
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.problem import Problem
 from evokern._inference.sampling import subsample
 from evokern._inference.work import cholesky_work, gram_work, rows_within
@@ -21,17 +22,17 @@ MAX_PROMOTED = 8
 Score = Callable[[Problem, list[Candidate]], list[Result | None]]
 
 
-def promote(standings: Standings, problem: Problem, work: float, memory: float, score: Score) -> Standings:
+def promote(ranking: Ranking, problem: Problem, work: float, memory: float, score: Score) -> Ranking:
     """`score` gives None for a candidate that it had no time for."""
     for rung_rows, most_steps, share in RUNGS:
         rows = int(min(rung_rows, len(problem), rows_within(memory)))
-        if rows <= standings.rows[0]:
+        if rows <= ranking.rows[0]:
             continue
         larger = subsample(problem, rows)
-        contenders = [index for index in standings.contenders() if standings.results[index].candidate.tuning_steps]
+        contenders = [index for index in ranking.contenders() if ranking.results[index].candidate.tuning_steps]
         candidates = {}
         for index in contenders:
-            candidate = standings.results[index].candidate
+            candidate = ranking.results[index].candidate
             candidates[index] = replace(candidate, tuning_steps=min(most_steps, candidate.tuning_steps), is_tied=False)
         costs = [tuning_work(candidate, larger) for candidate in candidates.values()]
         allowance = work if rows == len(problem) else share * work
@@ -43,11 +44,11 @@ def promote(standings: Standings, problem: Problem, work: float, memory: float, 
         solved = {index: result for index, result in results if result is not None and math.isfinite(result.score)}
         if solved:
             held_out = [result.held_out for result in solved.values() if result.held_out is not None]
-            standings = standings.after(solved, rows, stack_weights(larger, held_out, MAX_PROMOTED))[0]
-    return standings
+            ranking = ranking.after(solved, rows, stack_weights(larger, held_out, MAX_PROMOTED))[0]
+    return ranking
 
 
 def tuning_work(candidate: Candidate, problem: Problem) -> float:
     step = 3 * cholesky_work(len(problem)) + 6.5 * gram_work(candidate.kernel, problem.inputs)
-    solves = 1 if candidate.loss == "squared" else 2 * problem.encoded(None).shape[1]  # a hinge iterates, per class
+    solves = 1 if LIKELIHOODS[candidate.loss].is_quadratic else 2 * problem.n_outputs
     return (candidate.tuning_steps + 1) * step * solves

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn import model_selection
 
 from evokern import search
-from evokern._codec import Expendable, Record, Unstorable
-from evokern._estimators.records.expectations import array, mapping, one_of
 from evokern._fitting.chronology import WholeTimesSplit
 from evokern._fitting.series import SeriesSplit
+from evokern._storage.codec import Expendable, Record, Unstorable
+from evokern._storage.records.expectations import array, mapping, one_of
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Ranked, rank
 from evokern.kernels._leaf import LEAF_TYPES

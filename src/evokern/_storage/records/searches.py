@@ -5,9 +5,13 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from evokern._codec import Record
-from evokern._estimators.records.arguments import restored_generator
-from evokern._estimators.records.expectations import (
+from evokern._fitting.searching.resuming import Origin, Session
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.likelihoods import LIKELIHOODS
+from evokern._inference.targets import TRANSFORMS
+from evokern._storage.codec import Record
+from evokern._storage.records.arguments import restored_generator
+from evokern._storage.records.expectations import (
     Count,
     Flag,
     Number,
@@ -19,10 +23,6 @@ from evokern._estimators.records.expectations import (
     one_of,
     optional,
 )
-from evokern._estimators.tasks import LOSSES
-from evokern._fitting.resuming import Origin, Session
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.targets import TRANSFORMS
 from evokern.kernels import Kernel
 from evokern.search._driver import Run, StopReason
 
@@ -60,7 +60,7 @@ RECORDS = (
         {
             "kernel": Kernel,
             "alpha": optional(either(not_negative, each(not_negative))),
-            "loss": one_of(*LOSSES),
+            "loss": one_of(*LIKELIHOODS),
             "target_transform": one_of(*TRANSFORMS),
             "tuning_steps": Count,
             "min_rcond": not_negative,

@@ -14,7 +14,7 @@ _RESOLUTION = 1e-12  # relative to the matrix's norm; a smaller ridge is lost in
 
 def held_out_path(system: System, validation: Validation, alphas: Floats) -> dict[float, Floats]:
     """What `System.held_out` gives for each ridge. Ridges too small to solve this way are left out."""
-    alphas = alphas[alphas > _RESOLUTION * one_norm(system.gram) * system.row_weights.max()]
+    alphas = alphas[alphas > _RESOLUTION * one_norm(system.gram) * system.noise.precisions.max()]
     if not len(alphas):
         return {}
     outputs = np.hstack([_fold(system, train, test, alphas) for train, test in validation.splits()])
@@ -23,7 +23,7 @@ def held_out_path(system: System, validation: Validation, alphas: Floats) -> dic
 
 def _fold(system: System, train: Indices, test: Indices, alphas: Floats) -> Floats:
     """Shape (ridges, test rows, targets). With S K S = Q T Q', each ridge needs only a solve with T + alpha I."""
-    root = np.sqrt(system.row_weights[train])[:, None]
+    root = np.sqrt(system.noise.precisions[train])[:, None]
     clear_below(matrix := submatrix(system.gram, train))
     matrix *= root
     matrix *= root.T

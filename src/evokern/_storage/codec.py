@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evokern._archive import ARRAY_KINDS, Document
+from evokern._storage.archive import ARRAY_KINDS, Document
 from evokern._typing import Array
 
 # A type, or a test that is also given the lengths that the record's earlier fields have bound to names.
@@ -36,7 +36,8 @@ class Record:
     """How one type is stored: under a name that never changes, as fields with stated types.
 
     By default the fields are attributes of the object and keywords of its type, so a field that an older file lacks
-    takes its default. `check` tests what must hold between fields.
+    takes its default. `attributes` names those that the code now calls otherwise. `check` tests what must hold between
+    fields.
     """
 
     name: str
@@ -46,9 +47,13 @@ class Record:
     take: Callable[[Any], dict[str, Any]] | None = None
     build: Callable[..., Any] | None = None
     subclasses: bool = False
+    attributes: Mapping[str, str] | None = None
+
+    def attribute(self, field: str) -> str:
+        return (self.attributes or {}).get(field, field)
 
     def fields_of(self, value: Any) -> dict[str, Any]:
-        return self.take(value) if self.take else {name: getattr(value, name) for name in self.fields}
+        return self.take(value) if self.take else {name: getattr(value, self.attribute(name)) for name in self.fields}
 
     def value_of(self, fields: dict[str, Any]) -> Any:
         sizes: dict[str, int] = {}
@@ -57,7 +62,7 @@ class Record:
                 raise ValueError(f"its {self.name} has the unknown field {name!r}; it may need a newer evokern")
             if not meets(field, self.fields[name], sizes):
                 raise TypeError(f"the field {name!r} of its {self.name} has the wrong type, shape or range")
-        value = (self.build or self.type)(**fields)
+        value = (self.build or self.type)(**{self.attribute(name): field for name, field in fields.items()})
         if self.check and not self.check(value):
             raise TypeError(f"the parts of its {self.name} do not fit together")
         return value

@@ -1,11 +1,19 @@
 """Records for training rows and fitted networks. Compiled loops trust their inputs, so every shape is checked here."""
 
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
-from evokern._codec import Record
-from evokern._estimators.records.expectations import (
+from evokern._inference.calibration import Calibration
+from evokern._inference.network import Network
+from evokern._inference.noise import Noise
+from evokern._inference.observations import Observations
+from evokern._inference.problem import Problem
+from evokern._inference.targets import TargetMap
+from evokern._inference.validation import Validation
+from evokern._model.blend import Blend, Member
+from evokern._storage.codec import Record
+from evokern._storage.records.expectations import (
     Count,
     Flag,
     array,
@@ -19,13 +27,6 @@ from evokern._estimators.records.expectations import (
     positive,
     strings,
 )
-from evokern._inference.calibration import Calibration
-from evokern._inference.network import Network
-from evokern._inference.observations import Observations
-from evokern._inference.problem import Problem
-from evokern._inference.targets import TargetMap
-from evokern._inference.validation import Validation
-from evokern._model.blend import Blend, Member
 from evokern._tables.schema import Schema
 from evokern._tables.table import STRINGS, Kind, Table
 from evokern.kernels import Kernel
@@ -85,12 +86,6 @@ def _check_validation(validation: Validation) -> bool:
     return all(len(rows) and rows[0] >= 0 and rows[-1] < validation.n_rows for rows in folds)
 
 
-def _problem_fields(problem: Problem) -> dict[str, Any]:
-    """A scorer is not stored here; the estimator makes it again from its `scoring`."""
-    fields = {name: getattr(problem, name) for name in _PROBLEM}
-    return {name: value for name, value in fields.items() if name != "metric" or isinstance(value, str)}
-
-
 _PROBLEM = {
     "inputs": Inputs,
     "targets": finite("rows", None),
@@ -101,13 +96,16 @@ _PROBLEM = {
     "metric": str,
     "typical_weight": not_negative,
     "unmerged": optional(Observations),
+    "noise_model": optional(Noise),
 }
 
 
 def _problem_fits(problem: Problem) -> bool:
     seen = problem.unmerged or Observations(np.arange(len(problem)), problem.targets, problem.weights)
     is_covered = np.array_equal(np.unique(seen.rows), np.arange(len(problem))) and (np.diff(seen.rows) >= 0).all()
-    has_same_rows = len(problem.inputs) == len(problem) == problem.validation.n_rows > 1
+    has_same_rows = (
+        len(problem.inputs) == len(problem) == len(problem.noise.precisions) == problem.validation.n_rows > 1
+    )
     return bool(has_same_rows and is_covered and seen.targets.shape[1] == problem.targets.shape[1])
 
 
@@ -115,7 +113,12 @@ RECORDS = (
     Record(
         "schema",
         Schema,
-        {**_COLUMNS, "levels": each(each(str), "columns"), "labels": each(str | int, "columns")},
+        {
+            **_COLUMNS,
+            "levels": each(each(str), "columns"),
+            "labels": each(str | int, "columns"),
+            "forms": each(str, "columns"),
+        },
         take=Schema.to_data,
         build=lambda **data: Schema.from_data(data),
     ),
@@ -197,18 +200,14 @@ RECORDS = (
             "inflation": floats("targets"),
         },
         _check_blend,
+        attributes={"surprises": "z_scores"},
     ),
+    Record("noise", Noise, {"precisions": positive(None)}),
     Record("validation", Validation, {"n_rows": Count, "tests": _FOLDS, "trains": _FOLDS}, _check_validation),
     Record(
         "observations",
         Observations,
         {"rows": array(np.integer, "rows"), "targets": finite("rows", None), "weights": positive("rows")},
     ),
-    Record(
-        "problem",
-        Problem,
-        _PROBLEM,
-        _problem_fits,
-        take=_problem_fields,
-    ),
+    Record("problem", Problem, _PROBLEM, _problem_fits),
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evokern._codec import Expectation, meets
+from evokern._storage.codec import Expectation, meets
 from evokern._typing import Array
 
 Number = int | float | np.integer | np.floating

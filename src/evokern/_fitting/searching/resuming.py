@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -97,14 +96,6 @@ class Session:
 
     def limits(self, search: Search, survey: Survey) -> Limits:
         return Limits.of(search, survey, self.generations_before, self.work_before, timed=self.time_budget is not None)
-
-
-def seeded(cv: Any, seed: int) -> Any:
-    """A splitter that shuffles without a seed takes the fit's, so that a resumed search meets the same folds."""
-    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
-        cv = copy(cv)
-        cv.random_state = seed
-    return cv
 
 
 def thin_history(history: list[dict[str, float]]) -> None:

@@ -11,7 +11,7 @@ from evokern._typing import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class Ranking:
     """The winner, then the others by the rows they were scored on and by score. `weights` are those of their stack."""
 
     results: list[Result]
@@ -29,14 +29,14 @@ class Standings:
             index for index, rows in enumerate(self.rows) if index and rows > self.rows[-1] and not self.weights[index]
         ]
 
-    def led_by(self, index: int, winner: Result) -> "Standings":
+    def led_by(self, index: int, winner: Result) -> "Ranking":
         """With a winner that is that finalist, or else was made from it and takes no part in the stack."""
         if winner is not self.results[index]:
-            return Standings([winner, *self.results], [self.rows[index], *self.rows], np.append(0.0, self.weights))
+            return Ranking([winner, *self.results], [self.rows[index], *self.rows], np.append(0.0, self.weights))
         order = [index, *(other for other in range(len(self.results)) if other != index)]
-        return Standings([self.results[i] for i in order], [self.rows[i] for i in order], self.weights[order])
+        return Ranking([self.results[i] for i in order], [self.rows[i] for i in order], self.weights[order])
 
-    def after(self, retried: dict[int, Result], rows: int, weights: Floats) -> tuple["Standings", list[int]]:
+    def after(self, retried: dict[int, Result], rows: int, weights: Floats) -> tuple["Ranking", list[int]]:
         """With some finalists scored and stacked again on that many rows; and the old place of each finalist."""
         ahead = sorted(retried, key=lambda index: retried[index].score)
         order = [*ahead, *(index for index in range(len(self.results)) if index not in retried)]
@@ -44,7 +44,7 @@ class Standings:
         counts = [rows if index in retried else self.rows[index] for index in order]
         spread = np.zeros(len(order))
         spread[list(retried)] = weights
-        return Standings(results, counts, spread[order]), order
+        return Ranking(results, counts, spread[order]), order
 
 
 def affordable(indices: Sequence[int], costs: Iterable[float], work: float) -> list[int]:

@@ -1,0 +1,1 @@
+"""Running a search: where it starts, what it shows, and when it ends."""

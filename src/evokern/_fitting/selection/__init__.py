@@ -1,0 +1,1 @@
+"""From the finalists of a search to the winner and the weights of the blend."""

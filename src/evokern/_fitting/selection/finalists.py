@@ -1,0 +1,104 @@
+"""Stacking the finalists, settling the winner, and promoting those that were tuned on a subsample."""
+
+import math
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from evokern._fitting.budget import PROMOTION_WORK, Budget
+from evokern._fitting.context import Context
+from evokern._fitting.selection.leaderboard import presentable
+from evokern._fitting.selection.promotion import MAX_PROMOTED, promote
+from evokern._fitting.selection.ranking import Ranking
+from evokern._fitting.selection.stacking import stack_weights
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.poles import away_from_poles
+from evokern._inference.problem import Problem
+from evokern._inference.scoring import Scorer
+from evokern._inference.solvers.exact import validate
+from evokern._inference.work import candidate_bytes
+from evokern._runtime.cores import CorePool
+from evokern._typing import Floats
+from evokern.search._workers import start_workers
+
+_MOST_POLISHING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
+
+
+def rank_finalists(
+    finalists: list[Result], n_tried: int, sample: Problem, problem: Problem, context: Context
+) -> Ranking:
+    """`finalists` were the best of `n_tried` candidates on `sample`, which is all or some rows of `problem`."""
+    budget, interruption, max_members = context.budget, context.interruption, context.search.max_members
+    conventions, is_tuned = context.search.strategy._conventions, finalists[0].held_out is not None
+    if conventions.evolves_ridge and context.settings.alpha is None:
+        finalists = _away_from_poles(finalists, sample, context)
+    is_promoted = is_tuned and len(sample) < len(problem)
+    stack = partial(_stack, finalists, n_tried, sample, budget)
+    ranking = Ranking(finalists, [len(sample)] * len(finalists), stack(MAX_PROMOTED if is_promoted else max_members))
+    if is_tuned and not interruption.happened:
+        # The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size.
+        ranking = _with_winner(ranking, stack(conventions.ensemble_size), sample, context)
+        if max_members == 1 and not is_promoted:
+            ranking = replace(ranking, weights=np.eye(len(ranking.results))[0])
+    if is_promoted and not interruption.happened:
+        work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
+        score = partial(_score_promoted, context, budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING))
+        with interruption.survived():
+            ranking = promote(ranking, problem, work, budget.resources.memory, score)
+    rounded = partial(presentable, statistics=problem.inputs.statistics, keep_alpha=context.settings.alpha is not None)
+    return replace(
+        ranking, results=[replace(result, candidate=rounded(result.candidate)) for result in ranking.results]
+    )
+
+
+def _away_from_poles(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:
+    """The winner first, and the others only if they may be blended, as far as time and Ctrl-C allow."""
+    (winner, *others), budget = finalists, context.budget
+    with context.interruption.survived():
+        winner = away_from_poles(winner, sample, budget.resources.deadline)
+        if context.search.max_members > 1 and not context.interruption.happened:
+            deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING)
+            others = sorted((away_from_poles(result, sample, deadline) for result in others), key=lambda r: r.score)
+    return [winner, *others]
+
+
+def _stack(finalists: list[Result], n_tried: int, sample: Problem, budget: Budget, max_members: int) -> Floats:
+    weights = np.eye(len(finalists))[0]
+    if max_members > 1 and len(finalists) > 1:
+        held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
+        if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
+            baselines = [finalists[index].candidate.is_baseline for index in known]
+            weights[0] = 0.0
+            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, None, baselines, n_tried)
+    return weights
+
+
+def _held_out(problem: Problem, budget: Budget, result: Result) -> Floats | None:
+    """Only tuned results come with their predictions. None if there is no time to compute them."""
+    if result.held_out is not None or not math.isfinite(result.score) or not budget.resources.seconds_left():
+        return result.held_out
+    return problem.predictions(validate(problem, result.candidate)[1], result.candidate.target_transform)
+
+
+def _with_winner(ranking: Ranking, stack: Floats, sample: Problem, context: Context) -> Ranking:
+    strategy, deadline = context.search.strategy, context.budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING)
+    index = strategy._representative(sample, ranking.results, stack)
+    winner, scorer = ranking.results[index], Scorer(sample, context.settings.alpha, deadline)
+    with context.interruption.survived(), closing(CorePool(context.budget.resources.threads)) as cores, cores.working():
+        winner = strategy._polished(winner, scorer, partial(_score_all, context, deadline, sample))
+    return ranking.led_by(index, winner)
+
+
+def _score_promoted(context: Context, deadline: float, problem: Problem, batch: list[Candidate]) -> list[Result | None]:
+    context.announce(f"tuning the best kernels on {len(problem):,} rows")
+    return _score_all(context, deadline, problem, batch)
+
+
+def _score_all(context: Context, deadline: float, problem: Problem, batch: list[Candidate]) -> list[Result | None]:
+    room = context.budget.resources.room_for(candidate_bytes(len(problem)))
+    with closing(
+        start_workers(Scorer(problem, context.settings.alpha, deadline), context.search.n_jobs, room)
+    ) as workers:
+        return list(workers.map(batch))

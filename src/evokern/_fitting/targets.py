@@ -1,0 +1,73 @@
+"""From the user's y to the targets of a problem."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from evokern._typing import Array, Floats
+
+
+def as_array(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = np.asarray(y)
+    if y.ndim == 0 or len(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(y) if y.ndim else 'none'}.")
+    return y.astype(object) if y.dtype.kind == "T" else y  # NumPy's StringDType, which scikit-learn does not read
+
+
+def read_amounts(y: Array) -> Floats:
+    """Shape (rows, targets)."""
+    _refuse_missing(y)
+    if y.dtype.kind in "Mm":
+        raise ValueError("y holds dates or durations. Convert them to numbers, such as days.")
+    try:
+        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    except ValueError as error:
+        if y.dtype.kind in "OUS":
+            raise ValueError(f"A regression needs numbers in y ({error}); for labels use a classifier.") from None
+        raise
+    return targets.reshape(len(targets), -1)
+
+
+def read_classes(y: Array, weights: Floats, class_weight: Any) -> tuple[Array, Floats, Floats]:
+    """The classes, each row's share of each, and the weights with those of the classes in them."""
+    y = column_or_1d(y, warn=True)
+    _refuse_missing(y)
+    if y.dtype == object:
+        if len({isinstance(label, str) for label in y}) > 1:
+            raise ValueError("y mixes text with other labels; make them all one type.")
+        check_classification_targets(np.array(y.tolist()))
+    else:
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights)).take(codes)
+    if len(np.unique(codes[weights > 0])) < 2:
+        raise ValueError("y holds only one class with a non-zero weight, and a classifier needs at least 2 classes.")
+    return classes, np.eye(len(classes))[codes], weights
+
+
+def _class_weights(class_weight: Any, classes: Array, totals: Array) -> Floats:
+    if class_weight is None:
+        return np.ones(len(totals))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
+    if not isinstance(class_weight, dict):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
+    labels = classes.tolist()
+    # A dict that covers every class present may also name classes that a fold lacks.
+    if (unknown := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(f"class_weight names {sorted(unknown, key=str)}, but the classes are {labels}.")
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=float)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError("class_weight must be finite and not negative.")
+    return factors
+
+
+def _refuse_missing(y: Array) -> None:
+    if (missing := pd.isna(y)).any():
+        raise ValueError(f"Input y contains NaN or a missing value, first in row {np.argwhere(missing)[0][0]}.")

@@ -1,0 +1,36 @@
+"""The noise of each row, which is what a network adds to the diagonal of K."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evokern._typing import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """diagonal = alpha / precisions, in the kernel's units.
+
+    The ridge alpha is a common factor, which lets one decomposition of K serve every ridge. All that differs between
+    rows is in `precisions`, and a row of precision 0 is not observed.
+    """
+
+    precisions: Floats
+
+    def diagonal(self, alpha: float, rows: Indices | None = None) -> Floats:
+        precisions = self.precisions if rows is None else self.precisions[rows]
+        return np.divide(alpha, precisions, where=precisions > 0, out=np.full(len(precisions), np.inf))
+
+    def gradient(self, alpha: float) -> Floats:
+        """Of the diagonal in the log of each of its constants, of which alpha is the last; shape (rows, constants)."""
+        return self.diagonal(alpha)[:, None]
+
+    def take(self, rows: Indices) -> "Noise":
+        return Noise(self.precisions[rows])
+
+    def reweighted(self, factors: Floats) -> "Noise":
+        return Noise(self.precisions * factors)
+
+    def merged(self, sets: Indices) -> "Noise":
+        """Of the precision-weighted mean of each set of rows."""
+        return Noise(np.bincount(sets, self.precisions).astype(float))
