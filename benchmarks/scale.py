@@ -32,7 +32,7 @@ from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetwo
 from evokern._inference.scoring import Scorer
 from evokern.kernels import Gaussian
 from evokern.search import AutoSearch, Candidate
-from evokern.search._workers import start_workers
+from evokern.search._backends import start_workers
 
 Split = tuple[Any, Any, Any, Any]  # training X and y, then test X and y
 

@@ -10,9 +10,11 @@ from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from evokern import EvolvedKernelRegressor
+from evokern._runtime.blas import one_blas_thread
 from evokern.kernels import Gaussian, Radial
 from evokern.search import AutoSearch, Candidate, _workers
-from evokern.search._workers import ThreadWorkers, Workers, one_blas_thread, start_workers, worker_count
+from evokern.search._backends import start_workers, worker_count
+from evokern.search._workers import ThreadWorkers, Workers
 
 
 @pytest.mark.parametrize(

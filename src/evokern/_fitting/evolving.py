@@ -24,9 +24,10 @@ from evokern._inference.problem import Problem
 from evokern._inference.sampling import subsample
 from evokern._inference.work import cholesky_work
 from evokern._model.model import Model
+from evokern._runtime.blas import one_blas_thread
 from evokern._runtime.resources import Resources
+from evokern.search._backends import thread_count
 from evokern.search._driver import StopReason
-from evokern.search._workers import one_blas_thread, thread_count
 
 _MOST_RESERVED, _MOST_RESERVED_IF_ALL_ROWS = 0.75, 0.4  # shares of the time, for what follows the search
 _CONCLUDING = 60  # factorisations' worth of work, to polish the winner or settle its ridge

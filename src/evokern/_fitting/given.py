@@ -16,12 +16,13 @@ from evokern._inference.sampling import subsample
 from evokern._inference.solvers.choosing import choose_solver
 from evokern._inference.solvers.exact import Exact
 from evokern._model.model import Model
+from evokern._runtime.blas import one_blas_thread
 from evokern._runtime.resources import Resources
 from evokern._runtime.warning import warn
 from evokern.kernels import Kernel, Matern52, Positional, Spectrum
 from evokern.kernels._statistics import Statistics
+from evokern.search._backends import thread_count
 from evokern.search._base import Conventions
-from evokern.search._workers import one_blas_thread, thread_count
 
 
 def fit_given(data: Data, kernel: Kernel | None, settings: Settings) -> Model:

@@ -17,9 +17,9 @@ from evokern._inference.scoring import Scorer
 from evokern._inference.work import candidate_bytes
 from evokern._runtime.warning import warn
 from evokern.search import Progress, Search, Survey
+from evokern.search._backends import start_workers
 from evokern.search._driver import Driver, Run
 from evokern.search._survey import survey
-from evokern.search._workers import start_workers
 
 
 def run_search(

@@ -21,7 +21,7 @@ from evokern._inference.solvers.exact import validate
 from evokern._inference.work import candidate_bytes
 from evokern._runtime.cores import CorePool
 from evokern._typing import Floats
-from evokern.search._workers import start_workers
+from evokern.search._backends import start_workers
 
 _MOST_POLISHING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
 

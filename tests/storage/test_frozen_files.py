@@ -13,7 +13,7 @@ import evokern
 from evokern._storage.archive import format_version
 from evokern._storage.checkpoints import Checkpoint
 
-FROZEN = Path(__file__).parent / "frozen"
+FROZEN = Path(__file__).parents[1] / "frozen"
 N_TRAINING = 24
 
 
