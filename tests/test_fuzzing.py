@@ -5,13 +5,15 @@ import json
 import os
 import random
 import re
+import traceback
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from evokern import _archive, load
+from evokern import load
+from evokern._storage import archive
 from evokern.kernels import parse
 
 ROUNDS = int(os.environ.get("EVOKERN_FUZZ_ROUNDS", 60))
@@ -90,25 +92,31 @@ def mutated(document, rng):
         parent[key] = json.loads(json.dumps(other[other_key]))
     else:
         parent[key] = rng.randrange(len(arrays)) if type(parent[key]) is int and draw < 0.8 else rng.choice(ODD_VALUES)
-    return _archive.Document(content, arrays)
+    return archive.Document(content, arrays)
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", sorted(path.name for path in FROZEN.glob("*.evk")))
 def test_a_mutated_model_is_refused_by_name_or_usable(name, monkeypatch):
-    document, rng = _archive.read(FROZEN / name, "model"), random.Random(name)
+    document, rng = archive.read(FROZEN / name, "model"), random.Random(name)
     X, refusals = pd.read_csv(FROZEN / "table.csv").iloc[:3, :-2], []
-    monkeypatch.setattr(_archive, "read", lambda path, purpose: mutated(document, rng))
+    monkeypatch.setattr(archive, "read", lambda path, purpose: mutated(document, rng))
     for _ in range(ROUNDS):
         try:
             model = load(name)
         except ValueError as error:
             refusals.append(str(error))
             continue
-        with contextlib.suppress(ValueError):  # a valid model may still be one for other columns
+        try:
             predict = model.predict if hasattr(model, "classes_") else model.predict_interval
             assert len(predict(X)) == len(X)
-            if hasattr(model, "get_network"):
+        except ValueError as error:  # a valid model may still be one for other columns, and must say so on purpose
+            origin = traceback.extract_tb(error.__traceback__)[-1]
+            is_own = "evokern" in Path(origin.filename).parts[-4:] and origin.line.startswith("raise ")
+            if not is_own and "feature names should match" not in str(error):
+                raise
+        if hasattr(model, "get_network"):
+            with contextlib.suppress(ValueError):
                 model.get_network(0)
     assert len(refusals) > ROUNDS / 3
     assert all(refusal.startswith(f"Cannot load {name}: ") and "\n" not in refusal for refusal in refusals)

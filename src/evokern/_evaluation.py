@@ -13,10 +13,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from evokern._decisions import binary_measures
-from evokern._estimators.base import LeftOutWarning
 from evokern._estimators.evolved_base import EvolvedKernel
-from evokern._fitting.chronology import time_splitter
+from evokern._fitting.chronology import whole_time_folds
 from evokern._fitting.interruption import INTERRUPTED
+from evokern._fitting.preparation import LeftOutWarning
 from evokern._fitting.repeats import merge_copies
 from evokern._inference.validation import Split
 from evokern._runtime.warning import warn
@@ -29,6 +29,7 @@ from evokern.search._base import State
 
 SEARCH = "search"
 
+_FEWEST_TO_TRAIN = 10  # the search inside a fold validates on its rows too
 _LEAST_PROBABILITY = 1e-15  # keeps the log loss finite for a class that the training rows lacked
 
 
@@ -92,8 +93,8 @@ def outer_folds(
 
 
 def _later_rows(times: Array, count: int) -> list[Split]:
-    folds = list(time_splitter(times, count).split(times))
-    if len(folds) < 2 or any(times[train[-1]] == times[test[0]] for train, test in folds):
+    folds = whole_time_folds(times, count, _FEWEST_TO_TRAIN)
+    if len(folds) < 2:
         raise ValueError("So many rows share a time that there are not two folds to test on.")
     if len(folds) < count:
         warn(f"Rows that share a time stay together, so there are only {len(folds)} folds.")

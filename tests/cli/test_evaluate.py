@@ -115,3 +115,11 @@ def test_the_ordering_column_is_not_taken_for_a_row_counter(evokern, houses, sav
     assert (
         evokern.tiny("fit", path, "-t", "price", "--order-by", "visit", "--json").json()["kinds"]["visit"] == "number"
     )
+
+
+@pytest.mark.parametrize("counts", [[40, 480, 480], [480, 480, 40], [920, 40, 40]])
+def test_uneven_periods_are_folds(counts):
+    times = np.repeat([0, 1, 2], counts)
+    with pytest.warns(UserWarning, match="only 2 folds"):
+        folds = outer_folds(Dataset(pd.DataFrame({"x": times}), times), 5, 0, classify=False, times=times)
+    assert [(len(train), len(test)) for train, test in folds] == [(counts[0], counts[1]), (1000 - counts[2], counts[2])]

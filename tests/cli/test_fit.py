@@ -38,7 +38,7 @@ def test_the_search_validates_on_whole_later_times(evokern, houses, saved, tmp_p
     evokern.tiny("fit", path, *PRICE, "--order-by", "year", "-o", tmp_path / "m.evk")
     model = load(tmp_path / "m.evk")
     assert [(len(train), len(test)) for train, test in model.cv.split(houses)] == [(16, 16), (32, 16)]
-    assert [test[0] for test in model._problem.validation.tests] == [16, 32]
+    assert [test[0] for test in model._model.problem.validation.tests] == [16, 32]
 
 
 def test_steering_and_resources_reach_the_estimator(evokern, data, tmp_path):

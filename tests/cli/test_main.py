@@ -16,8 +16,10 @@ def test_help_imports_nothing_heavy_and_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-X", "importtime", "-m", "evokern", "fit", "--help"]
-    lines = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True).stderr.splitlines()
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
+    lines = done.stderr.splitlines()
+    assert done.returncode == 141
     assert all(line.startswith("import time:") for line in lines)
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported
@@ -108,3 +110,11 @@ def test_the_demo_writes_no_file(evokern, tmp_path, monkeypatch):
     errors = {line[0]: float(line[1]) for line in lines if line[:1] in (["search"], ["constant"])}
     assert errors["search"] < 0.9 * errors["constant"]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_code_for_missing_is_pointed_out_until_it_is_named(evokern, houses, saved):
+    path = saved(houses.assign(noise=houses["noise"].mask(houses.index < 3, -9999)))
+    path.write_text("1,2,3,4,5,6\n" + path.read_text())
+    assert "'noise' has -9999" in evokern("inspect", path, "--skip-rows", 1).err
+    outcome = evokern("inspect", path, "--skip-rows", 1, "--missing", -9999, "--json")
+    assert (outcome.json()["columns"][3]["missing"], outcome.err) == (3, "")

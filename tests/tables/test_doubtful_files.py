@@ -15,15 +15,6 @@ RNG = np.random.default_rng(0)
 
 
 @pytest.fixture
-def save(tmp_path):
-    def save(content):
-        (tmp_path / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / "table"
-
-    return save
-
-
-@pytest.fixture
 def read_like(save):
     """Reads new rows for a model of the training file's column y."""
 

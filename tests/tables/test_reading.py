@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from evokern import read_table
@@ -25,17 +23,6 @@ EXPECTED = {
 }
 EUROPEAN = "day;town;price;n\n31.01.2024;Zürich;1.234,5;1\n01.02.2024;New York;-2,25;?\n05.03.2024;Zürich;30;3\n"
 ALIGNED = 'day town  price n\n31/1/24 Zürich\t1234.5 1\n1/2/24 "New York" -2.25 NA\n 5/3/24 Zürich 30. 3\n'
-
-
-@pytest.fixture(scope="module")
-def save(tmp_path_factory):
-    path = tmp_path_factory.mktemp("files") / "table"
-
-    def save(content):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
 
 
 def assert_holds(frame, expected):
@@ -118,7 +105,6 @@ def test_small_files(save, content, expected):
         ("a,b\n01/02/2024,1\n", "--month-first", {"dayfirst": False}, [pd.Timestamp("2024-01-02")]),
         ("a,7,2\n1,2,3\n4,5,6\n", "--no-header", {"header": True}, [1, 4]),
         ("a\n1,5\n2,25\n", "--separator", {"separator": ";"}, [1.5, 2.25]),
-        ("a,b\nПиццы,1\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ["Пиццы"]),
         ("a\n1\n2\nx\n4\n", "row 4 has 'x'.*--kind a=category", {"kinds": {"a": "category"}}, ["1", "2", "x", "4"]),
     ],
 )
@@ -229,32 +215,6 @@ def test_new_files_with_gaps(save):
 def test_new_libsvm_rows_keep_the_training_width(save, content):
     like = stored_format(save("1 1:1 3:2\n-1 2:1\n"), "column_0")
     assert read_file(save(content), like=like).frame.to_numpy().tolist() == [[0, 40, 0]]
-
-
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
-@given(
-    rows=st.lists(st.tuples(st.floats(-1e9, 1e9), st.sampled_from(["a b", 'c"d', "e,f", "g;h"])), min_size=1),
-    notation=st.sampled_from([(",", "."), (";", "."), (";", ","), ("\t", ","), (",", ","), ("|", ".")]),
-)
-def test_what_pandas_writes_comes_back_exactly(save, rows, notation):
-    frame = pd.DataFrame([*rows, (0.5, "z")], columns=["x", "label"])
-    table = read_file(save(frame.to_csv(index=False, sep=notation[0], decimal=notation[1])))
-    assert_holds(table.frame, frame)
-    assert table.format.kinds[0] == "number" or frame["x"].nunique() == 1
-
-
-@settings(max_examples=200, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.sampled_from([*',;\t "#:.-1a\n\n\n', "1,5", "1/2/2024", "true", "inf", "?", "2024-01-01", "٣"])))
-def test_any_text_is_read_or_refused_in_our_own_words(save, pieces):
-    try:
-        table = read_file(save("".join(pieces)))
-    except ValueError as error:
-        origin = error.__cause__.__traceback__
-        while origin.tb_next:
-            origin = origin.tb_next
-        assert origin.tb_frame.f_globals["__name__"].startswith("evokern")
-    else:
-        assert table.frame.shape == table.written.shape == (len(table.frame), len(table.format.kinds))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TextIO
 
 import typer
 
@@ -29,8 +31,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _show_warnings_plainly()
             status = app(list(arguments) or ["--help"], prog_name="evokern", standalone_mode=False)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
+    except (BrokenPipeError, SystemExit) as error:
+        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+            raise  # Typer exits with 1 when it meets a closed pipe
+        for stream in (sys.stdout, sys.stderr):
+            _flush_or_discard(stream)
         return _BROKEN_PIPE
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
@@ -41,6 +46,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell(f"Error: {_cause(error)}")
         return 1
     return status or 0
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Python's last flush would otherwise complain, and change the exit status."""
+    with suppress(OSError):
+        stream.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _show_warnings_plainly() -> None:

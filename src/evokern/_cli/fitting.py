@@ -1,6 +1,9 @@
 """`evokern fit`."""
 
+import sys
 import time
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from evokern._cli.display import Display, write_json
@@ -8,9 +11,10 @@ from evokern._cli.estimator import build_estimator, workers
 from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions, MachineOptions, SearchOptions
+from evokern._cli.saving import save_model
 from evokern._cli.showing import describe, show_kernel, show_search
 from evokern._cli.training import read_training
-from evokern._storage import save
+from evokern._runtime.atomic import descriptor
 
 
 def run_fit(
@@ -38,13 +42,14 @@ def run_fit(
     seconds = time.monotonic() - started
 
     model.set_params(checkpoint=None, verbose=0)  # these belong to this run, and not in the saved model
-    model._file_format = training.format.to_data()
+    model._model = replace(model._model, file_format=training.format.to_data())
     if output is not None:
-        save(model, output)
-        tell(f"Saved the model to {output}.")
-    if as_json:
-        write_json({"model": output and str(output), "rows": len(training.data), "seconds": seconds, **describe(model)})
-    else:
-        display = Display()
-        show_kernel(display, model.kernel_, model.alpha_)
-        show_search(display, model)
+        save_model(model, output)
+    with redirect_stdout(sys.stderr if output is not None and descriptor(output) == 1 else sys.stdout):
+        if as_json:
+            facts = {"model": output and str(output), "rows": len(training.data), "seconds": seconds}
+            write_json(facts | describe(model))
+        else:
+            display = Display()
+            show_kernel(display, model.kernel_, model.alpha_)
+            show_search(display, model)

@@ -44,7 +44,11 @@ def _describe(column: pd.Series, kind: Kind) -> dict[str, Any]:
     facts = {"name": column.name, "kind": kind, "missing": len(column) - len(present)}
     if kind == "number":
         numbers = pd.Series(cells.to_numbers(present))
-        return facts | {"distinct": numbers.nunique(), "min": numbers.min(), "max": numbers.max()}
+        return facts | {
+            "distinct": (present if present.dtype.kind in "iu" else numbers).nunique(),
+            "min": numbers.min(),
+            "max": numbers.max(),
+        }
     if kind == "date":
         dates = pd.Series(cells.from_days(cells.to_days(present)))
         first, last = (str(date).removesuffix(" 00:00:00") for date in (dates.min(), dates.max()))

@@ -34,6 +34,12 @@ class FileOptions:
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: a point or a comma.")] = None
     dayfirst: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1251.")] = None
+    skip_rows: Annotated[
+        str | None, Option(metavar="ROWS", help="Leave out so many rows at the top, or ranges such as 2-3,40-.")
+    ] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A code for no value, such as -9999. Repeatable.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

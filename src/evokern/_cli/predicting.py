@@ -13,9 +13,10 @@ from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
 from evokern._cli.stored import file_format
 from evokern._decisions import check_threshold, positive_class
+from evokern._estimators.saving import load
 from evokern._explaining.importance import used_positions
-from evokern._storage import load
 from evokern._tables.cells import to_levels
+from evokern._tables.levels import UNSEEN, Levels
 from evokern._tables.names import find_column
 from evokern._tables.reading import TableFile
 from evokern._tables.schema import Schema
@@ -44,10 +45,10 @@ def run_predict(
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
     _require_used_ids(model, file)
-    X = _with_known_levels(model._schema, file)
-    _point_out_new_levels(model._schema, X)
-    if model._schema.names is None:
-        labels = model._schema.labels
+    X = _with_known_levels(model._model.schema, file)
+    _point_out_new_levels(model._model.schema, X)
+    if model._model.schema.names is None:
+        labels = model._model.schema.labels
         X = X.set_axis(list(labels if set(labels) == set(range(X.shape[1])) else range(X.shape[1])), axis=1)
     if is_classifier(model):
         predicted = _classes(model, X, proba, positive, decision.cut)
@@ -80,22 +81,20 @@ def _copied_columns(file: TableFile, keep: list[str]) -> pd.DataFrame:
 
 def _require_used_ids(model: Any, file: TableFile) -> None:
     """An id may be absent from the file, unless a formula names it."""
-    networks = [member.network for member in model._blend.members]
+    networks = [member.network for member in model._model.blend.members]
     for position in used_positions([network.kernel for network in networks], networks[0].centres.statistics):
         name = file.format.inputs[position]
-        if model._schema.kinds[position] == "id" and name not in file.written:
+        if model._model.schema.kinds[position] == "id" and name not in file.written:
             raise ValueError(f"The model needs a column that is missing from the file: {name!r}.")
 
 
 def _with_known_levels(schema: Schema, file: TableFile) -> pd.DataFrame:
-    """A model fitted in Python may know a level that a file marks gaps with, such as NA, or has True as 1."""
+    """A model fitted in Python may know a level that a file marks gaps with, such as NA."""
     frame = file.frame.copy(deep=False)
     for name, known in zip(file.format.inputs, schema.levels, strict=True):
         if known and isinstance((written := file.written[name]).dtype, pd.StringDtype):
             text, column = written.str.strip(), frame[name].astype(object)
             column = column.mask(column.isna() & text.isin(set(known) - {""}), text)
-            if set(known) <= {"0", "1", ""}:
-                column = text.str.lower().astype(object).map({"false": "0", "true": "1"}).astype(object).fillna(column)
             frame[name] = column
     return frame
 
@@ -103,11 +102,9 @@ def _with_known_levels(schema: Schema, file: TableFile) -> pd.DataFrame:
 def _point_out_new_levels(schema: Schema, frame: pd.DataFrame) -> None:
     """They are predicted like any others, but are often misspellings."""
     for (name, column), known in zip(frame.items(), schema.levels, strict=True):
-        if known:
-            levels = pd.Index(to_levels(column), dtype=object)
-            if len(new := levels[~levels.isin([*known, ""])]):
-                rows = counted(len(new), "row")
-                tell(f"Warning: Column {name!r} has a level not seen in training in {rows}, such as {new[0]!r}.")
+        if known and len(new := to_levels(column[(Levels(known).codes(column) == UNSEEN) & column.notna()])):
+            rows = counted(len(new), "row")
+            tell(f"Warning: Column {name!r} has a level not seen in training in {rows}, such as {new[0]!r}.")
 
 
 def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, threshold: float) -> dict[str, Array]:
@@ -124,7 +121,7 @@ def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, thr
 
 
 def _amounts(model: Any, X: pd.DataFrame, targets: tuple[str, ...], interval: float | None) -> dict[str, Array]:
-    rows, count = len(X), model._blend.actual.shape[1]
+    rows, count = len(X), model._model.width
     parts = {"prediction": model.predict(X) if rows else np.empty(0)}
     if interval is not None:
         bounds = model.predict_interval(X, interval) if rows else np.empty((0, 2))

@@ -8,8 +8,8 @@ from evokern._tables.names import unnamed
 
 def file_format(model: Any) -> FileFormat:
     """How to read a file for this model."""
-    if stored := getattr(model, "_file_format", None):
+    if stored := model._model.file_format:
         return FileFormat.from_data(stored)
-    schema = model._schema
+    schema = model._model.schema
     names = schema.names or tuple(map(unnamed, range(len(schema.kinds))))
     return FileFormat(names=names, kinds=schema.kinds, inputs=names, header=schema.names is not None)

@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evokern._fitting.preparation import LeftOutWarning as LeftOutWarning
 from evokern._fitting.settings import Settings
 from evokern._model.model import Model
 from evokern._tables.table import Table

@@ -38,6 +38,17 @@ class WholeTimesSplit(BaseCrossValidator):
         return np.unique(starts[np.maximum(np.searchsorted(starts, even, side="right") - 1, 0)])
 
 
+def whole_time_folds(times: Array, n_splits: int, fewest_to_train: int) -> list[Split]:
+    """Folds that never cut inside a time. They are uneven if that is the only way to have two."""
+    folds = list(time_splitter(times, n_splits).split(times))
+    if len(folds) >= 2 and all(times[train[-1]] != times[test[0]] for train, test in folds):
+        return folds
+    starts = np.flatnonzero(np.diff(times)) + 1
+    starts = starts[(fewest_to_train <= starts) & (starts < len(times) - 1)]
+    cuts = [each[0] for each in np.array_split(starts, n_splits) if len(each)]
+    return [(np.arange(start), np.arange(start, stop)) for start, stop in pairwise([*cuts, len(times)])]
+
+
 def time_splitter(times: Array, n_splits: int) -> TimeSeriesSplit | WholeTimesSplit:
     """For rows whose `times` never decrease."""
     starts = np.flatnonzero(np.diff(times)) + 1

@@ -23,7 +23,22 @@ DEFAULT_SHARE = 0.5  # of the total, and not of what is free, so that a busy mac
 # Many cores would otherwise fill any limit, for little gain: large matrices compete for the memory bus.
 _PARALLEL_BYTES = 1.25e9
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def _cgroup_limits(membership: Path, root: Path) -> list[Path]:
+    """The files that may limit this process's memory: its control group's and every parent's, in versions 1 and 2."""
+    groups = ["/"]  # a container may see its own group as the root
+    with suppress(OSError):
+        groups += re.findall(r"(?m)^\d+:(?:|[^:\n]*\bmemory\b[^:\n]*):(/.*)$", membership.read_text(errors="replace"))
+    folders = {folder for group in (Path(each.lstrip("/")) for each in groups) for folder in (group, *group.parents)}
+    return [
+        path
+        for folder in folders
+        for path in (root / folder / "memory.max", root / "memory" / folder / "memory.limit_in_bytes")
+    ]
+
+
+_CONTAINER_LIMITS = _cgroup_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))
 
 
 @dataclass(frozen=True)
@@ -83,7 +98,7 @@ def memory_in_bytes(limit: Any) -> float:
 
 
 def total_memory() -> int:
-    """The machine's, or the container's if that is less."""
+    """The machine's, or that of the container, job or service if that is less."""
     total = psutil.virtual_memory().total
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no container, or "max"

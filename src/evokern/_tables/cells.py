@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from evokern._tables.spellings import parse_durations, without_bounds
 from evokern._typing import Array, Floats
 
 # What people write for "no value". "None" and "-" are ordinary labels, so they count only among numbers and dates.
@@ -25,6 +26,8 @@ MISSING_NUMBER = frozenset(
     {marker.lower() for marker in MISSING} | {"none", "missing", "-", "--", "---", ".", "\N{EN DASH}", "\N{EM DASH}"}
 )
 ISO_DATE = r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?"
+ZONE = r":\d\d(?:[.,]\d+)? ?(?:[AaPp][Mm] )?(?:Z|UTC|GMT|[-+]\d\d)"
+TRUTH = {"false": 0, "true": 1}
 SECONDS_PER_DAY = 86_400
 MOST_DAYS = 3_000_000  # From 1970 to past the year 9999.
 
@@ -35,7 +38,9 @@ def cell_text(cell: Any) -> str:
         return str(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    if isinstance(cell, Integral | np.bool_):
+    if isinstance(cell, np.timedelta64):  # NumPy counts it as an integer.
+        return str(pd.Timedelta(cell))
+    if isinstance(cell, Integral | np.bool_) or (isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell)):
         return str(int(cell))
     if isinstance(cell, Real | Decimal):
         number = float(cell)
@@ -67,8 +72,8 @@ def present_text(column: pd.Series) -> pd.Series:
     return text[~text.str.lower().isin(MISSING_NUMBER)]
 
 
-def to_numbers(column: pd.Series) -> Floats:
-    """Numbers, with NaN where missing. Dates and durations count in days."""
+def to_numbers(column: pd.Series, *, numerals_only: bool = False) -> Floats:
+    """Numbers, with NaN where missing. Dates and durations count in days, and so does the text of a duration."""
     column = unboxed(column)
     if column.dtype.kind == "M":
         return to_days(column)
@@ -77,7 +82,9 @@ def to_numbers(column: pd.Series) -> Floats:
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     text = present_text(column)
-    numbers = parse_numbers(text)
+    numbers = parse_numbers(text) if numerals_only else parse_readings(text)
+    if len(text) and numbers.isna().all() and not numerals_only:
+        numbers = parse_durations(text).dt.total_seconds() / SECONDS_PER_DAY
     if numbers.isna().any():
         refuse_stray(text[numbers.isna()], "numbers")
     return numbers.reindex(column.index).to_numpy()
@@ -96,8 +103,9 @@ def to_days(column: pd.Series) -> Floats:
         if dates.isna().any():
             refuse_stray(text[dates.isna()], "dates like 2024-12-31")
         column = dates.reindex(column.index)
-    moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
-    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    if not isinstance(column.dtype, np.dtype):
+        column = pd.to_datetime(column, utc=True).dt.tz_localize(None)
+    return (column.to_numpy(dtype="datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 def from_days(days: Floats) -> Array:
@@ -109,6 +117,14 @@ def parse_numbers(text: pd.Series) -> pd.Series:
     """Correctly rounded floats, with NaN for any cell that is not a number."""
     is_number = text.str.fullmatch(r"(?i)[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)")
     return text.where(is_number).astype("float64[pyarrow]").astype(np.float64)
+
+
+def parse_readings(text: pd.Series) -> pd.Series:
+    """Like `parse_numbers`, with true and false as 1 and 0, and a reading beyond a limit as that limit."""
+    numbers = parse_numbers(text)
+    if numbers.notna().all():
+        return numbers
+    return parse_numbers(without_bounds(text)).fillna(text.str.lower().astype(object).map(TRUTH).astype(np.float64))
 
 
 def parse_iso_dates(text: pd.Series) -> pd.Series:
@@ -125,7 +141,7 @@ def unboxed(column: pd.Series) -> pd.Series:
     held = pd.api.types.infer_dtype(column.dropna())
     if held in ("boolean", "floating", "mixed-integer-float", "decimal"):
         return column.where(column.notna(), np.nan).astype(np.float64)
-    if held == "timedelta":
+    if held in ("timedelta", "timedelta64"):
         return pd.to_timedelta(column)
     if held == "time":
         return pd.to_timedelta(column.map(str, na_action="ignore"))
@@ -151,7 +167,8 @@ def refuse_stray(strays: pd.Series, expected: str) -> NoReturn:
     others = f" (and {len(strays) - 1} more)" if len(strays) > 1 else ""
     raise ValueError(
         f"Column {strays.name!r} should hold {expected}, but row {strays.index[0]} has {strays.iloc[0][:60]!r}{others}."
-        f" Correct or empty the cell, or fit with {kind_override(strays.name, 'category')}."
+        " Correct the cell, name it in missing= (--missing) if it stands for no value, or fit with"
+        f" {kind_override(strays.name, 'category')}."
     )
 
 

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
 from evokern._tables.names import unnamed
+from evokern._tables.spellings import are_readings, are_times, parse_durations, without_bounds
 from evokern._tables.table import Kind
 from evokern._typing import Floats
 
@@ -54,8 +56,8 @@ def kind_of(column: pd.Series) -> Kind:
         return "category"
     if is_code(text):
         return kind_of_words(text)
-    numbers = cells.parse_numbers(text)
-    if numbers.notna().all():
+    numbers = cells.parse_numbers(without_bounds(text) if are_readings(text) else text)
+    if numbers.notna().all() or (are_times(text) and parse_durations(text).notna().all()):
         return "number"
     dates = cells.parse_iso_dates(text)
     if dates.notna().all():
@@ -97,11 +99,11 @@ def kind_of_words(text: pd.Series) -> Kind:
     return "id" if share >= NEARLY_UNIQUE and len(text) >= FEWEST_UNNAMED_IDS else "category"
 
 
-def is_row_label(name: str, values: Floats) -> bool:
-    """Whether a numeric column of a frame names its rows rather than measuring them."""
+def is_row_label(name: str, values: Floats, exact: Callable[[], pd.Series]) -> bool:
+    """Whether a numeric column of a frame names its rows. `exact` gives its cells, which floats may have merged."""
     if is_named_id(name):
-        values = values[~np.isnan(values)]
-        return _is_whole(values) and len(np.unique(values)) >= NEARLY_UNIQUE * len(values)
+        is_present = ~np.isnan(values)
+        return _is_whole(values[is_present]) and exact()[is_present].nunique() >= NEARLY_UNIQUE * is_present.sum()
     if len(values) < FEWEST_UNNAMED_IDS:
         return False
     if name == unnamed(0) and _is_sorted_as_text(values):

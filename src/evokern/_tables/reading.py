@@ -1,6 +1,7 @@
 """Reading a table from a file as people save them."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,15 +10,18 @@ import pandas as pd
 from evokern._runtime.warning import warn
 from evokern._tables.cells import MISSING
 from evokern._tables.file_format import FileFormat, ReadOptions
-from evokern._tables.files import formats
+from evokern._tables.files import arff, formats
 from evokern._tables.files.convert import Converter, Notation
 from evokern._tables.files.delimited import split_rows
 from evokern._tables.files.layout import find_table
+from evokern._tables.files.markers import blank_markers, mask_markers
 from evokern._tables.files.matching import match_columns
-from evokern._tables.files.source import decode, read_bytes
+from evokern._tables.files.rows import SKIP_ROWS, Rows
+from evokern._tables.files.source import decode, decompress, read_bytes
 from evokern._tables.names import KindOverrides, resolve_kinds
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Kind
+from evokern._typing import Array, Indices
 
 SET_DECIMAL = "may have a decimal mark or a thousands separator. Set decimal= (--decimal) to '.' or ','."
 SET_DAYFIRST = "may have the day or the month first. Set dayfirst=True or False (--day-first or --month-first)."
@@ -58,6 +62,8 @@ def read_table(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     kinds: KindOverrides | None = None,
+    skip_rows: int | str | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, whitespace-separated, Excel, Parquet, ARFF or libsvm file into a data frame.
 
@@ -67,7 +73,7 @@ def read_table(
 
     Parameters
     ----------
-    path : The file, which may be compressed with gzip, bzip2 or xz; or "-" for standard input.
+    path : The file, which may be compressed with gzip, bzip2, xz or Zstandard; or "-" for standard input.
     sheet : A workbook's sheet, by name or by position from 0.
     header : Whether the table's first row names its columns.
     separator : One character, "tab", or "space" for any run of whitespace.
@@ -75,6 +81,8 @@ def read_table(
     decimal : The decimal mark, "." or ",".
     dayfirst : Whether 01/02/2024 is the first of February.
     kinds : Kinds of column by name or position, such as {"zip": "category"}.
+    skip_rows : How many rows to leave out at the top; or ranges of rows numbered from 1, such as "2-3,40-".
+    missing : A value that stands for no value in any column, such as -9999 or "ND"; or a list of them.
     """
     options = ReadOptions(
         sheet=sheet,
@@ -84,10 +92,15 @@ def read_table(
         decimal=decimal,
         dayfirst=dayfirst,
         kinds=kinds,
+        skip_rows=skip_rows,
+        missing=missing,
     )
     table = read_file(path, options)
     for note in table.notes:
         warn(f"{path}: {note}")
+    for name in table.frame.select_dtypes("datetimetz"):
+        if table.written[name].dtype.kind != "M":  # From text, times come back in UTC, with no zone.
+            table.frame[name] = table.frame[name].dt.tz_localize(None)
     return table.frame
 
 
@@ -99,10 +112,11 @@ def read_file(
     With `like`, it is read as that earlier file was: the frame has exactly `like.inputs`, and may have no rows.
     """
     options = options or ReadOptions()
+    options = replace(options, missing=(*(like.missing if like else ()), *options.markers()))
     notes: list[str] = []
     content = read_bytes(path)
     try:
-        cells = _read_cells(content, options, like, notes)
+        cells = _read_cells(decompress(content), options, like, notes)
         del content
         return _interpret(cells, options, notes) if like is None else _interpret_like(cells, options, like, notes)
     except ValueError as error:
@@ -110,24 +124,43 @@ def read_file(
 
 
 def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, notes: list[str]) -> _Cells:
+    skipped = options.skipped()
     if content.startswith(formats.WORKBOOK_MAGIC):
-        rows = formats.read_sheet(content, options.sheet, notes)
+        rows = _without_rows(formats.read_sheet(content, options.sheet, notes), skipped)
         return _Cells(*find_table(rows, options.header, like, notes), has_plain_numbers=True)
     if options.sheet is not None:
         raise ValueError("sheet= (--sheet) applies only to Excel workbooks, and this is not one.")
     if content.startswith(formats.PARQUET_MAGIC):
+        if skipped:
+            raise ValueError(f"{SKIP_ROWS} applies to text and Excel files, and this is Parquet.")
         return _Cells(formats.read_parquet(content), header=True, is_text=False)
     text = decode(content, options.encoding, notes)
-    if formats.is_arff(text):
-        table, declared = formats.read_arff(text)
-        return _Cells(table, header=True, has_plain_numbers=True, declared=declared, missing=formats.ARFF_MISSING)
+    if skipped:  # Emptied first, so that they mislead no guess and the other rows keep their numbers.
+        lines = np.array(text.split("\n"), dtype=object)
+        text = "\n".join(np.where(_is_skipped(np.arange(len(lines)) + 1, skipped), "", lines))
+    if arff.is_arff(text):
+        table, declared = arff.read_arff(text, notes)
+        return _Cells(table, header=True, has_plain_numbers=True, declared=declared, missing=arff.MISSING)
     if options.separator is None and (formats.is_libsvm(text) or formats.continues_libsvm(text, like)):
         table, zero_based = formats.read_libsvm(text, like)
         return _Cells(table, header=False, is_text=False, zero_based=zero_based)
     if text.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<!", "<?", "<h"):
         raise ValueError("This looks like JSON, XML or a web page. Save the table as CSV, Excel or Parquet.")
-    rows = split_rows(text, options.separator, like.names if like else ())
+    rows = _without_rows(split_rows(text, options.separator, like.names if like else ()), skipped)
     return _Cells(*find_table(rows, options.header, like, notes), separator=rows.separator)
+
+
+def _is_skipped(lines: Indices, skipped: list[tuple[float, float]]) -> Array:
+    return np.any([(first <= lines) & (lines <= last) for first, last in skipped], axis=0)
+
+
+def _without_rows(rows: Rows, skipped: list[tuple[float, float]]) -> Rows:
+    if not skipped:
+        return rows
+    rows = rows.take(~_is_skipped(rows.lines, skipped))
+    if not rows.filled.any():
+        raise ValueError(f"{SKIP_ROWS} leaves no rows.")
+    return rows
 
 
 def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFile:
@@ -151,6 +184,7 @@ def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFi
         dayfirst=converter.dayfirst.choice,
         units=tuple(converter.units.get(name, "") for name in names) if converter.units else (),
         zero_based=cells.zero_based,
+        missing=options.markers(),
     )
     return TableFile(frame, cells.table.reset_index(drop=True), file_format, tuple(notes), kinds)
 
@@ -176,7 +210,11 @@ def _convert(
     decimal = Notation(options.decimal, remembered, SET_DECIMAL, usual_mark)
     dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
     converter = Converter(decimal, dayfirst, notes, cells.has_plain_numbers, cells.missing)
-    frame = converter.convert(cells.table, kinds) if cells.is_text else cells.table
+    frame, markers = cells.table, options.markers()
+    if cells.is_text:
+        frame = converter.convert(blank_markers(frame, markers) if markers else frame, kinds)
+    if markers:
+        frame = mask_markers(frame, markers, decimal.choice)
     for name, column in frame.select_dtypes("floating").items():
         is_infinite = np.isinf(column.to_numpy(dtype=np.float64, na_value=np.nan))
         if is_infinite.any() and kinds.get(name) not in LEFT_OUT:

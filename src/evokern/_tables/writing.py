@@ -6,6 +6,8 @@ import io
 import os
 import re
 import sys
+from decimal import Decimal
+from numbers import Integral
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,7 +17,7 @@ from evokern._runtime.atomic import atomic_write, check_writable
 
 SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
 
 # A spreadsheet evaluates a cell that starts with one of = + - @. Numbers and bare signs are harmless.
 FORMULA = re.compile(r"\s*[=+\-@]")
@@ -33,7 +35,9 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> Non
     """Write CSV or TSV (gzipped for .gz), Excel or Parquet. None and "-" mean CSV on standard output."""
     if _is_stdout(path):
         sys.stdout.flush()
-        sys.stdout.buffer.write(_delimited(frame, ",").encode())  # UTF-8 whatever the locale, like the files.
+        content = _delimited(frame, ",").encode()  # UTF-8 whatever the locale, like the files.
+        while content:  # An unbuffered stream may take only a part, as when its reader leaves.
+            content = content[sys.stdout.buffer.write(content) :]
         sys.stdout.buffer.flush()
         return
     target = Path(str(path))
@@ -83,13 +87,20 @@ def _write_excel(frame: pd.DataFrame, file: BinaryIO) -> None:
         raise ValueError(f"A table of {len(frame):,} by {frame.shape[1]:,} is too large for Excel; use CSV or Parquet.")
     frame = frame.copy()
     for position, dtype in enumerate(frame.dtypes):
-        if isinstance(dtype, pd.DatetimeTZDtype):  # Excel has no time zones.
-            frame.isetitem(position, frame.iloc[:, position].astype("string"))
+        column = frame.iloc[:, position]
+        if isinstance(dtype, pd.DatetimeTZDtype) or _has_long_numbers(column):  # Excel has no time zones either.
+            frame.isetitem(position, column.astype("string"))
     workbook = io.BytesIO()
-    with pd.ExcelWriter(workbook, engine="xlsxwriter") as writer:
+    with pd.ExcelWriter(workbook, engine="xlsxwriter", engine_kwargs={"options": {"in_memory": True}}) as writer:
         writer.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
         frame.to_excel(writer, sheet_name="Sheet1", index=False)
     file.write(workbook.getvalue())
+
+
+def _has_long_numbers(column: pd.Series) -> bool:
+    """Whether exact numbers, such as ids, have more digits than Excel keeps."""
+    exact = (cell for cell in column.dropna().astype(object) if isinstance(cell, Integral | Decimal))
+    return column.dtype.kind != "f" and any(len(Decimal(str(+cell)).as_tuple().digits) > EXCEL_DIGITS for cell in exact)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:

@@ -13,9 +13,16 @@ import pyarrow.compute as pc
 from evokern._tables import cells
 from evokern._tables.files.notation import date_readings, doubtful_year, number_readings, plain_signs, strip_unit
 from evokern._tables.kinds import is_code, is_named_date, is_named_id
+from evokern._tables.spellings import (
+    FEWEST_AMOUNTS,
+    are_readings,
+    are_times,
+    limits_note,
+    parse_durations,
+    without_bounds,
+)
 from evokern._tables.table import LEFT_OUT, STRINGS, Kind
 
-FEWEST_AMOUNTS = 10  # With fewer distinct values, "3 months" and "6 months" are as good as labels.
 MULTIPLIERS = ("k", "K", "M", "B", "bn", "mn", "%", "‰")  # Beside 3k, a bare 900 is on another scale.
 SERIAL_DAY, SERIAL_ORIGIN = r"[1-6]\d{4}(?:[.,]\d+)?", "1899-12-30"  # A spreadsheet's days, from 1927 to 2091.
 COMPACT_DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
@@ -86,7 +93,18 @@ class Converter:
                 self._point_out_numbered_days(cells.present_text(text[name]))
             if column.dtype.kind == "M":
                 self._point_out_short_years(cells.present_text(text[name]), column)
+                columns[name] = self._with_zone(cells.present_text(text[name]), columns[name])
         return pd.DataFrame(columns, index=text.index)
+
+    def _with_zone(self, text: pd.Series, dates: pd.Series) -> pd.Series:
+        """Times that were written with a zone keep one, so that a model can tell them from those without."""
+        is_zoned = text.str.contains(cells.ZONE)
+        if is_zoned.any() and not is_zoned.all():
+            self.notes.append(
+                f"Column {text.name!r} has times with and without a time zone. Those without, such as"
+                f" {text[~is_zoned].iloc[0]!r}, are taken as UTC."
+            )
+        return dates.dt.tz_localize("UTC") if is_zoned.any() else dates
 
     def _point_out_numbered_days(self, text: pd.Series) -> None:
         if len(text) and text.str.fullmatch(f"(?:{SERIAL_DAY}|{COMPACT_DAY})").all():
@@ -130,14 +148,17 @@ class Converter:
                 return None
             self.decimal.shown.add(".")
         if not len(with_point):
-            if kind != "number" and is_code(written):
+            if kind != "number" and (is_code(written) or _are_long_ids(written)):
                 return None
             with suppress(pa.ArrowInvalid):
-                numbers = array.cast(pa.int64())
+                whole = array.cast(pa.int64())
+                if whole.null_count and pc.any(pc.greater_equal(pc.abs(numbers), 2.0**53)).as_py():
+                    return pd.Series(pd.Int64Dtype().__from_arrow__(whole), index=written.index)
+                numbers = whole
         return pd.Series(np.asarray(numbers), index=written.index)
 
     def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
-        text = cells.present_text(written)
+        text = cells.present_text(self._with_zeros(written))
         if text.empty:
             is_missing = kind in ("number", "date") or self._labels(written).isna().all()
             return pd.Series(np.nan, index=written.index) if is_missing else None
@@ -147,8 +168,10 @@ class Converter:
             text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
         if kind != "date" and text.str.lower().isin(("true", "false")).all():
             return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
-        if kind not in ("number", "date") and is_code(text):
+        if kind not in ("number", "date") and (is_code(text) or _are_long_ids(text)):
             return None
+        if kind != "date" and (durations := _durations(text, is_required=kind == "number")) is not None:
+            return durations
         numbers = None if kind == "date" else self._numbers(text, len(written), is_required=kind == "number")
         if numbers is not None:
             return numbers
@@ -159,7 +182,21 @@ class Converter:
             text = text.str.replace(r"^(\d{4})$", r"\1-01", regex=True)
         return _possible(text, date_readings(text), self.dayfirst, "dates", is_required=kind == "date")
 
-    def _numbers(self, text: pd.Series, rows: int, is_required: bool) -> Readings | None:
+    def _with_zeros(self, written: pd.Series) -> pd.Series:
+        """A spreadsheet's accounting format shows zero as a dash, and saves it with more padding than the numbers."""
+        is_zero = written.str.fullmatch(" ?- {3}")
+        if not is_zero.any() or written[~is_zero].str.endswith("  ").any():
+            return written
+        self.notes.append(
+            f"Read the dash in column {written.name!r} as an accountant's zero, as in row {is_zero.idxmax()}."
+        )
+        return written.mask(is_zero, "0")
+
+    def _numbers(self, written: pd.Series, rows: int, is_required: bool) -> Readings | pd.Series | None:
+        has_limits = is_required or are_readings(written)
+        text = without_bounds(written) if has_limits else written
+        if text.str.fullmatch(r"-?\d{1,18}").all() and text.str.len().max() > 15:  # More digits than a float holds.
+            return text.astype("int64[pyarrow]").astype(np.int64 if len(text) == rows else "Int64")
         may_have_unit = is_required or (text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name))
         bare, unit = strip_unit(plain_signs(text)) if may_have_unit else (plain_signs(text), "")
         values = number_readings(bare)
@@ -167,7 +204,9 @@ class Converter:
             values = {mark: cells.parse_numbers(bare).fillna(each) for mark, each in values.items()}
         if len(text) == rows:
             values = {mark: _whole_if_written_so(each, bare, mark) for mark, each in values.items()}
-        readings = _possible(text, values, self.decimal, "numbers", is_required)
+        readings = _possible(written, values, self.decimal, "numbers", is_required)
+        if readings and has_limits and (note := limits_note(written)):
+            self.notes.append(note)
         if readings and unit in MULTIPLIERS:
             is_bare = ~text.str.contains(unit, regex=False) & text.str.contains("[1-9]")
             if is_bare.any():
@@ -202,6 +241,25 @@ def _possible(
     if is_required or (not is_named_id(text.name) and (is_mixed or cells.has_strays(text, nearest))):
         cells.refuse_stray(text[nearest.isna()], f"{expected} in one notation" if is_mixed else expected)
     return None
+
+
+def _durations(text: pd.Series, is_required: bool) -> pd.Series | None:
+    if not (are_times(text) or (is_required and text.str.contains(":", regex=False).any())):
+        return None
+    durations = parse_durations(text)
+    if durations.notna().all():
+        return durations
+    if not is_named_id(text.name) and durations.notna().any() and (is_required or cells.has_strays(text, durations)):
+        cells.refuse_stray(text[durations.isna()], "times like 13:45:00")
+    return None
+
+
+def _are_long_ids(text: pd.Series) -> bool:
+    """Whether whole numbers have more digits than any type of number holds, which no measurement has."""
+    long = text[text.str.len() > 18]
+    if long.empty or not text.str.fullmatch(r"\d*").all():
+        return False
+    return bool((long.str.strip("0").str.len() > 17).any()) and max(map(int, long.str[:20])) >= 2**63
 
 
 def _serial_dates(text: pd.Series) -> pd.Series:

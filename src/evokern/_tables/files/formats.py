@@ -1,27 +1,28 @@
-"""Excel, Parquet, ARFF and libsvm files, which are told from their content and not from their names."""
+"""Excel, Parquet and libsvm files, which are told from their content and not from their names."""
 
+import datetime
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import python_calamine
 
 from evokern._tables.cells import cell_text
 from evokern._tables.file_format import FileFormat
 from evokern._tables.files.rows import Rows
+from evokern._tables.inputs import from_arrow
 from evokern._tables.names import check_distinct, unnamed
-from evokern._tables.table import Kind
+from evokern._tables.spellings import duration_text
 
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_MAGIC = b"PAR1\x15"
 MOST_LIBSVM_CELLS = 500_000_000  # 4 GB once the zeros are filled in.
 
-ARFF_MISSING = frozenset({"", "?"})
-JAVA_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
-ARFF_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+SERIAL_ZERO, LAST_SPAN = datetime.datetime(1899, 12, 31), datetime.datetime(1900, 3, 1)
 
 
 def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> Rows:
@@ -34,7 +35,8 @@ def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> Row
             if values := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
                 if sheet is None and len(names) > 1:
                     notes.append(f"Read the sheet {name!r} of {len(names)}; sheet= (--sheet) picks another.")
-                return Rows.collect(enumerate(([*map(_sheet_text, row)] for row in values), start=1))
+                columns = map(_sheet_column, zip(*values, strict=True))
+                return Rows.collect(enumerate(map(list, zip(*columns, strict=True)), start=1))
     except python_calamine.CalamineError as error:
         raise ValueError(f"This is a binary file, but not a readable Excel workbook ({error}).") from error
     raise ValueError("The sheet is empty.")
@@ -48,13 +50,27 @@ def _sheet_name(sheet: str | int, names: list[str]) -> str:
     raise ValueError(f"There is no sheet {sheet!r}. Set sheet= (--sheet) to one of {', '.join(map(repr, names))}.")
 
 
+def _sheet_column(values: Sequence[object]) -> list[str]:
+    has_times = datetime.time in set(map(type, values))
+    return [_sheet_text(_as_duration(value) if has_times else value) for value in values]
+
+
+def _as_duration(value: object) -> object:
+    """Among times of day, 24:00 and later arrive as dates in early 1900."""
+    if isinstance(value, datetime.date) and SERIAL_ZERO <= (moment := pd.Timestamp(value)) < LAST_SPAN:
+        return moment.to_pydatetime() - SERIAL_ZERO
+    return value
+
+
 def _sheet_text(value: object) -> str:
+    if isinstance(value, datetime.timedelta):
+        return duration_text(value)
     return str(value) if isinstance(value, bool) else cell_text(value)
 
 
 def read_parquet(content: bytes) -> pd.DataFrame:
     try:
-        frame = pd.read_parquet(io.BytesIO(content))
+        frame = from_arrow(pq.read_table(io.BytesIO(content)))
     except (pa.ArrowException, OSError) as error:
         raise ValueError("The Parquet file is damaged or cut short.") from error
     named_levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -62,72 +78,6 @@ def read_parquet(content: bytes) -> pd.DataFrame:
     frame = frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
     check_distinct(frame.columns.tolist())
     return frame
-
-
-def is_arff(text: str) -> bool:
-    first_line = re.search(r"(?m)^[ \t]*([^\s%].*)", text)
-    return first_line is not None and first_line[1].lower().startswith("@relation")
-
-
-def read_arff(text: str) -> tuple[pd.DataFrame, dict[str, Kind]]:
-    """The cells as text, and the kinds that the file declares. SciPy's reader lacks strings and sparse rows."""
-    lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), start=1))
-    lines = ((number, line) for number, line in lines if line and not line.startswith("%"))
-    attributes = list(_arff_attributes(lines))
-    names = [name for name, _ in attributes]
-    check_distinct(names)
-    # A sparse row leaves out zeros, and a nominal attribute's zero is its first level.
-    zeros = [_arff_values(type_.strip("{}"))[0] if type_.startswith("{") else "0" for _, type_ in attributes]
-    rows = {number: _arff_row(number, line, zeros) for number, line in lines}
-    kinds: dict[str, Kind] = {name: "category" for name, type_ in attributes if type_.startswith("{")}
-    kinds |= {name: "number" for name, type_ in attributes if type_.lower().startswith(("num", "real", "int"))}
-    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype="string[pyarrow]")
-    for name, type_ in attributes:
-        if declared := re.fullmatch(r"(?i)date\s+(.+)", type_):
-            table[name] = _iso_dates(table[name], _unquote(declared[1]))
-    return table, kinds
-
-
-def _iso_dates(text: pd.Series, java_pattern: str) -> pd.Series:
-    """Cells that do not follow the pattern are left as they are."""
-    pattern = re.sub("|".join(JAVA_DATE_FIELDS), lambda field: JAVA_DATE_FIELDS[field[0]], java_pattern)
-    try:
-        dates = pd.to_datetime(text, format=pattern.replace("'", ""), errors="coerce")
-    except (ValueError, re.error):
-        return text
-    return text.mask(dates.notna(), dates.astype(str))
-
-
-def _arff_attributes(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[str, str]]:
-    for _, line in lines:
-        if line.lower().startswith("@data"):
-            return
-        if attribute := re.match(rf"(?i)@attribute\s+({ARFF_VALUE}|[^\s{{]+)\s*(.+)", line):
-            yield _unquote(attribute[1]), attribute[2]
-    raise ValueError("The ARFF file has no @data line.")
-
-
-def _arff_row(number: int, line: str, zeros: list[str]) -> list[str]:
-    if not line.startswith("{"):
-        row = _arff_values(line)
-        if len(row) != len(zeros):
-            raise ValueError(f"Row {number} has {len(row)} fields, but {len(zeros)} attributes are declared.")
-        return row
-    row = list(zeros)
-    for index, value in re.findall(rf"(\d+)\s+({ARFF_VALUE}|[^,}}]+)", line):
-        if int(index) >= len(row):
-            raise ValueError(f"Row {number} sets attribute {index}, but only {len(row)} are declared.")
-        row[int(index)] = _unquote(value)
-    return row
-
-
-def _arff_values(line: str) -> list[str]:
-    return [_unquote(value) for value in re.findall(rf"\s*({ARFF_VALUE}|[^,]*)\s*,", line + ",")]
-
-
-def _unquote(value: str) -> str:
-    value = value.strip()
-    return re.sub(r"\\(['\"\\%])", r"\1", value[1:-1]) if re.fullmatch(ARFF_VALUE, value) else value
 
 
 def is_libsvm(text: str) -> bool:

@@ -13,6 +13,8 @@ Row = list[str]
 UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°$€£²³].*|[kMGcdmµμun]?(m|g|s|l|L|N|Pa|J|W|Wh|V|A|Hz|mol|bar|K)[23]?"
     r"|(?i:units?|h|min|sec|days?|years?|deg ?[CF]?|pp[mb]|rpm|psi|lbs?|ft|in|pcs|usd|eur|gbp)"
+    r"|(?i:(?:yy|mm|dd|hh)[-ymdhs:. ]*|hours?|minutes?|seconds?)"
+    r"|(?i:degrees?(?: \w+)?|celsius|kelvin|percent|met(?:er|re)s?)"
 )
 
 
@@ -21,7 +23,7 @@ def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
         known = {name.casefold() for name in like.names}
         if 2 * sum(cell.casefold() in known for cell in first) > min(len(first), len(like.inputs)):
             return True
-    numeric = _numeric_columns(below)
+    numeric = numeric_columns(below)
     words, numbers = _split_cells(first, numeric)
     if numeric and not words and not numbers:
         return False
@@ -40,19 +42,33 @@ def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
 
 
 def names_numeric_columns(row: Row, below: list[Row]) -> bool:
-    words, numbers = _split_cells(row, _numeric_columns(below))
+    words, numbers = _split_cells(row, numeric_columns(below))
     return len(words) > len(numbers)
 
 
 def is_units_row(row: Row, below: list[Row]) -> bool:
     if set("".join(row)) in ({"-"}, {"="}):  # No unit anywhere, or a rule under the header.
         return True
-    words, numbers = _split_cells(row, _numeric_columns(below))
+    words, numbers = _split_cells(row, numeric_columns(below))
     units = sum(bool(UNIT.fullmatch(row[position])) for position in words)
-    return not numbers and 2 * units >= len(words) > 0
+    is_unitless = len(numbers) <= units and all(row[position] == "1" for position in numbers)
+    return is_unitless and 2 * units >= len(words) > 0 and not _recurs(row, below, words)
 
 
-def _numeric_columns(rows: list[Row]) -> list[int]:
+def is_description_row(row: Row, below: list[Row], follows_units: bool = False) -> bool:
+    """Whether a row has only words above the numbers: different ones, or they could all mark a failed reading."""
+    words, numbers = _split_cells(row, numeric_columns(below))
+    is_varied = len({row[position] for position in words}) > (0 if follows_units else 1)
+    return is_varied and not numbers and not _recurs(row, below, words)
+
+
+def _recurs(row: Row, below: list[Row], positions: list[int]) -> bool:
+    """Whether one of these words also stands among the numbers of a row of data."""
+    alike = (each for each in below if any(each[position] == row[position] for position in positions))
+    return any(any(map(looks_numeric, each)) for each in alike if each != row)
+
+
+def numeric_columns(rows: list[Row]) -> list[int]:
     """The columns that mostly hold numbers or dates."""
     present = ([cell for cell in column if not _is_missing(cell)] for column in zip(*rows, strict=True))
     return [position for position, cells in enumerate(present) if 2 * sum(map(looks_numeric, cells)) > len(cells)]

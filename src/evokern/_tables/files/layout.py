@@ -9,14 +9,12 @@ import pandas as pd
 
 from evokern._tables.file_format import FileFormat
 from evokern._tables.files.delimited import WHITESPACE
-from evokern._tables.files.header import is_header, is_units_row, names_numeric_columns
+from evokern._tables.files.header import is_header, names_numeric_columns
+from evokern._tables.files.margins import SAMPLE_ROWS, Margins
 from evokern._tables.files.notation import looks_numeric
-from evokern._tables.files.rows import Rows
+from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
 from evokern._tables.names import check_distinct, unnamed
 from evokern._typing import Array
-
-SAMPLE_ROWS = 60
-TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
 
 
 def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: list[str]) -> tuple[pd.DataFrame, bool]:
@@ -27,26 +25,23 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     """
     rows = _without_empty_rows(all_rows := rows)
     width = _width(rows)
-    fits = (rows.lengths >= rows.reach[rows.lengths == width].max()) & (rows.reach <= width)
-    start = _first_table_row(rows, fits, width, keep_doubtful=like is not None)
-    sample = [rows.row(index, width) for index in range(start, min(start + SAMPLE_ROWS, len(rows)))]
+    margins = Margins(rows, width, notes, is_for_prediction=like is not None)
+    start = _first_table_row(rows, margins.fits(rows), width, keep_doubtful=like is not None)
+    table = margins.without_comments(margins.without_notes(rows.take(slice(start, None))))
+    sample = [table.row(index, width) for index in np.flatnonzero(margins.fits(table))[:SAMPLE_ROWS]]
     if start and _is_row_names_header(rows, start, sample):
-        start, header = start - 1, True
+        start, header, body = start - 1, True, table
         sample.insert(0, ["", *rows.row(start, width - 1)])
-        fits[start] = True
-    _refuse_ragged(rows.take(slice(start, None)), fits[start:], width)
-    if header is None:
-        header = is_header(sample[0], sample[1:], like)
+    else:
+        header = is_header(sample[0], sample[1:], like) if header is None else header
+        body = table.take(slice(int(header), None))
+    body = margins.data_rows(body, sample[0] if header else None)
+    _refuse_ragged(body, margins.fits(body), width)
     if start:
         if not (header and names_numeric_columns(sample[0], sample[1:])) and not _is_title(rows, start - 1, width):
-            _refuse_ragged(rows.take(slice(start - 1, None)), fits[start - 1 :], width)
-        notes.append(f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
-    body = rows.take(slice(start + header, None))
-    # Where predictions must line up with the rows, any row that can be read as data is data.
-    if header and len(sample) > 2 and is_units_row(sample[1], sample[2:]) and not (like and set(sample[1]) == {"-"}):
-        notes.append(f"Skipped row {body.lines[0]}, which holds units.")
-        body = body.take(slice(1, None))
-    body = _without_totals(body, width, notes, only_among_numbers=like is not None)
+            above = rows.take([start - 1])
+            _refuse_ragged(above, margins.fits(above), width)
+        notes.insert(0, f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
     if like is not None and len(body):
         top = rows.lines[np.searchsorted(rows.lines, body.lines[0]) - 1] if header else body.lines[0]
         body = _with_missing_rows(body, all_rows, top, width, notes)
@@ -72,19 +67,16 @@ def _with_missing_rows(body: Rows, all_rows: Rows, top: int, width: int, notes: 
     is_double_spaced = len(body) > 2 and (np.diff(body.lines) > 1).all()
     is_empty &= (all_rows.lengths >= width) | (is_inside & (width == 1 and not is_double_spaced))
     if (kept := is_empty & is_inside).any():
-        notes.append(f"Read {_listed(all_rows.lines[kept])} as missing in every column.")
+        notes.append(f"Read {listed(all_rows.lines[kept])} as missing in every column.")
     if (skipped := is_empty & ~is_inside).any():
-        notes.append(f"Skipped empty {_listed(all_rows.lines[skipped])} below the table.")
+        notes.append(f"Skipped empty {listed(all_rows.lines[skipped])} below the table.")
     return all_rows.take(kept | np.isin(all_rows.lines, body.lines))
 
 
-def _listed(lines: Array) -> str:
-    return f"row {lines[0]}" + (f" and {len(lines) - 1} more" if len(lines) > 1 else "")
-
-
 def _width(rows: Rows) -> int:
-    """The row length that accounts for the most cells."""
-    return int(np.bincount(rows.lengths, weights=rows.lengths).argmax())
+    """The row length that accounts for the most cells. Between spaces, a few notes can have more words than that."""
+    weights = np.minimum(rows.lengths, np.median(rows.lengths) + 2) if rows.separator == WHITESPACE else rows.lengths
+    return int(np.bincount(rows.lengths, weights=weights).argmax())
 
 
 def _first_table_row(rows: Rows, fits: Array, width: int, keep_doubtful: bool) -> int:
@@ -105,7 +97,8 @@ def _rows_above_header(sample: list[list[str]]) -> int | None:
         unnamed_index = not row[0] and any(each[0] for each in below)
         is_sparse = filled + unnamed_index < fullest and filled <= max(2, fullest / 2)
         is_comment = row[0].startswith("#") and bool(below) and names_numeric_columns(below[0], below[1:])
-        if not (is_sparse or is_comment):
+        is_station = row[0] == "TOA5"  # A Campbell logger's first line, which may have as many fields as its table.
+        if not (is_sparse or is_comment or is_station):
             return index if names_numeric_columns(row, below) else None
     return None
 
@@ -147,22 +140,9 @@ def _refuse_ragged(rows: Rows, fits: Array, width: int) -> None:
         first = int(np.argmin(fits))
         raise ValueError(
             f"The rows are ragged: row {rows.lines[first]} has {rows.lengths[first]} field(s) where others have"
-            f" {width}. Correct it, or set separator= (--separator) if the columns were split wrongly."
+            f" {width}. Correct it, leave it out with {SKIP_ROWS}, or set separator= (--separator) if the columns were"
+            " split wrongly."
         )
-
-
-def _without_totals(body: Rows, width: int, notes: list[str], only_among_numbers: bool) -> Rows:
-    """Drop a last row that is labelled as the total and is the only one so labelled."""
-    if len(body) < 3:
-        return body
-    last = body.row(len(body) - 1, width)
-    label = next((position for position, cell in enumerate(last) if TOTAL.fullmatch(cell)), None)
-    if label is None or any(last[:label]) or (body.column(label).str.strip() == last[label]).sum() > 1:
-        return body
-    if only_among_numbers and not looks_numeric(body.row(len(body) - 2, width)[label]):
-        return body
-    notes.append(f"Skipped row {body.lines[-1]}, which holds totals.")
-    return body.take(slice(-1))
 
 
 def _named_columns(body: Rows, header: list[str] | None, width: int, keep_empty: bool) -> pd.DataFrame:

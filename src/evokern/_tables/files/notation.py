@@ -10,42 +10,54 @@ from typing import Any
 import pandas as pd
 
 from evokern._tables.cells import ISO_DATE, parse_numbers
+from evokern._tables.spellings import BOUND, CLOCK
 
-CURRENCY = "[$€£¥₹]"
+CURRENCY = r"(?:(?:[A-Z][A-Z]?)?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN)"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|(?:t?em|o)ber)?"
 TIME = r"(?:(?:,? |T)\d\d?:\d\d.*)?"
 NUMERIC_DATE = rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({TIME})"
 YEAR_FIRST_DATE = rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)({TIME})"
-NAMED_DATE = rf"(?:[a-z]+,? )?(?:\d\d?[-. ]+{MONTH}[-, ]+|{MONTH} \d\d?(?:st|nd|rd|th)?,? )(?:\d{{4}}|\d\d){TIME}"
+NAMED_DAY = (
+    rf"(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th)?[-./ ]*{MONTH}[-,/ ]*|{MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?(?:,? |[-/]))"
+)
+NAMED_DATE = rf"{NAMED_DAY}(?:\d{{4}}|\d\d){TIME}"
+SHORT_NAMED_DATE = rf"({NAMED_DAY})(\d\d)({TIME})"
 NAMED_MONTH = rf"{MONTH}[- ]\d{{4}}"
 SHORT_MONTH = r"((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))-(\d\d)"  # As a spreadsheet shows a month.
 MONTH_FIRST, MONTH_LAST = r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)", r"((?:19|20)\d\d)/(0?[1-9]|1[0-2])"
 ANY_DATE = "|".join((ISO_DATE, NUMERIC_DATE, YEAR_FIRST_DATE, NAMED_DATE, NAMED_MONTH, MONTH_FIRST, MONTH_LAST))
 CENTURY_TURNS = "69"  # A two-digit year from this one up is in the 1900s, as in POSIX.
-WITH_UNIT = rf"(?P<sign>-?)(?P<before>{CURRENCY}?) ?(?P<number>[-+]?[\d.,' ]*\d) ?(?P<after>[^\d\s.,+-]\S{{0,7}})?"
+WITH_UNIT = rf"(?P<sign>-?)(?P<before>{CURRENCY}?) *(?P<number>[-+]?[\d.,' ]*\d) *(?P<after>[^\d\s.,+-]\S{{0,7}})?"
+DASHES = "\N{EN DASH}\N{EM DASH}"
+ZERO_AMOUNT = rf"({CURRENCY}) *[-{DASHES}]|[-{DASHES}] *({CURRENCY})"
 
 _NUMERIC = re.compile(
-    rf"[-+\u2212]?{CURRENCY}?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+|d[-+]\d+)?(?:%|{CURRENCY}|-)?"
-    rf"|\({CURRENCY}?\d+[.,][\d.,]+\)|[-+]?inf|true|false|{ANY_DATE}",
+    rf"(?:{BOUND})?[-+\u2212]?(?:{CURRENCY} *-?)?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+|d[-+]\d+)?(?:%|{CURRENCY}|-)?"
+    rf"|\(\d+[.,][\d.,]+%?\) ?{CURRENCY}?|(?:{CURRENCY} *\(|\({CURRENCY})\d[\d.,]*\)|\(\d[\d., ]*{CURRENCY}\)"
+    rf"|{ZERO_AMOUNT}|[-+]?inf|true|false|{ANY_DATE}|{CLOCK}",
     re.IGNORECASE,
 )
 
 
 def looks_numeric(cell: str) -> bool:
-    """Whether a cell could be a number, a truth value or a date in any notation."""
+    """Whether a cell could be a number, a truth value, a time or a date in any notation."""
     return bool(_NUMERIC.fullmatch(cell))
 
 
 def plain_signs(text: pd.Series) -> pd.Series:
-    """With -5 for an accountant's (5) and 5-, and 1e+02 for Fortran's 1D+02."""
-    amount = rf"({CURRENCY}?[\d.,' ]*\d)"
-    text = text.str.replace(rf"^\({amount}\)$", r"-\1", regex=True).str.replace(rf"^{amount}-$", r"-\1", regex=True)
+    """With -$5 for an accountant's ($5), $(5) and $5-, $0 for $-, and 1e+02 for Fortran's 1D+02."""
+    before, amount, after = f"({CURRENCY}?) *", r"([\d.,' ]*\d)", f" *({CURRENCY}|%|)"
+    text = text.str.replace("\N{MINUS SIGN}", "-")
+    for negative in (rf"\({before}{amount}{after}\)", rf"{before}\( *{amount}\){after}", f"{before}{amount}-{after}"):
+        text = text.str.replace(f"^{negative}$", r"-\1\2\3", regex=True)
+    text = text.str.replace(f"^(?:{ZERO_AMOUNT})$", r"\1 0\2", regex=True).str.lstrip()
     return text.str.replace(r"^([-+]?[\d.]+)[dD]([-+]\d+)$", r"\1e\2", regex=True)
 
 
 def number_readings(text: pd.Series) -> dict[str, pd.Series]:
     """The numbers under each decimal mark."""
-    text = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = text.str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return {".": _numbers(text, ".", ","), ",": _numbers(text, ",", ".")}
 
 
@@ -61,7 +73,11 @@ def _numbers(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
 
 def strip_unit(text: pd.Series) -> tuple[pd.Series, str]:
     """Remove a currency sign or a unit that most cells share, and return it too."""
-    if not text.head(20).str.fullmatch(WITH_UNIT).mean() > 0.5:
+    head = text.head(20)
+    is_amount = head.str.fullmatch(WITH_UNIT) & ~head.str.fullmatch(
+        rf"(?:{ANY_DATE}|{CLOCK}|\d\d? ?{MONTH_NAME})", case=False
+    )
+    if not is_amount.mean() > 0.5:  # Dates in one month all end alike, but not in a unit.
         return text, ""
     parts = text.str.extract(f"^{WITH_UNIT}$").fillna("")
     units = parts["before"] + parts["after"]
@@ -77,6 +93,9 @@ def date_readings(text: pd.Series) -> dict[bool, pd.Series]:
         month = text.str.extract(f"^{SHORT_MONTH}$")
         text = (month[0] + " " + _four_digits(month[1])).fillna(text).astype(text.dtype)
     text = text.where(text.str.fullmatch(f"(?:{ANY_DATE})", case=False))
+    if text.str.fullmatch(SHORT_NAMED_DATE, case=False).any():  # The general parser has centuries of its own.
+        named = text.str.extract(f"(?i)^{SHORT_NAMED_DATE}$")
+        text = (named[0] + _four_digits(named[1]) + named[2]).fillna(text).astype(text.dtype)
     text = text.str.replace(f"^{MONTH_FIRST}$", r"\2-\1-1", regex=True)
     text = text.str.replace(f"^{MONTH_LAST}$", r"\1-\2-1", regex=True)
     text = text.str.replace(f"^{YEAR_FIRST_DATE}$", r"\1-\2-\3\4", regex=True)
@@ -104,7 +123,7 @@ def doubtful_year(text: pd.Series) -> Any:
     """The row of a date whose two-digit year may be of the last century, or may be a day; None if there is none."""
     if text.str.fullmatch(SHORT_MONTH).any():
         return text.str.fullmatch(SHORT_MONTH).idxmax()
-    dates = text[text.str.match(r"\d\d?[-/.]\w+[-/.]\d\d(?:\D|$)")]
+    dates = text[text.str.match(r"\d\d?[-/. ]\w+[-/. ]\d\d(?:[^\d:]|$)")]
     if dates.empty:
         return None
     parts = dates.str.extract(r"^(\d+)\W\w+\W(\d\d)")

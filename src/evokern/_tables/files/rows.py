@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from evokern._typing import Array, Indices
 
 CHUNK_ROWS = 5000
+SKIP_ROWS = "skip_rows= (--skip-rows)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def take(self, rows: Array | slice) -> "Rows":
+    def take(self, rows: Array | list[int] | slice) -> "Rows":
         return replace(
             self,
             starts=self.starts[rows],
@@ -67,3 +68,8 @@ class Rows:
         """One column's cells as written, indexed by their row numbers in the file."""
         cells = self.cells.take(pa.array(self.starts + position, mask=self.lengths <= position)).fill_null("")
         return pd.Series(pd.arrays.ArrowStringArray(cells), index=self.lines)
+
+
+def listed(lines: Array) -> str:
+    """Row numbers, for a message."""
+    return f"row {lines[0]}" + (f" and {len(lines) - 1} more" if len(lines) > 1 else "")

@@ -1,0 +1,149 @@
+"""Rows among or below a table's data that are not data: units, totals, notes, and the header again."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from evokern._tables.files.delimited import WHITESPACE
+from evokern._tables.files.header import Row, is_description_row, is_units_row, numeric_columns
+from evokern._tables.files.notation import looks_numeric
+from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
+from evokern._typing import Array, Indices
+
+SAMPLE_ROWS = 60
+MOST_UNIT_ROWS = 4
+TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
+STATISTIC = re.compile(
+    r"(?i)(mean|average|avg|median|min(imum)?|max(imum)?|count|n|s\.?[de]\.?|sem|std|st(d|andard)?\.? ?dev\w*"
+    r"|variance|mittelwert|moyenne)[.:]?"
+)
+NOTE = re.compile(r"(?i)[#*†‡§©¹²³]|//|[(\[]\w[)\]] |(notes?|sources?|quellen?|fuente)\b|[^\W\d][\w .]*(:| =)( |$)")
+
+
+class Margins:
+    """Tells other rows from data, by what a sample of the table's full rows holds."""
+
+    def __init__(self, rows: Rows, width: int, notes: list[str], is_for_prediction: bool) -> None:
+        self._width, self._notes = width, notes
+        self._reach = rows.reach[rows.lengths == width].max()
+        self._is_for_prediction = is_for_prediction  # Then any row that can be read as data is data.
+        full = np.flatnonzero(self.fits(rows) & (2 * rows.filled > rows.filled[self.fits(rows)].max()))
+        full = full[1:] if len(full) > 1 else full  # The first may be the header.
+        self._sample = [rows.row(int(index), width) for index in full[:: len(full) // SAMPLE_ROWS + 1]]
+        self._numeric = numeric_columns(self._sample)
+
+    def fits(self, rows: Rows) -> Array:
+        return (rows.lengths >= self._reach) & (rows.reach <= self._width)
+
+    def without_comments(self, rows: Rows) -> Rows:
+        odd = np.flatnonzero(~self.fits(rows) | (rows.filled == 1) & (0 in self._numeric))
+        comments = [
+            index for index in map(int, odd) if index and re.match(r"#(?![A-Z/0]+[!?]?$)", rows.row(index, 1)[0])
+        ]
+        if comments:
+            self._notes.append(f"Skipped the comment in {listed(rows.lines[comments])}.")
+        return rows.take(np.delete(np.arange(len(rows)), comments))
+
+    def without_notes(self, rows: Rows, is_followed: bool = False) -> Rows:
+        """Drop the text under a table. If another table follows, that includes its title."""
+        is_apart, end = _set_apart(rows), len(rows)
+        while end > 1 and self._is_note(rows, end - 1, is_apart=True):
+            end -= 1
+        while end < len(rows) and not self._is_note(rows, end, is_followed or is_apart[end]):
+            end += 1
+        if end < len(rows):
+            self._notes.append(f"Skipped the text below the table, in {listed(rows.lines[end:])}.")
+        return rows.take(slice(end))
+
+    def data_rows(self, body: Rows, header: Row | None) -> Rows:
+        """Exports that were joined repeat the header, and each part has margins of its own."""
+        repeats = self._repeats(body, header) if header else np.empty(0, dtype=int)
+        if len(repeats):
+            self._notes.append(f"The header is repeated in {listed(body.lines[repeats])}. The parts were joined.")
+        kept = []
+        for start, stop in pairwise([-1, *repeats, len(body)]):
+            part = body.take(slice(start + 1, stop))
+            part = self._without_units(part) if header else part
+            part = self.without_notes(part, is_followed=True) if stop < len(body) else part
+            kept.append(self._without_totals(part).lines)
+        body = body.take(np.isin(body.lines, np.concatenate(kept)))
+        self._refuse_second_table(body)
+        return body
+
+    def _is_note(self, rows: Rows, index: int, is_apart: bool) -> bool:
+        """No one sign is enough, since each is also that of a row with gaps or a mistake."""
+        row, fits = rows.row(index, rows.reach[index]), bool(self.fits(rows.take([index]))[0])
+        if not (cells := [cell for cell in row if cell]):
+            return False
+        position, is_wordy = row.index(cells[0]), 2 * sum(map(looks_numeric, cells)) < len(cells)
+        opening = " ".join(cells) if rows.separator == WHITESPACE and is_wordy and not fits else cells[0]
+        if looks_numeric(opening):
+            return False
+        above = [each[position] for each in self._sample if fits and each[position] != cells[0]]
+        is_marked = bool(NOTE.match(opening)) and not any(map(NOTE.match, above))
+        is_phrase = opening.count(" ") > 1 and not any(cell.count(" ") > 1 for cell in above)
+        is_misplaced = not fits or position in self._numeric
+        has_values = (len(cells) > 1 and 2 * len(cells) > self._width) if fits else not is_wordy
+        has_values |= fits and any(looks_numeric(row[each]) for each in self._numeric if each < len(row))
+        is_decisive = is_misplaced or is_marked or not self._is_for_prediction
+        return is_decisive and sum(map(bool, (is_apart, is_marked, is_phrase, is_misplaced))) >= 2 + has_values
+
+    def _repeats(self, body: Rows, header: Row) -> Indices:
+        words = [position for position, name in enumerate(header) if name and not looks_numeric(name)]
+        if not words or (self._width == 1 and not self._numeric):  # A row of data could equal such a header.
+            return np.empty(0, dtype=int)
+        alike = np.flatnonzero(body.column(words[0]).str.strip() == header[words[0]])
+        return np.array([index for index in alike.tolist() if body.row(index, self._width) == header], dtype=np.intp)
+
+    def _without_units(self, part: Rows) -> Rows:
+        sample = [part.row(index, self._width) for index in range(min(len(part), SAMPLE_ROWS))]
+        count = 0
+        while count < min(MOST_UNIT_ROWS, len(sample) - 1):
+            row, below = sample[count], sample[count + 1 :]
+            below = below[min(MOST_UNIT_ROWS, len(below) // 2) :]  # Past any further rows of units.
+            is_gaps = self._is_for_prediction and set(row) == {"-"}
+            if is_gaps or not (is_units_row(row, below) or is_description_row(row, below, follows_units=count > 0)):
+                break
+            count += 1
+        if count:
+            self._notes.append(f"Skipped {listed(part.lines[:count])}, which holds units or descriptions.")
+        return part.take(slice(count, None))
+
+    def _without_totals(self, part: Rows) -> Rows:
+        """Drop the last rows if they are labelled as totals or statistics, as no row above them is."""
+        end, is_apart = len(part), _set_apart(part)
+        labels: list[tuple[int, str]] = []
+        while end > 2 and (found := self._summary_label(part, end - 1)):
+            labels.insert(0, found)
+            end -= 1
+        for position, label in labels:
+            is_plain_total = TOTAL.fullmatch(label) and not self._is_for_prediction
+            if is_plain_total or position in self._numeric or (is_apart[end] and not self._is_for_prediction):
+                self._notes.append(f"Skipped {listed(part.lines[end:])}, which holds totals or statistics.")
+                break
+            end += 1
+        return part.take(slice(end))
+
+    def _summary_label(self, part: Rows, index: int) -> tuple[int, str] | None:
+        row = part.row(index, self._width)
+        position, label = next(((position, cell) for position, cell in enumerate(row) if cell), (0, ""))
+        is_summary = TOTAL.fullmatch(label) or STATISTIC.fullmatch(label)
+        return (position, label) if is_summary and (part.column(position).str.strip() == label).sum() == 1 else None
+
+    def _refuse_second_table(self, body: Rows) -> None:
+        starts = np.flatnonzero(_set_apart(body))[:SAMPLE_ROWS]
+        for index in (each for start in starts for each in (start, start + 1) if each < len(body) - 1):
+            row = body.row(index, body.reach[index])
+            padded = body.row(index, self._width)
+            if self.fits(body.take([index]))[0] and len(row) > 1 and is_description_row(padded, self._sample):
+                raise ValueError(
+                    f"Row {body.lines[index]} starts a second table, with another header. Keep one, as with"
+                    f" {SKIP_ROWS} set to '{body.lines[index]}-'."
+                )
+
+
+def _set_apart(rows: Rows) -> Array:
+    """For each row, whether more empty rows stand above it than is usual in the file."""
+    gaps = np.diff(rows.lines)
+    return np.append(False, gaps > np.median(gaps)) if len(gaps) else np.zeros(len(rows), dtype=bool)
