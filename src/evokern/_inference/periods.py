@@ -9,7 +9,6 @@ from scipy.signal import find_peaks
 from evokern._inference.problem import Problem
 from evokern._typing import Array, Floats
 from evokern.kernels import Kernel, Periodic
-from evokern.kernels._inputs import Selection
 from evokern.kernels._statistics import Statistics
 
 _MIN_LEVELS = 20
@@ -23,7 +22,7 @@ _CALENDAR_DAYS = (365.25, 7.0)
 def likely_periods(problem: Problem, position: int, *, significant_only: bool = True) -> tuple[float, ...]:
     """Up to two peaks of the periodogram along one column, strongest first; a date adds the week and the year."""
     statistics = problem.inputs.statistics
-    x = problem.inputs.values(Selection(np.array([position]), np.array([False])))[0]
+    x = problem.inputs.scaled[position]
     levels = np.unique(x)
     if len(levels) < _MIN_LEVELS:
         return ()

@@ -1,7 +1,7 @@
 """Kernel expressions: leaves over columns, combined with `+`, `*` and `exp`."""
 
+from evokern.kernels import _canonical, _direct, _gaussian_process  # noqa: F401 (they register Kernel's methods)
 from evokern.kernels._base import Kernel
-from evokern.kernels._columns import rank
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
 from evokern.kernels._leaves.discrete import Overlap, Tanimoto
@@ -16,9 +16,19 @@ from evokern.kernels._leaves.radial import (
     Multiquadric,
     Radial,
 )
+from evokern.kernels._leaves.same import Same
 from evokern.kernels._leaves.strings import Positional, Spectrum
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum, exp
 from evokern.kernels._text.parsing import parse
+from evokern.kernels._transforms import Band as band
+from evokern.kernels._transforms import ColumnProduct as product
+from evokern.kernels._transforms import Combination as combination
+from evokern.kernels._transforms import Derivative as derivative
+from evokern.kernels._transforms import Log as log
+from evokern.kernels._transforms import Normalized as normalized
+from evokern.kernels._transforms import Power as power
+from evokern.kernels._transforms import Ranked as rank
+from evokern.kernels._transforms import Ratio as ratio
 
 __all__ = [
     "Additive",
@@ -39,13 +49,22 @@ __all__ = [
     "Positional",
     "Product",
     "Radial",
+    "Same",
     "Scale",
     "Shift",
     "Sigmoid",
     "Spectrum",
     "Sum",
     "Tanimoto",
+    "band",
+    "combination",
+    "derivative",
     "exp",
+    "log",
+    "normalized",
     "parse",
+    "power",
+    "product",
     "rank",
+    "ratio",
 ]

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import singledispatch
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels._columns import Label, label_of
+from evokern.kernels._columns import Label, labels_of
+from evokern.kernels._constants import Constants
+from evokern.kernels._constants import finite_number as finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
@@ -26,20 +29,12 @@ class Evaluator(ABC):
         """The tile, which the caller must not change, and its pullback.
 
         Given weights W of the tile's shape, the pullback returns G of shape (rows, constants), where
-        G[i, c] = sum over k of W[i, k] dK[i, k] / dlog(constant c).
+        G[i, c] = sum over k of W[i, k] dK[i, k] / d(constant c), in its log unless it is signed.
         """
 
     def values(self, rows: slice, columns: slice) -> Floats:
         """The tile, as a new array that the caller may change."""
         return self.trace(rows, columns)[0]
-
-
-class Constants(NamedTuple):
-    """One tunable field of a node: a single value, or one per column."""
-
-    name: str
-    values: Floats
-    typical: Floats  # what the data would suggest before any tuning
 
 
 class Kernel(ABC):
@@ -87,80 +82,58 @@ class Kernel(ABC):
 
     @property
     def used_columns(self) -> tuple[Label, ...] | None:
-        """The columns that the formula names, ranked or not; None if a leaf acts on all of them."""
+        """The columns that the formula names, transformed or not; None if a leaf acts on all of them."""
         leaves = self.leaves()
         if any(leaf.columns is None for leaf in leaves):
             return None
-        return tuple(dict.fromkeys(label_of(column) for leaf in leaves for column in leaf.columns or ()))
+        return tuple(dict.fromkeys(label for leaf in leaves for column in leaf.columns for label in labels_of(column)))
 
     def simplify(self) -> "Kernel":
         """The same function in canonical form: a sorted sum of scaled, sorted products."""
-        from evokern.kernels._canonical import simplify
-
-        return simplify(self)
+        return simplified(self)
 
     def terms(self) -> list["Kernel"]:
         """The additive terms of the canonical form."""
-        from evokern.kernels._canonical import terms
-
-        return terms(self)
+        return additive_terms(self)
 
     def describe(self) -> list[str]:
         """Each of `terms` in plain words, such as "a smooth effect of cement and water together"."""
-        from evokern.kernels._text.sentences import ColumnFacts, sentence
-
-        return [sentence(term, ColumnFacts()) for term in self.terms()]
+        return [in_words(term) for term in self.terms()]
 
     def to_latex(self, digits: int = 3) -> str:
         """The formula for LaTeX's math mode, rounded, and with long lists cut short."""
-        from evokern.kernels._text.latex import latex
-
         if digits < 1:
             raise ValueError(f"digits must be at least 1; got {digits!r}.")
-        return latex(self, digits)
+        return in_latex(self, digits)
 
     def to_sklearn(self, columns: Iterable[str] | None = None) -> Any:
         """The equal kernel of `sklearn.gaussian_process`, for numeric columns; a ValueError where there is none.
 
         `columns` are the names of X's columns in order, by which the names in the formula become positions.
         """
-        from evokern.kernels._gaussian_process import export
-
-        return export(self, None if columns is None else list(columns))
+        return in_sklearn(self, None if columns is None else list(columns))
 
     def _repr_latex_(self) -> str:
         return f"${self.to_latex()}$"
 
     def __call__(self, A: Any, B: Any = None) -> Any:
         """The matrix of kernel values between the rows of two arrays or data frames; a number for two vectors."""
-        from evokern.kernels._direct import call
-
-        return call(self, A, A if B is None else B)
+        return called(self, A, A if B is None else B)
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
-        from evokern.kernels._operators import Shift, Sum
-
-        if isinstance(other, Kernel):
-            return Sum(self, other)
-        return Shift(self, float(other)) if isinstance(other, Real) else NotImplemented
+        return added(self, other) if isinstance(other, Kernel | Real) else NotImplemented
 
     def __radd__(self, other: float) -> "Kernel":
         return self if other == 0 else self + other  # the built-in sum starts from 0
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        from evokern.kernels._operators import Product, Scale
-
-        if isinstance(other, Kernel):
-            return Product(self, other)
-        return Scale(self, float(other)) if isinstance(other, Real) else NotImplemented
+        return multiplied(self, other) if isinstance(other, Kernel | Real) else NotImplemented
 
     def __rmul__(self, other: float) -> "Kernel":
         return self.__mul__(other)
 
     def __format__(self, spec: str) -> str:
-        from evokern.kernels._text.formatting import formula
-
-        return formula(self, spec)
+        return as_formula(self, spec)
 
     def __str__(self) -> str:
         return format(self)
@@ -184,6 +157,20 @@ class Kernel(ABC):
         return self.with_children(*[child._with_constants(values) for child in self.children])
 
 
+def _operation() -> Any:
+    """A function of whole expressions. It knows every kind of node, so a later module registers it for `Kernel`."""
+
+    @singledispatch
+    def operation(kernel: object, *arguments: Any) -> Any:
+        raise TypeError(f"Expected a kernel; got {kernel!r}.")
+
+    return operation
+
+
+added, multiplied, simplified, additive_terms, called = (_operation() for _ in range(5))
+as_formula, in_words, in_latex, in_sklearn = (_operation() for _ in range(4))
+
+
 def no_gradient(weights: Floats) -> Floats:
     """The pullback of a node without tunable constants."""
     return np.empty((len(weights), 0))
@@ -196,11 +183,3 @@ def row_sums(first: Floats, second: Floats) -> Floats:
 
 def tile_shape(rows: slice, columns: slice) -> tuple[int, int]:
     return rows.stop - rows.start, columns.stop - columns.start
-
-
-def finite_number(name: str, value: Any, *, positive: bool = False) -> float:
-    if type(value) is not float and (not isinstance(value, Real) or isinstance(value, bool)):
-        raise TypeError(f"{name} must be a number; got {value!r}.")
-    if not (0 if positive else -np.inf) < float(value) < np.inf:
-        raise ValueError(f"{name} must be {'positive and ' * positive}finite; got {value!r}.")
-    return float(value)

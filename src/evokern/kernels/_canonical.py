@@ -11,22 +11,25 @@ from typing import Any
 
 import numpy as np
 
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Column, Ranked, label_of
+from evokern.kernels._base import Kernel, additive_terms, simplified
+from evokern.kernels._columns import Column, Transform, label_of
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
 from evokern.kernels._leaves.dot import Linear, Polynomial
 from evokern.kernels._leaves.radial import Gaussian, Laplace
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
+from evokern.kernels._transforms.blocks import Block
 
 Factors = tuple[Kernel, ...]
 Terms = dict[Factors, float]  # the coefficient of each product; the empty product is the constant
 
 
+@simplified.register(Kernel)
 def simplify(kernel: Kernel) -> Kernel:
     return _assemble(_expand(kernel))
 
 
+@additive_terms.register(Kernel)
 def terms(kernel: Kernel) -> list[Kernel]:
     return [product(*term) for term in _in_order(_expand(kernel))] or [Constant(0.0)]
 
@@ -59,7 +62,7 @@ def _assemble(expanded: Terms) -> Kernel:
 
 def _expand(kernel: Kernel) -> Terms:
     match kernel:
-        case Additive(columns=(_,) as columns, width=float() | (_,), weight=float() | (_,)) if type(kernel) is Additive:
+        case Additive(columns=(_,) as columns, width=float() | (_,), weight=float() | (_,)) if _is_lone(kernel):
             alone = Gaussian(columns) if kernel.shape == "gaussian" else Laplace(columns, norm=1)
             return {(_canonical_leaf(replace(alone, width=kernel.width)),): float(np.sum(kernel.weight))}
         case Leaf():
@@ -80,6 +83,10 @@ def _expand(kernel: Kernel) -> Terms:
                 return {(): math.exp(inner.value)}
             return {(Exp(inner),): 1.0}
     return {(kernel,): 1.0}
+
+
+def _is_lone(leaf: Additive) -> bool:
+    return type(leaf) is Additive and not isinstance(leaf.columns[0], Block)
 
 
 def _add(left: Terms, right: Terms) -> Terms:
@@ -142,8 +149,8 @@ def _canonical_leaf(leaf: Leaf) -> Leaf:
     return replace(leaf, **changes)
 
 
-def _column_order(column: Column) -> tuple[bool, str, str, bool]:
+def _column_order(column: Column) -> tuple[bool, str, str, str]:
     """Positions, then names as people sort them: x2 before x10."""
     label = label_of(column)
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(label).casefold())
-    return isinstance(label, str), padded, str(label), isinstance(column, Ranked)
+    return isinstance(label, str), padded, str(label), repr(column) if isinstance(column, Transform) else ""

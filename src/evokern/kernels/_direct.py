@@ -8,8 +8,8 @@ from scipy import sparse
 
 from evokern._tables import cells
 from evokern._tables.table import Kind, Table
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Ranked, label_of
+from evokern.kernels._base import Kernel, called
+from evokern.kernels._columns import Transform, label_of
 from evokern.kernels._gram import cross_gram
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf
@@ -22,6 +22,7 @@ _NUMBERS = "biufm"  # kinds of dtype, with durations
 _USE_A_NETWORK = "which is learned from training rows; fit a KernelNetworkRegressor or KernelNetworkClassifier"
 
 
+@called.register(Kernel)
 def call(kernel: Kernel, A: Any, B: Any) -> Any:
     for leaf in kernel.leaves():
         _check_needs_no_training(leaf)
@@ -45,7 +46,7 @@ def call(kernel: Kernel, A: Any, B: Any) -> Any:
 def _check_needs_no_training(leaf: Leaf) -> None:
     name = type(leaf).__name__
     for column in leaf.columns or ():
-        if isinstance(column, Ranked):
+        if isinstance(column, Transform):
             raise ValueError(f"{name} uses {column!r}, {_USE_A_NETWORK}.")
     if getattr(leaf, "centered", False):
         raise ValueError(f"A centered {name} needs each column's mean, {_USE_A_NETWORK}.")

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.gaussian_process import kernels as gp
 
 from evokern._typing import Floats
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Ranked
+from evokern.kernels._base import Kernel, in_sklearn
+from evokern.kernels._columns import Transform
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
 from evokern.kernels._leaves.dot import Linear, Polynomial
@@ -54,6 +54,7 @@ class OnColumns(gp.Kernel):
         return (X if self.columns is None else X[:, list(self.columns)]) / np.asarray(self.units)
 
 
+@in_sklearn.register(Kernel)
 def export(kernel: Kernel, names: Sequence[str] | None) -> gp.Kernel:
     match kernel:
         case Sum():
@@ -121,7 +122,7 @@ def _positions(leaf: Leaf, names: Sequence[str] | None) -> tuple[int, ...] | Non
         return None if names is None else tuple(range(len(names)))
     known = {name: position for position, name in enumerate(() if names is None else names)}
     for column in leaf.columns:
-        if isinstance(column, Ranked):
+        if isinstance(column, Transform):
             raise _no_equivalent(f"{column!r}, which needs the training rows")
         if isinstance(column, str) and column not in known:
             raise ValueError(f"The kernel uses column {column!r}; pass the names of X's columns, with it among them.")

@@ -20,10 +20,6 @@ Tile = tuple[slice, slice]  # rows and columns
 TILE_ENTRIES = 40_000
 TILE_WIDTH = 2048
 
-# glibc keeps freed memory for reuse only up to the largest block that it has seen freed, and at most 32 MB. Freeing one
-# such block, untouched, saves every later matrix and tile from page faults that can cost more than factorising it.
-np.empty(31 * 2**20, dtype=np.uint8)
-
 
 def upper_gram(kernel: Kernel, inputs: Inputs) -> Floats:
     """K between the rows and themselves, in the upper triangle."""
@@ -66,7 +62,7 @@ def diagonal(kernel: Kernel, inputs: Inputs) -> Floats:
 
 
 def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:
-    """The gradient of sum(weights * K) in the log constants, for symmetric weights held in the upper triangle."""
+    """The gradient of sum(weights * K) in the constants, for symmetric weights held in the upper triangle."""
     evaluator = kernel._bind(inputs, inputs)
 
     def part(tile: Tile) -> Floats:
@@ -82,7 +78,7 @@ def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:
 
 
 def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
-    """dK / dlog(constant) @ vector for every constant, shape (rows, constants)."""
+    """dK / d(constant) @ vector for every constant, shape (rows, constants)."""
     evaluator, n = kernel._bind(inputs, inputs), len(inputs)
     panels = list(_spans(0, n, max(8, TILE_ENTRIES // n)))
     weights = np.tile(vector, (panels[0].stop, 1))
@@ -91,6 +87,28 @@ def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
         return evaluator.trace(rows, slice(0, n))[1](weights[: rows.stop - rows.start])
 
     return np.vstack(in_pieces(part, panels))
+
+
+class Gram:
+    """`upper_gram`, `contract` and `sensitivities` at one point. A matrix that fits in a tile is computed only once."""
+
+    def __init__(self, kernel: Kernel, inputs: Inputs) -> None:
+        self._kernel, self._inputs, everything = kernel, inputs, slice(0, len(inputs))
+        is_small = len(inputs) ** 2 <= TILE_ENTRIES
+        self._traced = kernel._bind(inputs, inputs).trace(everything, everything) if is_small else None
+
+    def upper(self) -> Floats:
+        return self._traced[0].copy() if self._traced else upper_gram(self._kernel, self._inputs)
+
+    def contract(self, weights: Floats) -> Floats:
+        if not self._traced:
+            return contract(self._kernel, self._inputs, weights)
+        return self._traced[1](np.where(_below_diagonal(len(weights)), weights.T, weights)).sum(axis=0)
+
+    def sensitivities(self, vector: Floats) -> Floats:
+        if not self._traced:
+            return sensitivities(self._kernel, self._inputs, vector)
+        return self._traced[1](vector[None].repeat(len(vector), axis=0))
 
 
 def _spans(start: int, stop: int, length: int) -> Iterator[slice]:

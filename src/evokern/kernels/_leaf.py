@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from evokern._tables.table import LEFT_OUT, Kind
 from evokern._typing import Floats
-from evokern.kernels._base import Constants, Evaluator, Kernel, Pullback, finite_number, no_gradient, row_sums
-from evokern.kernels._columns import Column, Ranked, as_columns, label_of
-from evokern.kernels._inputs import Inputs, Selection
+from evokern.kernels._base import Evaluator, Kernel, Pullback, row_sums
+from evokern.kernels._columns import Column, Transform, as_columns, changed
+from evokern.kernels._constants import Constants, finite_number
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._leaves.features import along
+from evokern.kernels._selection import Selection, Tangents
 from evokern.kernels._statistics import Statistics
 
 PerColumn = Any  # a number, or a sequence with one number per column; stored as a float or a tuple
@@ -23,7 +27,7 @@ STEP = 1e-5  # for central differences in a log constant
 
 @dataclass(frozen=True, repr=False)
 class Leaf(Kernel):
-    """A kernel on some columns: names, positions or `rank(...)` of either. None means all that suit the leaf.
+    """A kernel on some columns: names, positions or transforms such as `log(...)`. None means all that suit the leaf.
 
     To write your own, subclass this as a frozen dataclass and define `evaluate`. Name the positive fields that a
     search may tune in `tunable`; `gradient` is optional. See `Radial` for functions of a distance.
@@ -35,6 +39,7 @@ class Leaf(Kernel):
     positive_semidefinite: ClassVar[bool] = False
     _accepts: ClassVar[tuple[Kind, ...]] = ("number", "date", "category")
     _per_column: ClassVar[tuple[str, ...]] = ()  # the fields that may hold one value per column
+    _reads_transforms: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -69,7 +74,7 @@ class Leaf(Kernel):
         """The derivative of `evaluate` with respect to the log of each tunable number, in order."""
         values = np.array(self._tunable_values())
         for step in STEP * np.eye(len(values)):
-            above, below = (self._with_constants(iter(values * np.exp(sign * step))) for sign in (1, -1))
+            above, below = (self._with_fields(iter(values * np.exp(sign * step))) for sign in (1, -1))
             yield (above.evaluate(A, B) - below.evaluate(A, B)) / (2 * STEP)
 
     @property
@@ -79,25 +84,31 @@ class Leaf(Kernel):
     def leaves(self) -> list["Leaf"]:
         return [self]
 
+    @property
+    def _has_slopes(self) -> bool:
+        return self._reads_transforms
+
     def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
-        return _CustomTiles(self, left.values(selection).T, right.values(selection).T)
+        return self._tiles(left, right, Tangents(self._select(left.statistics), left, right))
+
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        """Its pullback gives the derivatives in the leaf's own constants, and then those along the tangents."""
+        return _CustomTiles(self, tangents.selection.values(left).T, tangents.selection.values(right).T, tangents)
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
         """The value that the data suggest for a field, for each column."""
         return np.ones(1)
 
     def _resolve(self, statistics: Statistics) -> Self:
-        columns = self._columns(statistics)
-        if self.columns is not None:
-            for column in columns:
-                self._check_column(column, statistics)
         left_out = [name for name in self._per_column if getattr(self, name) is None]
         listed = [name for name in self._per_column if isinstance(getattr(self, name), tuple)]
-        if self.columns is not None or left_out or listed:
-            settled = {name: _number_or_tuple(self._typical(name, statistics)) for name in left_out}
-            return replace(self, columns=columns, **settled)
-        return self
+        columns = self._columns(statistics)
+        if self.columns is not None:
+            columns = tuple(self._checked(column, statistics) for column in columns)
+        elif not (left_out or listed):
+            return self
+        leaf = changed(self, columns=columns)
+        return replace(leaf, **{name: _number_or_tuple(leaf._typical(name, statistics)) for name in left_out})
 
     def _columns(self, statistics: Statistics) -> tuple[Column, ...]:
         if self.columns is not None:
@@ -123,27 +134,41 @@ class Leaf(Kernel):
             if len(typical) != len(values):
                 typical = np.full(len(values), np.exp(np.log(typical).mean()))
             groups.append(Constants(name, values, typical))
-        return groups
+        return groups + [group for column in self._transforms() for group in column.constants(statistics)]
+
+    def _transforms(self) -> list[Transform]:
+        return [column for column in self.columns or () if isinstance(column, Transform)]
 
     def _with_constants(self, values: Iterator[float]) -> Self:
+        leaf = self._with_fields(values)
+        if not self._transforms():
+            return leaf
+        moved = (each.with_constants(values) if isinstance(each, Transform) else each for each in self.columns)
+        return changed(leaf, columns=tuple(moved))
+
+    def _with_fields(self, values: Iterator[float]) -> Self:
         changes: dict[str, Any] = {}
         for name in self.tunable:
             present = getattr(self, name)
-            changes[name] = tuple(next(values) for _ in present) if isinstance(present, tuple) else next(values)
-        return replace(self, **changes)
+            changes[name] = tuple(islice(values, len(present))) if isinstance(present, tuple) else next(values)
+        return changed(self, **changes) if is_built_in(type(self)) else replace(self, **changes)
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
-    def _check_column(self, column: Column, statistics: Statistics) -> None:
-        position = statistics.position(label_of(column))
+    def _checked(self, column: Column, statistics: Statistics) -> Column:
+        if isinstance(column, Transform):
+            resolved = column.resolve(statistics)
+            if not self._reads_transforms:
+                raise ValueError(f"{type(self).__name__} reads columns as they are, and cannot use {column!r}.")
+            return resolved
+        position = statistics.position(column)
         kind = statistics.kinds[position]
         if kind in LEFT_OUT and statistics.knots_of(position).size:
             kind = "number"
-        if isinstance(column, Ranked) and kind not in ("number", "date"):
-            raise ValueError(f"{column!r} needs a number or a date, but that column's kind is {kind}.")
         if kind not in self._accepts or kind in LEFT_OUT:
             raise ValueError(f"{type(self).__name__} cannot use column {column!r}, whose kind is {kind}; see `kinds`.")
+        return column
 
 
 def is_built_in(kind: type) -> bool:
@@ -184,6 +209,7 @@ class _CustomTiles(Evaluator):
     leaf: Leaf
     left: Floats
     right: Floats
+    tangents: Tangents
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         A, B = self.left[rows], self.right[columns]
@@ -193,6 +219,17 @@ class _CustomTiles(Evaluator):
             raise TypeError(f"{name}.evaluate returned shape {tile.shape} for {len(A)} and {len(B)} rows.")
 
         def pullback(weights: Floats) -> Floats:
-            return np.hstack([no_gradient(weights), *(row_sums(weights, slope) for slope in self.leaf.gradient(A, B))])
+            def slopes(feature: int) -> tuple[Floats, Floats]:
+                selection, evaluate = self.tangents.selection, self.leaf.evaluate
+                size = STEP * selection.per_feature(selection.spread)[feature]
+                step = size * (np.arange(A.shape[1]) == feature) * ~selection.is_category
+                in_left, in_right = (
+                    evaluate(A + step, B) - evaluate(A - step, B),
+                    evaluate(A, B + step) - evaluate(A, B - step),
+                )
+                return weights * in_left / (2 * size), weights * in_right / (2 * size)
+
+            own = [row_sums(weights, slope) for slope in self.leaf.gradient(A, B)]
+            return np.hstack([*own, along(self.tangents, rows, columns, slopes)])
 
         return tile, pullback

@@ -1,6 +1,6 @@
 """The operators that combine kernels, and the constant kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,15 +8,17 @@ import numpy as np
 
 from evokern._typing import Floats
 from evokern.kernels._base import (
-    Constants,
     Evaluator,
     Kernel,
     Pullback,
-    finite_number,
+    added,
+    multiplied,
     no_gradient,
     row_sums,
     tile_shape,
 )
+from evokern.kernels._columns import changed
+from evokern.kernels._constants import AMPLITUDE, Constants, finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaves import loops
 from evokern.kernels._statistics import Statistics
@@ -36,13 +38,12 @@ class _WithNumber(Kernel):
         return self.value >= 0 and all(child.is_positive_semidefinite for child in self.children)
 
     def _constants(self, statistics: Statistics) -> list[Constants]:
-        own = [Constants("scale", np.array([self.value]), np.ones(1))] if self.value > 0 else []
+        own = [Constants("scale", np.array([self.value]), np.ones(1), AMPLITUDE)] if self.value > 0 else []
         return super()._constants(statistics) + own
 
     def _with_constants(self, values: Iterator[float]) -> Kernel:
-        operands = [child._with_constants(values) for child in self.children]
-        rebuild: Callable[..., Kernel] = type(self)
-        return rebuild(*operands, next(values) if self.value > 0 else self.value)
+        node = self.with_children(*[child._with_constants(values) for child in self.children])
+        return changed(node, value=next(values) if self.value > 0 else self.value)
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,6 +144,16 @@ class Exp(Kernel):
 def exp(kernel: Kernel) -> Kernel:
     """The kernel whose values are the exponentials of another's."""
     return Exp(kernel)
+
+
+@added.register(Kernel)
+def _added(kernel: Kernel, other: Kernel | float) -> Kernel:
+    return Sum(kernel, other) if isinstance(other, Kernel) else Shift(kernel, float(other))
+
+
+@multiplied.register(Kernel)
+def _multiplied(kernel: Kernel, other: Kernel | float) -> Kernel:
+    return Product(kernel, other) if isinstance(other, Kernel) else Scale(kernel, float(other))
 
 
 def _check_operands(node: Kernel) -> None:

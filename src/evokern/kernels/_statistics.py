@@ -1,6 +1,6 @@
 """What kernels learn about each column from the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Literal
 
@@ -9,11 +9,12 @@ import numpy as np
 from evokern._runtime.caching import cached
 from evokern._tables.table import Kind, Table
 from evokern._typing import Array, Floats
-from evokern.kernels._columns import Label
 
+Label = str | int
 Scaling = Literal["standard", "minmax"] | None
 
 MAX_RANK_KNOTS = 512
+SAMPLE_ROWS = 128
 CATEGORY_SPREAD = 0.5  # as for a 0/1 column
 
 
@@ -23,6 +24,7 @@ class Statistics:
 
     Formulas act on `(value - origin) / unit`; `mean`, `spread` and `median` describe that scaled column. Column j's
     rank is interpolated through `knots[:, knot_bounds[j]:knot_bounds[j + 1]]`: unscaled values over their ranks.
+    `sample` holds some unscaled rows, from which a transform of several columns learns its centre and spread.
     """
 
     names: tuple[str, ...] | None
@@ -37,6 +39,7 @@ class Statistics:
     knots: Floats
     knot_bounds: Array
     string_length: Array  # of the longest string
+    sample: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
     def learn(cls, table: Table, weights: Floats, scaling: Scaling = None) -> "Statistics":
@@ -61,6 +64,7 @@ class Statistics:
             knots=np.hstack(knots),
             knot_bounds=np.cumsum([0, *(column.shape[1] for column in knots)]),
             string_length=_longest_strings(table),
+            sample=table.values[np.sort(np.random.default_rng(0).permutation(len(table))[:SAMPLE_ROWS])],
         )
 
     @classmethod
@@ -91,6 +95,10 @@ class Statistics:
     @cached
     def is_category(self) -> Array:
         return np.array(self.kinds) == "category"
+
+    @cached
+    def unscaled_median(self) -> Floats:
+        return self.origin + self.unit * self.median
 
     @cached
     def _positions(self) -> dict[Label, int]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from evokern.kernels import Constant, Exp, Kernel, Leaf, Product, Scale, Shift, Sum
-from evokern.kernels._columns import Ranked, label_of
+from evokern.kernels._text.outline import brief
 from evokern.kernels._text.sentences import column_name
 from evokern.plots._style import BLUE, GREY, INK, PALE, plain, prepared
 
@@ -71,10 +71,7 @@ def _node(kernel: Kernel, weight: str = "") -> _Node:
 def _columns_in_brief(leaf: Leaf) -> str:
     if leaf.columns is None:
         return "all columns"
-    names = [
-        f"rank({column_name(column.label)})" if isinstance(column, Ranked) else column_name(label_of(column))
-        for column in leaf.columns[:6]
-    ]
+    names = [brief(column, column_name) for column in leaf.columns[:6]]
     if len(leaf.columns) == 1 or (len(leaf.columns) == len(names) and len(", ".join(names)) <= 28):
         return ", ".join(names)
     return f"{len(leaf.columns):,} columns"

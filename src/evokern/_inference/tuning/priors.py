@@ -9,7 +9,7 @@ from evokern._inference.problem import Problem
 from evokern._runtime.caching import cached
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
-from evokern.kernels._base import Constants
+from evokern.kernels._constants import Constants
 
 MAX_FREE_PER_FIELD = 128
 ROWS_PER_FREE_WIDTH = 20  # with fewer, a width for each column overfits classes

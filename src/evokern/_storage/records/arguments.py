@@ -11,8 +11,7 @@ from evokern._fitting.chronology import WholeTimesSplit
 from evokern._fitting.series import SeriesSplit
 from evokern._storage.codec import Expendable, Record, Unstorable
 from evokern._storage.records.expectations import array, mapping, one_of
-from evokern.kernels import Kernel, parse
-from evokern.kernels._columns import Ranked, rank
+from evokern.kernels import Kernel, parse, rank
 from evokern.kernels._leaf import LEAF_TYPES
 
 ARGUMENTS = mapping(str, object)
@@ -114,7 +113,7 @@ def restored_generator(**state: Any) -> np.random.Generator:
 RECORDS = (
     Record("kernel", Kernel, {"formula": str}, take=_exact_formula, build=parse, subclasses=True),
     Record("leaf class", type, {"name": str}, take=_leaf_name, build=_leaf_class, subclasses=True),
-    Record("rank", Ranked, {"label": str | int}, build=lambda label: rank(label)),
+    Record("rank", rank, {"label": str | int}, build=lambda label: rank(label)),
     Record(
         "RandomState",
         np.random.RandomState,

@@ -147,6 +147,7 @@ RECORDS = (
             "knots": finite(2, None),
             "knot_bounds": array(np.signedinteger, None, where=lambda bounds: np.diff(bounds) >= 0),
             "string_length": array(np.signedinteger, "columns", where=lambda n: (n >= 0) & (n <= _LONGEST_STRING)),
+            "sample": floats(None, None),
         },
         _check_statistics,
     ),

@@ -10,6 +10,8 @@ from evokern.kernels._base import Evaluator, Pullback, tile_shape
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
 from evokern.kernels._leaves import loops
+from evokern.kernels._leaves.features import along
+from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
 
@@ -32,20 +34,26 @@ class Additive(Leaf):
             raise ValueError(f"shape must be 'gaussian' or 'laplace'; got {self.shape!r}.")
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
-        spread = self._select(statistics).spread(statistics)
+        spread = self._select(statistics).spread
         return 2 * spread if name == "width" else np.full(len(spread), 1 / len(spread))
 
-    def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
-        n_columns, squared = len(selection.positions), self.shape == "gaussian"
-        scale = np.full(n_columns, np.sqrt(0.5) if squared else 1.0) / self.width
-        A, B = (
-            np.stack([side.values(selection), side.missing_flags(selection)], axis=1) * scale[:, None, None]
-            for side in (left, right)
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        selection = tangents.selection
+        squared = self.shape == "gaussian"
+        scale = (np.sqrt(0.5) if squared else 1.0) / selection.per_feature(self.width)
+
+        def values_and_flags(side: Inputs) -> Floats:
+            both = np.zeros((len(scale), 2, len(side)))
+            both[:, 0], both[selection.flagged, 1] = selection.values(side), selection.missing_flags(side)
+            return (both * scale[:, None, None]).reshape(2 * len(scale), -1)
+
+        pair = (
+            values_and_flags(left),
+            values_and_flags(right),
+            np.where(selection.is_category, scale, loops.NO_CAP),
+            squared,
         )
-        caps = np.where(left.statistics.is_category[selection.positions], scale, loops.NO_CAP)
-        pair = (A.reshape(2 * n_columns, -1), B.reshape(2 * n_columns, -1), caps, squared)
-        return _AdditiveTiles(self, pair, np.full(n_columns, self.weight))
+        return _AdditiveTiles(self, pair, selection.per_feature(self.weight), scale, tangents)
 
 
 @dataclass
@@ -53,6 +61,8 @@ class _AdditiveTiles(Evaluator):
     leaf: Additive
     pair: tuple[Floats, Floats, Floats, bool]
     heights: Floats
+    scale: Floats
+    tangents: Tangents
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         tile = np.empty(tile_shape(rows, columns))
@@ -61,8 +71,18 @@ class _AdditiveTiles(Evaluator):
         def pullback(weights: Floats) -> Floats:
             moments = np.empty((2, len(weights), len(self.heights)))
             loops.additive_moments(*self.pair, rows.start, columns.start, np.ascontiguousarray(weights), moments)
-            by_width, by_weight = moments * self.heights
+            by_width, by_weight = map(self.tangents.selection.per_column, moments * self.heights)
             by_width *= 2 if self.leaf.shape == "gaussian" else 1
-            return np.hstack([per_field(self.leaf.width, by_width), per_field(self.leaf.weight, by_weight)])
+
+            def slopes(feature: int) -> tuple[Floats, Floats]:
+                (A, B, _, squared), own = self.pair, slice(2 * feature, 2 * feature + 2)
+                gaps = A[own, rows, None] - B[own, None, columns]
+                falloff = np.exp(-(gaps**2 if squared else np.abs(gaps)).sum(axis=0))
+                rise = weights * falloff * (2 * gaps[0] if squared else np.sign(gaps[0]))
+                rise *= self.heights[feature] * self.scale[feature]
+                return -rise, rise
+
+            own = per_field(self.leaf.width, by_width), per_field(self.leaf.weight, by_weight)
+            return np.hstack([*own, along(self.tangents, rows, columns, slopes)])
 
         return tile, pullback

@@ -5,10 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels._base import Evaluator, Pullback, no_gradient
+from evokern.kernels._base import Evaluator, Pullback, no_gradient, row_sums
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
 from evokern.kernels._leaves.features import Features
+from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
 
@@ -23,13 +24,14 @@ class Overlap(Leaf):
     positive_semidefinite = True
     _per_column = ("weight",)
     _accepts = ("category",)
+    _reads_transforms = False
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
         n_columns = len(self._columns(statistics))
         return np.full(n_columns, 1 / n_columns)
 
-    def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        selection = tangents.selection
         return _OverlapTiles(self, Features.of(selection, np.asarray(self.weight), left, right))
 
 
@@ -41,13 +43,13 @@ class Tanimoto(Leaf):
 
     positive_semidefinite = True
     _accepts = ("number",)
+    _reads_transforms = False
+    _has_slopes = True
 
-    def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
-        if selection.ranked.any():
-            raise ValueError("Tanimoto reads bits as they are, and cannot use ranks.")
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        selection = tangents.selection
         A, B = (np.nan_to_num(side.table.values[:, selection.positions], copy=False) for side in (left, right))
-        return _TanimotoTiles(A, B, np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B))
+        return _TanimotoTiles(A, B, np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B), tangents)
 
 
 @dataclass
@@ -69,8 +71,21 @@ class _TanimotoTiles(Evaluator):
     right: Floats
     left_counts: Floats
     right_counts: Floats
+    tangents: Tangents
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         both = self.left[rows] @ self.right[columns].T
         either = np.add.outer(self.left_counts[rows], self.right_counts[columns]) - both
-        return np.divide(both, either, out=np.ones_like(both), where=either > 0), no_gradient
+        tile = np.divide(both, either, out=np.ones_like(both), where=either > 0)
+
+        def pullback(weights: Floats) -> Floats:
+            if not len(self.tangents.moves[0]):
+                return no_gradient(weights)
+            shares, selection = (
+                np.divide(weights, either, out=np.zeros_like(both), where=either > 0),
+                self.tangents.selection,
+            )
+            slopes = (shares * (1 + tile)) @ self.right[columns] - 2 * self.left[rows] * row_sums(shares, tile)
+            return slopes * selection.statistics.unit[selection.positions]
+
+        return tile, pullback

@@ -1,17 +1,19 @@
 """Leaves that are a function of the dot product of two rows."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels._base import Evaluator, Pullback, finite_number
+from evokern.kernels._base import Evaluator, Pullback
+from evokern.kernels._constants import finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
 from evokern.kernels._leaves import loops
 from evokern.kernels._leaves.features import Features
+from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
 
@@ -44,17 +46,16 @@ class _DotProduct(Leaf):
     def _link_slope(self, dot: Floats) -> Floats | float: ...
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
-        spread = self._select(statistics).spread(statistics)
+        spread = self._select(statistics).spread
         return spread * np.sqrt(len(spread))
 
-    def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
-        scale = 1 / np.asarray(self.width)
-        features = Features.of(selection, scale, left, right)
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        selection = tangents.selection
+        features = Features.of(selection, 1 / np.asarray(self.width), left, right)
         centre = np.zeros(len(features.caps))
         if self.centered:
-            centre[: len(selection.positions)] = selection.mean(left.statistics) * scale
-        return _DotTiles(self, features, centre)
+            centre[: len(features.scale)] = selection.centre * features.scale
+        return _DotTiles(self, features, centre, tangents)
 
 
 class Linear(_DotProduct):
@@ -126,8 +127,8 @@ def _power(base: Floats, degree: int) -> Floats:
 
 
 class _DotTiles(Evaluator):
-    def __init__(self, leaf: _DotProduct, features: Features, centre: Floats) -> None:
-        self.leaf, self.features = leaf, features
+    def __init__(self, leaf: _DotProduct, features: Features, centre: Floats, tangents: Tangents) -> None:
+        self.leaf, self.features, self.tangents = leaf, features, tangents
         self.is_level = features.caps < loops.NO_CAP
         self.left, self.right = (
             np.where(self.is_level[:, None], 0.0, side - centre[:, None]) for side in (features.left, features.right)
@@ -135,7 +136,7 @@ class _DotTiles(Evaluator):
         self.levels = None
         if self.is_level.any():
             left, right, caps = (array[self.is_level] for array in (features.left, features.right, features.caps))
-            self.levels = Features(left, right, caps, flagged=np.empty(0, dtype=np.intp))
+            self.levels = replace(features, left=left, right=right, caps=caps)
 
     def values(self, rows: slice, columns: slice) -> Floats:
         return self.leaf._link(self._dot(rows, columns))
@@ -145,11 +146,16 @@ class _DotTiles(Evaluator):
 
         def pullback(weights: Floats) -> Floats:
             weights = weights * self.leaf._link_slope(dot)
-            products = A * (weights @ B.T)
+            others, (moved, on_left, on_right) = weights @ B.T, self.tangents.moves
+            products = A * others
             if levels is not None:
                 agreeing = weights.sum(axis=1, keepdims=True) * levels.caps**2
                 products[:, self.is_level] = agreeing - levels.weighted_gaps(rows, columns, weights, squared=True)
-            return -2 * per_field(self.leaf.width, self.features.by_column(products))
+            by_width = -2 * per_field(self.leaf.width, self.features.by_column(products))
+            if not len(moved):
+                return by_width
+            moves = on_left[:, rows].T * others[:, moved] + A[:, moved] * (weights @ on_right[:, columns].T)
+            return np.concatenate([by_width, moves * self.features.scale[moved]], axis=1)
 
         return self.leaf._link(dot.copy()), pullback
 

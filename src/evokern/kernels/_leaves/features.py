@@ -1,42 +1,44 @@
-"""A leaf's columns as the features that the pair loops compare."""
+"""A leaf's features as the pair loops compare them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._typing import Floats, Indices
+from evokern._typing import Floats
 from evokern.kernels._base import tile_shape
-from evokern.kernels._inputs import Inputs, Selection
+from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaves import loops
+from evokern.kernels._selection import Selection, Tangents
 
 
 @dataclass
 class Features:
-    """One feature per column, then one missing-value flag for each column in `flagged`; all times `scale`."""
+    """The selection's features, then a missing-value flag for each of its `flagged`; all times `scale`."""
 
     left: Floats
     right: Floats
     caps: Floats
-    flagged: Indices
+    scale: Floats
+    selection: Selection
 
     @classmethod
     def of(cls, selection: Selection, scale: Floats | float, left: Inputs, right: Inputs) -> "Features":
-        statistics = left.statistics
-        scale = np.full(len(selection.positions), scale)
-        caps = np.where(statistics.is_category[selection.positions], scale, loops.NO_CAP)
-        flagged = np.flatnonzero(statistics.has_missing[selection.positions])
+        """`scale` is one number, or one for each column."""
+        scales, flagged = selection.per_feature(scale), selection.flagged
+        caps = np.where(selection.is_category, scales, loops.NO_CAP)
 
         def scaled(inputs: Inputs) -> Floats:
-            values = inputs.values(selection)
-            values *= scale[:, None]
-            if not len(flagged):
-                return values
-            flags = inputs.missing_flags(Selection(selection.positions[flagged], selection.ranked[flagged]))
-            return np.vstack([values, flags * scale[flagged, None]])
+            values = selection.values(inputs)
+            values *= scales[:, None]
+            return (
+                np.vstack([values, selection.missing_flags(inputs) * scales[flagged, None]]) if len(flagged) else values
+            )
 
         features = scaled(left)
-        caps = np.concatenate([caps, np.full(len(flagged), loops.NO_CAP)])
-        return cls(features, features if right is left else scaled(right), caps, flagged)
+        if len(flagged):
+            caps = np.concatenate([caps, np.full(len(flagged), loops.NO_CAP)])
+        return cls(features, features if right is left else scaled(right), caps, scales, selection)
 
     def distances(self, rows: slice, columns: slice, *, squared: bool) -> Floats:
         tile = np.empty(tile_shape(rows, columns))
@@ -44,16 +46,36 @@ class Features:
         return tile
 
     def weighted_gaps(self, rows: slice, columns: slice, weights: Floats, *, squared: bool) -> Floats:
-        """Each column's share of `distances`, weighted and summed along each row: shape (rows, columns)."""
+        """Each feature's share of `distances`, weighted and summed along each row: shape (rows, features)."""
         gaps = np.empty((len(weights), len(self.caps)))
         weights = np.ascontiguousarray(weights)
         loops.weighted_gaps(self.left, self.right, self.caps, squared, rows.start, columns.start, weights, gaps)
-        return self.by_column(gaps)
+        return gaps
+
+    def weighted_moves(self, rows: slice, columns: slice, weights: Floats, tangents: Tangents, squared: bool) -> Floats:
+        """The same for the derivative of `distances` along each tangent."""
+        moved = tangents.moves[0]
+        moves = np.empty((len(weights), len(moved)))
+        if len(moved):
+            weights = np.ascontiguousarray(weights)
+            loops.weighted_moves(
+                self.left, self.right, *tangents.moves, squared, rows.start, columns.start, weights, moves
+            )
+            moves *= self.scale[moved]
+        return moves
 
     def by_column(self, per_feature: Floats) -> Floats:
-        """Add each flag's entry to that of its column."""
-        if not len(self.flagged):
-            return per_feature
-        n_columns = len(self.caps) - len(self.flagged)
-        per_feature[:, self.flagged] += per_feature[:, n_columns:]
-        return per_feature[:, :n_columns]
+        """Add up each column's entries, that of its flag among them."""
+        if len(flagged := self.selection.flagged):
+            per_feature[:, flagged] += per_feature[:, len(self.scale) :]
+        return self.selection.per_column(per_feature[:, : len(self.scale)])
+
+
+def along(tangents: Tangents, rows: slice, columns: slice, slopes: Callable[[int], tuple[Floats, Floats]]) -> Floats:
+    """A pullback along the tangents, from a feature's weighted tiles of slopes in its left and in its right value."""
+    moved, left, right = tangents.moves
+    moves = np.empty((rows.stop - rows.start, len(moved)))
+    for feature in set(moved.tolist()):
+        own, (in_left, in_right) = moved == feature, slopes(feature)
+        moves[:, own] = (in_left.sum(axis=1) * left[own, rows]).T + in_right @ right[own, columns].T
+    return moves

@@ -110,6 +110,40 @@ def weighted_gaps(
 
 
 @compiled
+def weighted_moves(
+    A: Floats,
+    B: Floats,
+    moved: Array,
+    dA: Floats,
+    dB: Floats,
+    squared: bool,
+    first_row: int,
+    first_column: int,
+    weights: Floats,
+    out: Floats,
+) -> None:
+    """As `weighted_gaps`, for the change in feature moved[t]'s (squared) difference as it moves by dA[t] and dB[t]."""
+    low, high = first_column, first_column + weights.shape[1]
+    for i in range(weights.shape[0]):
+        weight = weights[i]
+        for t in range(len(moved)):
+            a, da, b, db, total = (
+                A[moved[t], first_row + i],
+                dA[t, first_row + i],
+                B[moved[t], low:high],
+                dB[t, low:high],
+                0.0,
+            )
+            if squared:
+                for k in range(len(weight)):
+                    total += weight[k] * 2 * (a - b[k]) * (da - db[k])
+            else:
+                for k in range(len(weight)):
+                    total += weight[k] * np.sign(a - b[k]) * (da - db[k])
+            out[i, t] = total
+
+
+@compiled
 def exp(x: Floats, out: Floats) -> None:
     """On flat arrays, and never below 1e-100. NumPy's own is several times slower on processors without AVX-512."""
     for k in range(len(x)):

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from evokern._typing import Floats
-from evokern.kernels._base import Evaluator, Pullback, finite_number, no_gradient, row_sums
+from evokern.kernels._base import Evaluator, Pullback, row_sums
+from evokern.kernels._constants import finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import STEP, Leaf, PerColumn, is_built_in
 from evokern.kernels._leaves import loops
 from evokern.kernels._leaves.features import Features
+from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
 _FEW_COLUMNS = 12  # up to here, computing a distance is as quick as fetching it from memory
@@ -57,21 +59,21 @@ class Radial(Leaf):
     def _typical(self, name: str, statistics: Statistics) -> Floats:
         if name != "width":
             return super()._typical(name, statistics)
-        spread = self._select(statistics).spread(statistics)
+        spread = self._select(statistics).spread
         return spread * (np.sqrt(len(spread)) if self._squared else len(spread))
 
-    def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
-        selection = self._select(left.statistics)
+    def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
+        selection = tangents.selection
         features = Features.of(selection, 1 / np.asarray(self.width), left, right)
         # A choice of columns seldom comes up twice, so only the distances on all of them are kept.
         is_shared = self.columns is None and left is right and len(left) <= _MAX_SHARED_ROWS
         has_one_width = isinstance(self.width, float) and 1e-100 < self.width < 1e100
         if not (is_shared and has_one_width and len(selection.positions) > _FEW_COLUMNS):
-            return _RadialTiles(self, features)
+            return _RadialTiles(self, features, tangents)
         key = ("distances", self._squared, selection.positions.tobytes())
         unscaled, known = left.remember(key, lambda: (Features.of(selection, 1.0, left, left), dict[Any, Floats]()))
         factor = float(np.asarray(self.width)) ** (-2 if self._squared else -1)
-        return _RescaledTiles(self, features, unscaled, known, factor)
+        return _RescaledTiles(self, features, tangents, unscaled, known, factor)
 
 
 class Gaussian(Radial):
@@ -184,6 +186,7 @@ def decay(x: Floats, rate: float) -> Floats:
 class _RadialTiles(Evaluator):
     leaf: Radial
     features: Features
+    tangents: Tangents
 
     def values(self, rows: slice, columns: slice) -> Floats:
         distance = self.features.distances(rows, columns, squared=self.leaf._squared)
@@ -194,24 +197,19 @@ class _RadialTiles(Evaluator):
         distance = self.features.distances(rows, columns, squared=leaf._squared)
         tile, slope = leaf._profile_and_slope(distance)
 
-        def through_width(weights: Floats) -> Floats:
-            if isinstance(leaf.width, tuple):
-                gaps = self.features.weighted_gaps(rows, columns, weights * slope, squared=leaf._squared)
-            else:
-                gaps = row_sums(weights * slope, distance)
-            return gaps * (-2 if leaf._squared else -1)
-
-        if leaf.tunable == ("width",):
-            return tile, through_width
-
         def pullback(weights: Floats) -> Floats:
-            parts = [no_gradient(weights)]
+            features, by_distance, parts = self.features, weights * slope, []
             for name in leaf.tunable:
-                if name == "width":
-                    parts.append(through_width(weights))
-                else:
+                if name != "width":
                     parts += [row_sums(weights, change) for change in _shape_slopes(leaf, name, distance)]
-            return np.hstack(parts)
+                    continue
+                if isinstance(leaf.width, tuple):
+                    gaps = features.by_column(features.weighted_gaps(rows, columns, by_distance, squared=leaf._squared))
+                else:
+                    gaps = row_sums(by_distance, distance)
+                parts.append(gaps * (-2 if leaf._squared else -1))
+            parts.append(features.weighted_moves(rows, columns, by_distance, self.tangents, leaf._squared))
+            return np.concatenate(parts, axis=1)
 
         return tile, pullback
 

@@ -27,6 +27,7 @@ class _StringLeaf(Leaf):
 
     positive_semidefinite = True
     _accepts = ("text", "sequence")
+    _reads_transforms = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,11 +54,11 @@ class Spectrum(_StringLeaf):
     def _bind(self, left: Inputs, right: Inputs) -> Evaluator:
         if left is right and len(left) <= _MAX_KEPT_ROWS:
             everything = slice(0, len(left))
-            gram = left.remember((self, "gram"), lambda: self._tiles(left, left).values(everything, everything))
+            gram = left.remember((self, "gram"), lambda: self._count_tiles(left, left).values(everything, everything))
             return _StoredTiles(gram)
-        return self._tiles(left, right)
+        return self._count_tiles(left, right)
 
-    def _tiles(self, left: Inputs, right: Inputs) -> Evaluator:
+    def _count_tiles(self, left: Inputs, right: Inputs) -> Evaluator:
         A, B = left.remember(self, lambda: self._counts(left)), right.remember(self, lambda: self._counts(right))
         shared = np.intersect1d(A.indices, B.indices)
         A, B = _keep_buckets(A, shared), _keep_buckets(B, shared)

@@ -4,8 +4,8 @@ import re
 from dataclasses import fields
 from typing import Any
 
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Ranked
+from evokern.kernels._base import Kernel, as_formula
+from evokern.kernels._columns import Transform
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
 
@@ -14,6 +14,7 @@ SHOWN_ENTRIES = 6  # of a long list, in a formula for display
 _SUMS, _PRODUCTS = (Sum, Shift), (Product, Scale)
 
 
+@as_formula.register(Kernel)
 def formula(kernel: Kernel, spec: str = "") -> str:
     """The exact formula; with a spec such as ".3", rounded to that many digits and with long lists cut short."""
     precision = re.fullmatch(r"\.(\d+)g?", spec)
@@ -52,8 +53,8 @@ def _literal(value: Any, digits: int | None) -> str:
         shown = value if digits is None or len(value) <= SHOWN_ENTRIES else value[: SHOWN_ENTRIES - 2]
         rest = f", ... {len(value) - len(shown)} more" if len(shown) < len(value) else ""
         return f"[{', '.join(_literal(entry, digits) for entry in shown)}{rest}]"
-    if isinstance(value, Ranked):
-        return f"rank({_literal(value.label, digits)})"
+    if isinstance(value, Transform):
+        return value.spelled(lambda argument: _literal(argument, digits))
     if isinstance(value, str):
         quoted = repr(value)
         return quoted if '"' in value else f'"{quoted[1:-1]}"'

@@ -4,8 +4,8 @@ import re
 from dataclasses import fields
 from typing import Any
 
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Ranked
+from evokern.kernels._base import Kernel, in_latex
+from evokern.kernels._columns import Transform
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
 from evokern.kernels._text.formatting import SHOWN_ENTRIES
@@ -24,6 +24,7 @@ _ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
 _SPECIAL = re.compile(f"([{re.escape(''.join(_ESCAPES))}])")
 
 
+@in_latex.register(Kernel)
 def latex(kernel: Kernel, digits: int) -> str:
     def operand(child: Kernel) -> str:
         text = latex(child, digits)
@@ -53,7 +54,7 @@ def _plus(left: str, right: str) -> str:
 
 
 def _leaf(leaf: Leaf, digits: int) -> str:
-    columns = r"\mathbf{x}" if leaf.columns is None else _entries([_column(column) for column in leaf.columns])
+    columns = r"\mathbf{x}" if leaf.columns is None else _entries([_column(column, digits) for column in leaf.columns])
     settings = ", ".join(
         f"{_SYMBOLS.get(field.name) or _text(field.name)} = {_value(getattr(leaf, field.name), digits)}"
         for field in fields(leaf)
@@ -63,10 +64,17 @@ def _leaf(leaf: Leaf, digits: int) -> str:
     return rf"k_{{{_text(type(leaf).__name__)}}}\left({arguments}\right)"
 
 
-def _column(column: Any) -> str:
-    if isinstance(column, Ranked):
-        return rf"\mathrm{{rank}}({_column(column.label)})"
+def _column(column: Any, digits: int) -> str:
+    if isinstance(column, Transform):
+        parts = _entries([_column(part, digits) for part in column.parts])
+        values = (getattr(column, field.name) for field in fields(column))  # type: ignore[arg-type]
+        settings = [_value(value, digits) for value in values if _is_setting(value, column)]
+        return rf"\mathrm{{{column.name}}}({'; '.join([parts, *settings])})"
     return _text(column) if isinstance(column, str) else f"x_{{{column}}}"
+
+
+def _is_setting(value: Any, transform: Transform) -> bool:
+    return value is not None and value is not transform.parts and not any(value is part for part in transform.parts)
 
 
 def _value(value: Any, digits: int) -> str:

@@ -1,7 +1,9 @@
 """A formula in brief."""
 
+from collections.abc import Callable
+
 from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Column, Ranked
+from evokern.kernels._columns import Column, Label, Transform
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._operators import Exp, Product, Scale, Shift, Sum
 
@@ -26,7 +28,7 @@ def outline(kernel: Kernel) -> str:
             return f"exp({outline(kernel.kernel)})"
         case Leaf() if kernel.columns is not None:
             is_few = len(kernel.columns) <= _NAMED_COLUMNS
-            columns = ", ".join(map(_column, kernel.columns)) if is_few else f"{len(kernel.columns)} columns"
+            columns = ", ".join(map(brief, kernel.columns)) if is_few else f"{len(kernel.columns)} columns"
             return f"{type(kernel).__name__}({columns})"
     return type(kernel).__name__
 
@@ -37,5 +39,9 @@ def _factor(kernel: Kernel) -> str:
     return f"({outline(kernel)})" if isinstance(kernel, Sum) else outline(kernel)
 
 
-def _column(column: Column) -> str:
-    return f"rank({column.label})" if isinstance(column, Ranked) else str(column)
+def brief(column: Column, name: Callable[[Label], str] = str) -> str:
+    """A column or a transform without its constants, as in log(age)."""
+    if not isinstance(column, Transform):
+        return name(column)
+    parts = [brief(part, name) for part in column.parts]
+    return f"{column.name}({', '.join(parts) if len(parts) <= _NAMED_COLUMNS else f'{len(parts)} columns'})"

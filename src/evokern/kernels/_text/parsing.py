@@ -8,7 +8,7 @@ from inspect import signature
 from typing import Any
 
 from evokern.kernels._base import Kernel
-from evokern.kernels._columns import rank
+from evokern.kernels._columns import TRANSFORM_TYPES
 from evokern.kernels._leaf import LEAF_TYPES
 from evokern.kernels._operators import Constant, exp
 
@@ -77,7 +77,7 @@ def _operand(node: ast.expr, depth: int) -> Any:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    known: dict[str, Callable[..., Any]] = {**LEAF_TYPES, "Constant": Constant, "exp": exp, "rank": rank}
+    known: dict[str, Callable[..., Any]] = {**LEAF_TYPES, **TRANSFORM_TYPES, "Constant": Constant, "exp": exp}
     if name in known:
         return known[name]
     hint = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, n=1))

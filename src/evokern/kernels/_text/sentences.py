@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evokern.kernels._base import Kernel
-from evokern.kernels._columns import Column, Label, Ranked, label_of
+from evokern.kernels._base import Kernel, in_words
+from evokern.kernels._columns import Column, Label, Transform, label_of
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
 from evokern.kernels._leaves.discrete import Overlap, Tanimoto
 from evokern.kernels._leaves.dot import Linear, Polynomial, Sigmoid
 from evokern.kernels._leaves.periodic import Periodic
 from evokern.kernels._leaves.radial import Gaussian, InverseMultiquadric, Laplace, Matern32, Matern52, Multiquadric
+from evokern.kernels._leaves.same import Same
 from evokern.kernels._leaves.strings import Positional, Spectrum
 from evokern.kernels._operators import Constant, Exp, Product, Scale
 
@@ -39,12 +40,16 @@ class ColumnFacts:
     names: Sequence[str] | None = None
 
     def name(self, column: Column) -> str:
-        label = label_of(column)
-        name = self.names[label] if self.names and isinstance(label, int) else column_name(label)
-        return f"{name} (by rank)" if isinstance(column, Ranked) else name
+        if isinstance(column, Transform):
+            return column.words(self.name)
+        return self.names[column] if self.names and isinstance(column, int) else column_name(column)
 
 
-def sentence(term: Kernel, facts: ColumnFacts) -> str:
+_NO_FACTS = ColumnFacts()
+
+
+@in_words.register(Kernel)
+def sentence(term: Kernel, facts: ColumnFacts = _NO_FACTS) -> str:
     """Such as "a smooth effect of cement and water together"."""
     phrases = [_phrase(factor, facts) for factor in _factors(term)]
     return ", multiplied by ".join(phrases) or "a constant offset"
@@ -88,6 +93,8 @@ def _leaf_phrase(leaf: Leaf, facts: ColumnFacts) -> str:
             )
         case Overlap():
             return f"an offset for each level of {columns}"
+        case Same():
+            return f"an offset shared by rows that are equal in {columns}"
         case Tanimoto():
             return f"an effect of the bits that rows share in {columns}"
         case Spectrum():

@@ -115,7 +115,7 @@ class Palette:
         """The leaf on other columns. Those it had keep their tuned values, relative to their spread if re-ranked."""
         statistics = self.survey._statistics
         fresh: Any = self.survey.resolve(replace(leaf, columns=columns, **dict.fromkeys(leaf._per_column)))
-        old_spread, new_spread = (side._select(statistics).spread(statistics) for side in (leaf, fresh))
+        old_spread, new_spread = (side._select(statistics).spread for side in (leaf, fresh))
         had = {label_of(column): index for index, column in enumerate(leaf._columns(statistics))}
         changes = {}
         for name in leaf._per_column:

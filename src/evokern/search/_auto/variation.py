@@ -15,7 +15,8 @@ from evokern._inference.candidate import Result
 from evokern._runtime.caching import cached
 from evokern._typing import Floats
 from evokern.kernels import Additive, Kernel, Leaf, Linear, Periodic, Radial, exp, rank
-from evokern.kernels._columns import Label, Ranked, label_of
+from evokern.kernels._columns import Label, label_of
+from evokern.kernels._transforms import Ranked
 from evokern.search._auto.genome import Term, to_terms
 from evokern.search._auto.palette import Palette, takes_one_column
 from evokern.search._selection import pick

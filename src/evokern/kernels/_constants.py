@@ -1,0 +1,46 @@
+"""The numbers in a formula that tuning may move, each with its range and its prior."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evokern._typing import Floats
+
+
+class Range(NamedTuple):
+    """A normal prior of this `deviation` on a constant's offset from its typical value, cut off at `low` and `high`.
+
+    The offset of a positive constant is the log of its ratio to the typical value. That of a signed one is the
+    difference, in its `unit`.
+    """
+
+    deviation: float
+    low: float
+    high: float
+    signed: bool = False
+
+
+LENGTH = Range(1.5, -9.0, 9.0)
+AMPLITUDE = Range(5.0, -24.0, 6.0)
+
+
+class Constants(NamedTuple):
+    """One tunable field: a single value, or one per column. Gradients are in its log, or if it is signed, in itself."""
+
+    name: str
+    values: Floats
+    typical: Floats  # what the data would suggest before any tuning
+    range: Range = LENGTH
+    unit: Floats | float = 1.0
+
+    def offsets(self) -> Floats:
+        return (self.values - self.typical) / self.unit if self.range.signed else np.log(self.values / self.typical)
+
+
+def finite_number(name: str, value: Any, *, positive: bool = False) -> float:
+    if type(value) is not float and (not isinstance(value, Real) or isinstance(value, bool)):
+        raise TypeError(f"{name} must be a number; got {value!r}.")
+    if not (0 if positive else -np.inf) < float(value) < np.inf:
+        raise ValueError(f"{name} must be {'positive and ' * positive}finite; got {value!r}.")
+    return float(value)
