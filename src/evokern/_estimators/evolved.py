@@ -8,6 +8,7 @@ from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.regression import Regressor
+from evokern._inference.targets import TargetTransform
 
 _PARAMETERS = """search : str or Search, default="auto"
         "auto", "tree", "species", "sum", "linear_combination", "product", "grid", or an object from `evokern.search`.
@@ -98,7 +99,7 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     (3, 2)
     """
 
-    target_transform: str | None = "auto"
+    target_transform: TargetTransform = "auto"
 
     _network_type = KernelNetworkRegressor
 

@@ -9,6 +9,7 @@ from evokern._estimators.explaining import Explaining
 from evokern._estimators.regression import Regressor
 from evokern._fitting.given import fit_given
 from evokern._fitting.preparation import Data
+from evokern._inference.targets import TargetTransform
 from evokern._model.model import Model
 from evokern.kernels import Kernel, parse
 
@@ -76,7 +77,7 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     """
 
     _: KW_ONLY
-    target_transform: str | None = None
+    target_transform: TargetTransform = None
 
 
 @dataclass(repr=False, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from evokern._inference.candidate import Ridge
 from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.solvers.choosing import SOLVERS
-from evokern._inference.targets import TRANSFORMS
+from evokern._inference.targets import TRANSFORMS, TargetTransform, is_transform
 from evokern._runtime.resources import memory_in_bytes
 from evokern.kernels._columns import Label
 from evokern.kernels._statistics import Scaling
@@ -32,7 +32,7 @@ class Settings:
     n_centers: int | None
     memory: float  # bytes
     loss: str
-    target_transform: str | None
+    target_transform: TargetTransform
     class_weight: Any
     scoring: Any
 
@@ -53,7 +53,7 @@ class Settings:
             n_centers=None if given.n_centers is None else int(given.n_centers),
             memory=memory_in_bytes(given.memory_limit),
             loss=_choice(given, "loss", *losses, "auto") if is_classification else "squared",
-            target_transform=None if is_classification else _choice(given, "target_transform", *TRANSFORMS, "auto"),
+            target_transform=None if is_classification else _target_transform(given),
             class_weight=getattr(given, "class_weight", None),
             scoring=getattr(given, "scoring", None),
         )
@@ -113,6 +113,14 @@ def _ridge(given: Any) -> Ridge:
     if not choices or not all(isinstance(alpha, Real) and 0 <= float(alpha) < np.inf for alpha in choices):
         raise ValueError(f"alpha must be 'auto', a number from 0 up, or a list of such; got {given!r}.")
     return tuple(map(float, choices)) if len(choices) > 1 else float(choices[0])
+
+
+def _target_transform(given: Any) -> TargetTransform:
+    if not isinstance(transform := given.target_transform, Real) or isinstance(transform, bool):
+        return _choice(given, "target_transform", *TRANSFORMS, "auto")
+    if not is_transform(transform):
+        raise ValueError(f"A power as target_transform lies between -10 and 10, and for 0 is 'log'; got {transform!r}.")
+    return float(transform)
 
 
 def _choice(given: Any, name: str, *choices: Any) -> Any:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from evokern._inference.targets import TargetTransform
 from evokern._typing import Floats
 from evokern.kernels import Kernel
 
@@ -34,7 +35,7 @@ class Candidate:
     kernel: Kernel
     alpha: Ridge = None
     loss: str = "squared"
-    target_transform: str | None = None
+    target_transform: TargetTransform = None
     tuning_steps: int = 0
     min_rcond: float = 0.0
     is_baseline: bool = False

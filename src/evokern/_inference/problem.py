@@ -9,7 +9,7 @@ import numpy as np
 from evokern._inference.calibration import Calibration, class_codes
 from evokern._inference.noise import Noise
 from evokern._inference.observations import Observations
-from evokern._inference.targets import TargetMap, moments
+from evokern._inference.targets import TargetMap, TargetTransform, moments
 from evokern._inference.validation import Validation
 from evokern._runtime.caching import cached
 from evokern._typing import Floats, Indices
@@ -41,7 +41,7 @@ class Problem:
     typical_weight: float = 1.0
     unmerged: Observations | None = None
     noise_model: Noise | None = None
-    _maps: dict[str | None, TargetMap] = field(default_factory=dict, init=False, repr=False)
+    _maps: dict[TargetTransform, TargetMap] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -77,25 +77,35 @@ class Problem:
             return self.unmerged.of(rows)
         return Observations(np.arange(len(rows)), self.targets[rows], self.weights[rows])
 
-    def encoded(self, transform: str | None) -> Floats:
+    def encoded(self, transform: TargetTransform) -> Floats:
         """What the network's outputs are fitted to."""
         if not self.is_classification:
-            return self._target_map(transform).encode(self.targets)
+            return self.target_map(transform).encode(self.targets)
         return class_codes(self.targets)
 
-    def response(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> Response:
+    def scatter(self, transform: TargetTransform) -> tuple[Floats | float, int]:
+        """Each output's weighted sum of squares within merged rows, and how many rows merging took away."""
+        if self.is_classification:  # every row's own codes were 1 or -1
+            n_rows = round(self.weights.sum() / self.typical_weight)
+            return self.weights @ (1 - self.encoded(None) ** 2), max(n_rows - len(self), 0)
+        if not (seen := self.unmerged):
+            return 0.0, 0
+        own = self.target_map(transform).encode(seen.targets)
+        return seen.weights @ (own - self.encoded(transform)[seen.rows]) ** 2, len(seen.rows) - len(self)
+
+    def response(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> Response:
         """The map from outputs to predictions, calibrated on held-out outputs."""
         rows = self.validation.rows if rows is None else rows
         if self.is_classification:
             return Calibration.learn(
                 outputs, self.targets[rows], self.weights[rows], temperature_only=not self.intercept
             )
-        return self._target_map(transform).calibrated(outputs, self.targets[rows], self.weights[rows])
+        return self.target_map(transform).calibrated(outputs, self.targets[rows], self.weights[rows])
 
-    def predictions(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> Floats:
+    def predictions(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> Floats:
         return self.response(outputs, transform, rows).predict(outputs)
 
-    def error_of_outputs(self, outputs: Floats, transform: str | None, rows: Indices | None = None) -> float:
+    def error_of_outputs(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> float:
         """The metric on held-out outputs, by default those of the validation rows. Infinite if any is not finite."""
         rows = self.validation.rows if rows is None else rows
         if not np.isfinite(outputs).all():
@@ -134,7 +144,7 @@ class Problem:
         order = np.argsort(first)  # as in the table, so that a fold in one piece stays nearly so
         return self.inputs.take(first[order]), np.argsort(order)[places.ravel()]
 
-    def _target_map(self, transform: str | None) -> TargetMap:
+    def target_map(self, transform: TargetTransform) -> TargetMap:
         if transform not in self._maps:
             centred = self.fit_intercept is not False
             self._maps[transform] = TargetMap.learn(self.targets, self.weights, transform, centred=centred)

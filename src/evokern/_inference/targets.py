@@ -1,24 +1,36 @@
 """From a regression's targets to the values that a network fits, and back."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import boxcox, inv_boxcox
 
 from evokern._typing import Floats
 
-TRANSFORMS = (None, "log", "shifted_log")
+TargetTransform = str | float | None  # a name, or the exponent of a power
 
-# How far above the largest training target, in log units, predictions keep growing exponentially.
-_HEADROOM = {"log": 50.0, "shifted_log": 0.25}
+TRANSFORMS = (None, "log", "shifted_log", "sqrt")
+
+# How far beyond the training targets a transform keeps its curve, as the log of a factor on their height.
+_HEADROOM: dict[TargetTransform, float] = {"log": 50.0, "shifted_log": 0.25}
+_POWER_HEADROOM = 0.7
+
+
+def is_transform(value: Any) -> bool:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return 0 < abs(float(value)) <= 10
+    return isinstance(value, str | None) and value in TRANSFORMS
 
 
 @dataclass(frozen=True, eq=False)
 class TargetMap:
-    """output = (g(y) - centre) / unit, where g is the identity or, given a `floor`, log(y - floor).
+    """output = (g(y) - centre) / unit. Given a `floor`, g is the Box-Cox transform of y - floor; else the identity.
 
-    Undoing a log gives a median; `smearing` scales that up to the mean. Above `ceiling` the exponential continues as
-    a straight line, so that one outlying row cannot get an absurd prediction. Each array has one entry per target.
+    Undoing g gives a median; `smearing` scales that up to the mean. Where g is above `ceiling` or below `cellar` it
+    continues as a straight line, so every output has a target, and none an absurd one. Arrays have an entry per target.
     """
 
     centre: Floats
@@ -26,43 +38,82 @@ class TargetMap:
     floor: Floats | None = None
     smearing: Floats | None = None
     ceiling: Floats | None = None
+    exponent: float = 0.0  # 0 is the log
+    cellar: Floats | None = None
+    scale: Floats | None = None  # of the heights under a power, which could otherwise lose all their digits
 
     @classmethod
-    def learn(cls, targets: Floats, weights: Floats, transform: str | None, *, centred: bool) -> "TargetMap":
-        floor = None
-        if transform == "log":
-            if targets.min() <= 0:
+    def learn(cls, targets: Floats, weights: Floats, transform: TargetTransform, *, centred: bool) -> "TargetMap":
+        curve = cls(np.zeros(targets.shape[1]), np.ones(targets.shape[1]))
+        if transform in _HEADROOM:
+            is_shifted = transform == "shifted_log"
+            if not is_shifted and targets.min() <= 0:
                 raise ValueError("target_transform='log' needs positive targets; 'shifted_log' takes any.")
-            floor = np.zeros(targets.shape[1])
-        elif transform == "shifted_log":
-            floor = np.array([_symmetrising_floor(column, weights) for column in targets.T])
-        values = targets if floor is None else np.log(targets - floor)
-        mean, deviation = moments(values, weights)
-        ceiling = None if transform is None else values.max(axis=0) + _HEADROOM[transform]
-        return cls(mean if centred else np.zeros_like(mean), deviation, floor, ceiling=ceiling)
+            floor = np.array([_symmetrising_floor(column, weights) if is_shifted else 0.0 for column in targets.T])
+            curve = replace(curve, floor=floor, ceiling=np.log(targets - floor).max(axis=0) + _HEADROOM[transform])
+        elif transform is not None:
+            exponent = 0.5 if transform == "sqrt" else float(transform)
+            if targets.min() < 0 or not (targets.all() if exponent < 0 else targets.any(axis=0).all()):
+                raise ValueError(f"target_transform={transform!r} needs positive targets; 'shifted_log' takes any.")
+            lowest, scale = np.where(targets > 0, targets, np.inf).min(axis=0), moments(targets, weights)[0]
+            cellar = boxcox(lowest / scale / np.exp(_POWER_HEADROOM), exponent)
+            ceiling = boxcox(targets.max(axis=0) / scale * np.exp(_POWER_HEADROOM), exponent)
+            curve = replace(curve, floor=curve.centre, ceiling=ceiling, exponent=exponent, cellar=cellar, scale=scale)
+        mean, deviation = moments(curve.encode(targets), weights)
+        return replace(curve, centre=mean if centred else curve.centre, unit=deviation)
 
     def encode(self, targets: Floats) -> Floats:
-        return ((targets if self.floor is None else np.log(targets - self.floor)) - self.centre) / self.unit
+        """The inverse of `decode`. Under a log, a target at or below the floor gives minus infinity."""
+        if self.floor is None:
+            return (targets - self.centre) / self.unit
+        heights = (targets - self.floor) / self._scale
+        inside = np.clip(heights, *(inv_boxcox(end, self.exponent) for end in self._ends))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            beyond = np.where(inside > 0, (heights - inside) * inside ** (self.exponent - 1), 0.0)
+        return (boxcox(inside, self.exponent) + beyond - self.centre) / self.unit
+
+    def decode(self, outputs: Floats) -> Floats:
+        """The target that each output stands for: the median, where the output is uncertain."""
+        return replace(self, smearing=None).predict(outputs)
+
+    def log_jacobian(self, targets: Floats) -> Floats:
+        """The log of the slope of `encode` at each target, which turns a density of outputs into one of targets."""
+        return -np.log(replace(self, smearing=None).slope(self.encode(targets)))
 
     def calibrated(self, outputs: Floats, targets: Floats, weights: Floats) -> "TargetMap":
         """Match the mean of held-out predictions to that of their targets."""
         if self.floor is None:
             return self
-        medians = replace(self, smearing=None).predict(outputs)
-        return replace(self, smearing=(weights @ (targets - self.floor)) / (weights @ (medians - self.floor)))
+        return replace(
+            self, smearing=(weights @ (targets - self.floor)) / (weights @ (self.decode(outputs) - self.floor))
+        )
 
     def predict(self, outputs: Floats) -> Floats:
         values = self.centre + self.unit * outputs
-        if self.floor is None or self.ceiling is None:
+        if self.floor is None:
             return values
-        return self.floor + self.slope(outputs) / self.unit * (1 + np.maximum(values - self.ceiling, 0))
+        inside = np.clip(values, *self._ends)
+        heights = inv_boxcox(inside, self.exponent)
+        return self.floor + self._gain * (heights + heights ** (1 - self.exponent) * (values - inside))
 
     def slope(self, outputs: Floats) -> Floats:
         """The derivative of `predict`, which carries deviations over to the target's units."""
-        if self.ceiling is None:
+        if self.floor is None:
             return np.broadcast_to(self.unit, outputs.shape)
-        growth = np.exp(np.minimum(self.centre + self.unit * outputs, self.ceiling))
-        return self.unit * growth * (1.0 if self.smearing is None else self.smearing)
+        heights = inv_boxcox(np.clip(self.centre + self.unit * outputs, *self._ends), self.exponent)
+        return self.unit * self._gain * heights ** (1 - self.exponent)
+
+    @property
+    def _ends(self) -> tuple[Floats | float, Floats | float]:
+        return -np.inf if self.cellar is None else self.cellar, np.inf if self.ceiling is None else self.ceiling
+
+    @property
+    def _scale(self) -> Floats | float:
+        return 1.0 if self.scale is None else self.scale
+
+    @property
+    def _gain(self) -> Floats | float:
+        return self._scale if self.smearing is None else self._scale * self.smearing
 
 
 def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,6 @@ import numpy as np
 from evokern._typing import Floats
 from evokern.kernels._columns import Label, labels_of
 from evokern.kernels._constants import Constants
-from evokern.kernels._constants import finite_number as finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 

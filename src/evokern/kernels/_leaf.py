@@ -14,7 +14,6 @@ from evokern.kernels._base import Evaluator, Kernel, Pullback, row_sums
 from evokern.kernels._columns import Column, Transform, as_columns, changed
 from evokern.kernels._constants import Constants, finite_number
 from evokern.kernels._inputs import Inputs
-from evokern.kernels._leaves.features import along
 from evokern.kernels._selection import Selection, Tangents
 from evokern.kernels._statistics import Statistics
 
@@ -230,6 +229,6 @@ class _CustomTiles(Evaluator):
                 return weights * in_left / (2 * size), weights * in_right / (2 * size)
 
             own = [row_sums(weights, slope) for slope in self.leaf.gradient(A, B)]
-            return np.hstack([*own, along(self.tangents, rows, columns, slopes)])
+            return np.hstack([*own, self.tangents.along(rows, columns, slopes)])
 
         return tile, pullback

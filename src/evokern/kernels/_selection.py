@@ -1,5 +1,6 @@
 """A leaf's columns as rows of numbers: its features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -116,6 +117,15 @@ class Tangents:
         if self.right is not self.left:
             right = np.concatenate([each for _, column in transforms for each in column.tangents(self.right)])
         return features, left, right
+
+    def along(self, rows: slice, columns: slice, slopes: Callable[[int], tuple[Floats, Floats]]) -> Floats:
+        """The pullback along them, from a feature's weighted tiles of slopes in its left and in its right value."""
+        moved, left, right = self.moves
+        moves = np.empty((rows.stop - rows.start, len(moved)))
+        for feature in set(moved.tolist()):
+            own, (in_left, in_right) = moved == feature, slopes(feature)
+            moves[:, own] = (in_left.sum(axis=1) * left[own, rows]).T + in_right @ right[own, columns].T
+        return moves
 
 
 class LeftTangents(Tangents):

@@ -13,6 +13,7 @@ from evokern._inference.candidate import Candidate, Result
 from evokern._inference.periods import with_periods
 from evokern._inference.problem import Problem
 from evokern._inference.scoring import Scorer
+from evokern._inference.targets import TargetTransform
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label
@@ -74,7 +75,7 @@ class Survey:
     association: dict[Label, float] = field(default_factory=dict)
     periods: dict[Label, tuple[float, ...]] = field(default_factory=dict)
     losses: tuple[str, ...] = ("squared",)
-    target_transforms: tuple[str | None, ...] = (None,)
+    target_transforms: tuple[TargetTransform, ...] = (None,)
 
     def resolve(self, kernel: Kernel | str) -> Kernel:
         """Check a kernel or formula against the table, and set the constants that it leaves out."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from evokern.kernels._base import finite_number
+from evokern.kernels._constants import finite_number
 
 
 def listed(value: Any) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.periods import likely_periods
 from evokern._inference.problem import Problem
-from evokern._inference.targets import skewness
+from evokern._inference.targets import TargetTransform, skewness
 from evokern._tables.table import LEFT_OUT, ORDERED, STRINGS
 from evokern._typing import Floats
 from evokern.search._base import Survey
@@ -17,7 +17,7 @@ _MAX_COLUMNS_WITH_PERIODS = 32
 _SKEWED = 0.5
 
 
-def survey(problem: Problem, loss: str, target_transform: str | None) -> Survey:
+def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Survey:
     """`loss` and `target_transform` are the user's settings, where "auto" leaves the choice to the search."""
     statistics, targets = problem.inputs.statistics, problem.encoded(None)
     labels, kinds = statistics.labels, statistics.kinds
@@ -29,7 +29,7 @@ def survey(problem: Problem, loss: str, target_transform: str | None) -> Survey:
     }
     ordered = sorted((j for j in usable if kinds[j] in ORDERED), key=lambda j: kinds[j] != "date")
     periods = {labels[j]: likely_periods(problem, j) for j in ordered[:_MAX_COLUMNS_WITH_PERIODS]}
-    transforms: tuple[str | None, ...] = (target_transform,)
+    transforms: tuple[TargetTransform, ...] = (target_transform,)
     if target_transform == "auto":
         transforms = (None, "shifted_log") if skewness(targets, problem.weights).mean() > _SKEWED else (None,)
     task: Literal["regression", "classification"] = "classification" if problem.is_classification else "regression"

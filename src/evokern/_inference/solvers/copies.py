@@ -6,6 +6,7 @@ import numpy as np
 
 from evokern._inference.problem import Problem
 from evokern._inference.solving import closed_form_held_out
+from evokern._inference.targets import TargetTransform
 from evokern._linalg.inverses import Inverse, factorise
 from evokern._runtime.compiling import compiled
 from evokern._typing import Floats, Indices
@@ -53,7 +54,7 @@ def _expand(block: Floats, sets: Indices, precisions: Floats, shares: Floats) ->
             block[i, k] = block[i, k] * shares[i] * shares[k] + within
 
 
-def held_out_by_merging(problem: Problem, kernel: Kernel, alpha: float, transform: str | None) -> Floats | None:
+def held_out_by_merging(problem: Problem, kernel: Kernel, alpha: float, transform: TargetTransform) -> Floats | None:
     """The exact held-out outputs under squared loss; None where the plain way is as quick, or safer."""
     validation = problem.validation
     if validation.refitting_is_cheaper or len(problem.distinct[0]) > _MOST_DISTINCT * len(problem):

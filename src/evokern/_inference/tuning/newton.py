@@ -7,6 +7,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._inference.problem import Problem
+from evokern._inference.targets import TargetTransform
 from evokern._inference.tuning.evidence import Evidence
 from evokern._inference.tuning.priors import MAX_FREE_PER_FIELD, Prior
 from evokern._inference.work import cholesky_work, gram_work
@@ -29,7 +30,7 @@ def tune(
     problem: Problem,
     kernel: Kernel,
     alpha: float,
-    transform: str | None,
+    transform: TargetTransform,
     max_steps: int,
     stop: Callable[[], bool],
     *,

@@ -8,7 +8,7 @@ import pandas as pd
 from evokern._fitting.searching.resuming import Origin, Session
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.targets import TRANSFORMS
+from evokern._inference.targets import is_transform
 from evokern._storage.codec import Record
 from evokern._storage.records.arguments import restored_generator
 from evokern._storage.records.expectations import (
@@ -61,7 +61,7 @@ RECORDS = (
             "kernel": Kernel,
             "alpha": optional(either(not_negative, each(not_negative))),
             "loss": one_of(*LIKELIHOODS),
-            "target_transform": one_of(*TRANSFORMS),
+            "target_transform": lambda value, sizes: is_transform(value),
             "tuning_steps": Count,
             "min_rcond": not_negative,
             "is_baseline": Flag,

@@ -10,7 +10,6 @@ from evokern.kernels._base import Evaluator, Pullback, tile_shape
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
 from evokern.kernels._leaves import loops
-from evokern.kernels._leaves.features import along
 from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
@@ -83,6 +82,6 @@ class _AdditiveTiles(Evaluator):
                 return -rise, rise
 
             own = per_field(self.leaf.width, by_width), per_field(self.leaf.weight, by_weight)
-            return np.hstack([*own, along(self.tangents, rows, columns, slopes)])
+            return np.hstack([*own, self.tangents.along(rows, columns, slopes)])
 
         return tile, pullback

@@ -1,6 +1,5 @@
 """A leaf's features as the pair loops compare them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,13 +68,3 @@ class Features:
         if len(flagged := self.selection.flagged):
             per_feature[:, flagged] += per_feature[:, len(self.scale) :]
         return self.selection.per_column(per_feature[:, : len(self.scale)])
-
-
-def along(tangents: Tangents, rows: slice, columns: slice, slopes: Callable[[int], tuple[Floats, Floats]]) -> Floats:
-    """A pullback along the tangents, from a feature's weighted tiles of slopes in its left and in its right value."""
-    moved, left, right = tangents.moves
-    moves = np.empty((rows.stop - rows.start, len(moved)))
-    for feature in set(moved.tolist()):
-        own, (in_left, in_right) = moved == feature, slopes(feature)
-        moves[:, own] = (in_left.sum(axis=1) * left[own, rows]).T + in_right @ right[own, columns].T
-    return moves

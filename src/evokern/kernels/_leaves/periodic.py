@@ -8,7 +8,6 @@ from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Pullback, row_sums, tile_shape
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
-from evokern.kernels._leaves.features import along
 from evokern.kernels._leaves.radial import decay
 from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
@@ -78,6 +77,6 @@ class _PeriodicTiles(Evaluator):
 
             by_period, by_width = map(self.tangents.selection.per_column, (by_period, by_width))
             own = per_field(self.leaf.period, by_period), per_field(self.leaf.width, by_width)
-            return np.hstack([*own, along(self.tangents, rows, columns, slopes)])
+            return np.hstack([*own, self.tangents.along(rows, columns, slopes)])
 
         return tile, pullback

@@ -8,7 +8,7 @@ import numpy as np
 
 from evokern._inference.candidate import Candidate, Result
 from evokern.kernels import Gaussian, InverseMultiquadric, Kernel, Multiquadric, Sigmoid
-from evokern.kernels._base import finite_number
+from evokern.kernels._constants import finite_number
 from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey
 from evokern.search._options import chosen_names, listed, with_overrides
 from evokern.search._selection import selection_scheme

@@ -10,7 +10,7 @@ import numpy as np
 from evokern._inference.candidate import Candidate, Result
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel, Leaf
-from evokern.kernels._base import finite_number
+from evokern.kernels._constants import finite_number
 from evokern.search._base import Search, SelectionScheme, State, Survey
 from evokern.search._options import listed, with_overrides
 from evokern.search._papers.diversity import Shapes, adapted_factor, bin_shares, entropy, shared_errors

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evokern.kernels import Exp, Gaussian, Kernel, Leaf, Linear, Polynomial, Product, Scale, Shift, Sigmoid, Sum
-from evokern.kernels._base import finite_number
+from evokern.kernels._constants import finite_number
 from evokern.kernels._leaf import leaf_type
 from evokern.search._base import Survey
 from evokern.search._options import chosen_names, listed, with_overrides
