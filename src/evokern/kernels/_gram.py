@@ -11,6 +11,7 @@ from math import isqrt
 import numpy as np
 
 from evokern._runtime.cores import in_pieces
+from evokern._runtime.heap import warm_heap
 from evokern._typing import Floats
 from evokern.kernels._base import Kernel
 from evokern.kernels._inputs import Inputs
@@ -23,6 +24,7 @@ TILE_WIDTH = 2048
 
 def upper_gram(kernel: Kernel, inputs: Inputs) -> Floats:
     """K between the rows and themselves, in the upper triangle."""
+    warm_heap()
     n, evaluator = len(inputs), kernel._bind(inputs, inputs)
     out = np.empty((n, n))
 

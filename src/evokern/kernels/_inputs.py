@@ -49,7 +49,7 @@ class Inputs:
 
     def derived(self, key: Hashable, compute: Callable[["Inputs"], T]) -> T:
         """Keep a result of about the size of a column."""
-        return _kept(self._derived, _MAX_DERIVED, key, lambda: compute(self))
+        return _kept(self._derived, _MAX_DERIVED + 2 * len(self.table.kinds), key, lambda: compute(self))
 
     @cached
     def scaled(self) -> Floats:
