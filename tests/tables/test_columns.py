@@ -167,6 +167,10 @@ def test_real_values_are_not_taken_for_codes(values):
     assert not told
 
 
-def test_measurements_that_are_mostly_a_word_are_pointed_out():
-    with pytest.warns(UserWarning, match="also has 'ND'.*--missing"):
-        Schema.infer(frame(["ND"] * 60 + list(map(str, READINGS))))
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["ND", *READINGS[:6]], "also has 'ND'.*--missing"), (["<5", 5, 6, 7, 8, 9], "such as '<5'.*--kind a=number")],
+)
+def test_measurements_that_pass_for_labels_are_pointed_out(cells, message):
+    with pytest.warns(UserWarning, match=message):
+        Schema.infer(frame(list(map(str, cells[:1] * 60 + cells))))

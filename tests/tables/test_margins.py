@@ -21,6 +21,14 @@ MARGINS = {
     "source": [HEAD, *ROWS, "", "Source: field survey"],
     "source with commas": [HEAD, *ROWS, "Source: field survey, Oslo, 2020"],
     "several notes": [HEAD, *ROWS, ",,", "Notes,,", "1 Depth is in metres,,", ",,", "Exported:,2024-05-01,"],
+    "notes that split": [HEAD, *ROWS, "", "Notes:", "b) Provisional, see text, p. 4"],
+    "names and values": [*SITES, ",,,", "Operator,Ann,,", "Exported,2024-05-01,,"],
+    "lone word": [*SITES, ",,,", "Confidential,,,"],
+    "rule and totals": [HEAD, *ROWS, "-----,-----,-----", "Total,1,2", "END"],
+    "years as titles": ["Spring", HEAD, *ROWS[:4], "", "2020", HEAD, *ROWS[4:]],
+    "metadata above": ["Station,Meadow,1234", HEAD, *ROWS],
+    "groups above": ["Inputs,Inputs,Output", HEAD, *ROWS],
+    "units above": ["m,%,kg", HEAD, *ROWS],
     "row count": [HEAD, *ROWS, "(8 rows affected)"],
     "footnote": [*SITES, ",,,", "* Figures for this site are provisional.,,,"],
     "footnote close by": [*SITES, "* Figures for this site are provisional.,,,"],
@@ -61,6 +69,12 @@ def test_margins_get_no_prediction(save, name):
 @pytest.mark.parametrize("last", ["east,,,", "New York,,,", "max,1,2,3", "far north east,1,2,3"])
 def test_a_last_row_that_may_be_data_is_kept(save, last):
     assert len(read_table(save("\n".join([*SITES, last])))) == 9
+
+
+def test_long_cells_and_sparse_rows_are_no_notes(save):
+    reviews = ['"one,\ntwo",1', "a b,2", "c d,3", '"three\nfour",4', "a fine old place,", "far too loud here,"]
+    assert len(read_table(save("\n".join(["review,stars", *reviews])))) == 6
+    assert len(read_table(save("\n".join([*SITES, ",,,", "far north east,1,,"])))) == 9
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,14 @@ def test_times_of_day(read, pattern):
     assert read(hours.strftime(pattern))[0].tolist() == (hours - hours[0]).tolist()
 
 
+def test_a_stopwatch_has_no_hours(read):
+    assert read(["1:30.5", "12:00.0"])[0].dt.total_seconds().tolist() == [90.5, 720]
+
+
+def test_a_few_amounts_are_numbers_if_an_accountant_wrote_them(read):
+    assert read(["$1,250.75", "$(20.00)", "$-"])[0].tolist() == [1250.75, -20, 0]
+
+
 @pytest.mark.parametrize(("number_format", "first"), [("[h]:mm:ss", -0.25), ("hh:mm", 0), ("mm:ss.0", 1.5 / 86_400)])
 def test_excel_times_and_durations_count_in_days(tmp_path, number_format, first):
     days = [first, 0.5, 1, 3.75]

@@ -26,6 +26,7 @@ MISSING_NUMBER = frozenset(
     {marker.lower() for marker in MISSING} | {"none", "missing", "-", "--", "---", ".", "\N{EN DASH}", "\N{EM DASH}"}
 )
 ISO_DATE = r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?"
+NUMERAL = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 ZONE = r":\d\d(?:[.,]\d+)? ?(?:[AaPp][Mm] )?(?:Z|UTC|GMT|[-+]\d\d)"
 TRUTH = {"false": 0, "true": 1}
 SECONDS_PER_DAY = 86_400
@@ -115,7 +116,7 @@ def from_days(days: Floats) -> Array:
 
 def parse_numbers(text: pd.Series) -> pd.Series:
     """Correctly rounded floats, with NaN for any cell that is not a number."""
-    is_number = text.str.fullmatch(r"(?i)[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)")
+    is_number = text.str.fullmatch(f"(?i){NUMERAL}")
     return text.where(is_number).astype("float64[pyarrow]").astype(np.float64)
 
 

@@ -1,14 +1,22 @@
 """Noticing that a column comes back in another form than it had in `fit`, so that its values may mean other things."""
 
+import re
 from typing import Literal
 
 import pandas as pd
 
 from evokern._tables import cells
-from evokern._tables.spellings import CLOCK
+from evokern._tables.spellings import BOUND, CLOCK
 
 Form = Literal["", "numbers", "durations", "dates", "zoned dates", "text"]  # "" if there is nothing to go by.
 
+SAMPLE_CELLS = 1000
+
+_SPELLINGS: dict[Form, re.Pattern[str]] = {
+    "dates": re.compile(cells.ISO_DATE),
+    "durations": re.compile(rf"{CLOCK}|-?\d+ days?"),
+    "numbers": re.compile(rf"(?i)(?:{BOUND})?{cells.NUMERAL}|true|false"),
+}
 _NAMES = {"dates": "dates with no time zone", "zoned dates": "dates with a time zone"}
 _COUNTING = {
     frozenset({"dates", "zoned dates"}): "A time with no zone is taken as UTC",
@@ -19,20 +27,19 @@ _COUNTING = {
 def form_of(column: pd.Series) -> Form:
     """What a column's cells are, whether it holds them as they are or as their text."""
     column = cells.unboxed(column)
-    if not column.notna().any():
+    present = column.array[~column.array.isna()]
+    if not len(present):
         return ""
     if column.dtype.kind == "M":
-        return "dates" if pd.Timestamp(column.dropna().iloc[0]).tz is None else "zoned dates"
+        return "dates" if pd.Timestamp(present[0]).tz is None else "zoned dates"
     if column.dtype.kind in "biufm":
         return "durations" if column.dtype.kind == "m" else "numbers"
-    text = cells.present_text(column.dropna().head(1000))
-    if text.empty:
+    sample = {cells.cell_text(cell).strip() for cell in present[:SAMPLE_CELLS]}
+    sample = {cell for cell in sample if cell.lower() not in cells.MISSING_NUMBER}
+    if not sample:
         return ""
-    if text.str.fullmatch(cells.ISO_DATE).all():
-        return "zoned dates" if text.str.contains(cells.ZONE).any() else "dates"
-    if text.str.fullmatch(rf"(?:{CLOCK}|-?\d+ days?)").all():
-        return "durations"
-    return "numbers" if cells.parse_readings(text).notna().all() else "text"
+    form: Form = next((form for form, pattern in _SPELLINGS.items() if all(map(pattern.fullmatch, sample))), "text")
+    return "zoned dates" if form == "dates" and any(re.search(cells.ZONE, cell) for cell in sample) else form
 
 
 def change_note(name: object, before: Form, now: Form, is_category: bool) -> str | None:

@@ -13,13 +13,16 @@ DURATION = (
     r"(?:(?P<sign>[-+]?)(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
     r"(?: ?(?P<half>[AaPp])\.?[Mm]\.?)?)?"
 )
-CLOCK = r"(?:-?\d{1,5} days?,? )?[-+]?\d{1,6}:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
+_STOPWATCH = r"[0-5]?\d:[0-5]\d[.,]\d+"  # Only seconds have a fraction, so 12:30.5 has no hours.
+_HOURS = r"(?:-?\d{1,5} days?,? )?[-+]?\d{1,6}:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
+CLOCK = f"(?:{_HOURS}|{_STOPWATCH})"
 BOUND = r"(?:[<>]=?|[≤≥]) *"
 _LIMIT = rf"{BOUND}[-+]?[.,]?\d"
 
 
 def parse_durations(text: pd.Series) -> pd.Series:
     """Durations, with NaT for any cell that is not one. A time of day is the time since midnight."""
+    text = text.mask(text.str.fullmatch(_STOPWATCH), "0:" + text.str.replace(r"^(\d):", r"0\1:", regex=True))
     parts = text.str.extract(f"^{DURATION}$").astype("string[pyarrow]").replace("", None)
     days, hours, minutes, seconds = (
         parts[name].str.replace(",", ".").astype("float64[pyarrow]").astype(np.float64)
@@ -36,7 +39,7 @@ def are_times(text: pd.Series) -> bool:
     """Whether a column is meant as times or durations, though it may have strays."""
     if not text.head(20).str.fullmatch(CLOCK).mean() > 0.5:
         return False
-    return bool(text.str.contains(r":\d\d:").any()) or text.nunique() >= FEWEST_AMOUNTS
+    return bool(text.str.contains(r":\d\d[:.,]").any()) or text.nunique() >= FEWEST_AMOUNTS
 
 
 def duration_text(duration: datetime.timedelta) -> str:

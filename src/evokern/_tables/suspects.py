@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
-from evokern._tables.spellings import FEWEST_AMOUNTS
+from evokern._tables.spellings import BOUND, FEWEST_AMOUNTS
 from evokern._typing import Array, Floats
 
 # What instruments, surveys and file formats write: runs of one digit, the ends of integer types, and LAS's null.
@@ -33,11 +33,18 @@ def code_note(name: object, code: float) -> str:
 
 
 def word_note(column: pd.Series) -> str | None:
-    """For measurements that are taken for labels because a word such as ND fills many of their cells."""
+    """For measurements that are taken for labels, because a word such as ND, or a limit, fills many of their cells."""
     text = cells.present_text(column).drop_duplicates()
-    words = text[cells.parse_readings(text).isna()]
-    if not 0 < len(words) <= 3 or len(text) - len(words) < FEWEST_AMOUNTS:
+    is_limit, is_number = (text.str.fullmatch(f"(?i){bound}{cells.NUMERAL}") for bound in (BOUND, ""))
+    words, numbers = text[~is_limit & ~is_number], text[is_limit | is_number]
+    is_measured = len(numbers) >= FEWEST_AMOUNTS / (2 if is_limit.any() or numbers.str.contains(r"\.").any() else 1)
+    if not is_measured or len(words) > 3 or is_number.all():
         return None
+    if words.empty:
+        return (
+            f"Column {column.name!r} is not read as numbers, because of limits such as {text[is_limit].iloc[0]!r}. To"
+            f" count each as the limit itself, set {cells.kind_override(column.name, 'number')}."
+        )
     return f"Column {column.name!r} is not read as numbers, because it also has {words.iloc[0][:60]!r}. {ADVICE}"
 
 

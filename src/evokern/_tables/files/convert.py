@@ -11,7 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evokern._tables import cells
-from evokern._tables.files.notation import date_readings, doubtful_year, number_readings, plain_signs, strip_unit
+from evokern._tables.files.notation import (
+    date_readings,
+    doubtful_year,
+    is_accounting,
+    number_readings,
+    plain_signs,
+    strip_unit,
+)
 from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.spellings import (
     FEWEST_AMOUNTS,
@@ -198,6 +205,7 @@ class Converter:
         if text.str.fullmatch(r"-?\d{1,18}").all() and text.str.len().max() > 15:  # More digits than a float holds.
             return text.astype("int64[pyarrow]").astype(np.int64 if len(text) == rows else "Int64")
         may_have_unit = is_required or (text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name))
+        may_have_unit = may_have_unit or is_accounting(text)
         bare, unit = strip_unit(plain_signs(text)) if may_have_unit else (plain_signs(text), "")
         values = number_readings(bare)
         if self.has_plain_numbers:

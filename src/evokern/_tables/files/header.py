@@ -7,24 +7,28 @@ import numpy as np
 from evokern._tables.cells import MISSING_NUMBER
 from evokern._tables.file_format import FileFormat
 from evokern._tables.files.notation import looks_numeric
+from evokern._tables.spellings import BOUND, CLOCK
 
 Row = list[str]
 
+SPAN = re.compile(f"{BOUND}.*|{CLOCK}")
 UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°$€£²³].*|[kMGcdmµμun]?(m|g|s|l|L|N|Pa|J|W|Wh|V|A|Hz|mol|bar|K)[23]?"
     r"|(?i:units?|h|min|sec|days?|years?|deg ?[CF]?|pp[mb]|rpm|psi|lbs?|ft|in|pcs|usd|eur|gbp)"
     r"|(?i:(?:yy|mm|dd|hh)[-ymdhs:. ]*|hours?|minutes?|seconds?)"
+    r"|[kMm]?(Nm|eV|cal|M|S|Ohm|ohm|rad|B)|dB|cP|mmHg|atm|ha|NTU|PSU|ppt|a\.u\.|counts"
     r"|(?i:degrees?(?: \w+)?|celsius|kelvin|percent|met(?:er|re)s?)"
 )
 
 
+@np.errstate(over="ignore")
 def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
     if like is not None:
         known = {name.casefold() for name in like.names}
         if 2 * sum(cell.casefold() in known for cell in first) > min(len(first), len(like.inputs)):
             return True
     numeric = numeric_columns(below)
-    words, numbers = _split_cells(first, numeric)
+    words, numbers = _split_names(first, below, numeric)
     if numeric and not words and not numbers:
         return False
     if not numeric:
@@ -42,14 +46,26 @@ def is_header(first: Row, below: list[Row], like: FileFormat | None) -> bool:
 
 
 def names_numeric_columns(row: Row, below: list[Row]) -> bool:
-    words, numbers = _split_cells(row, numeric_columns(below))
+    words, numbers = _split_names(row, below, numeric_columns(below))
     return len(words) > len(numbers)
+
+
+def is_above_header(row: Row, below: list[Row]) -> bool:
+    """Whether a full row of metadata, units or group titles stands above the row that names the columns."""
+    if row[0] == "TOA5":  # A Campbell logger's first line.
+        return True
+    if len(below) < 2 or any(map(looks_numeric, below[0])):
+        return False
+    if not is_description_row(below[0], below[1:]) or is_units_row(below[0], below[1:]):
+        return False
+    cells = [cell for cell in row if cell]
+    return len(set(cells)) < len(cells) or any(map(looks_numeric, cells)) or all(map(UNIT.fullmatch, cells))
 
 
 def is_units_row(row: Row, below: list[Row]) -> bool:
     if set("".join(row)) in ({"-"}, {"="}):  # No unit anywhere, or a rule under the header.
         return True
-    words, numbers = _split_cells(row, numeric_columns(below))
+    words, numbers = split_cells(row, numeric_columns(below))
     units = sum(bool(UNIT.fullmatch(row[position])) for position in words)
     is_unitless = len(numbers) <= units and all(row[position] == "1" for position in numbers)
     return is_unitless and 2 * units >= len(words) > 0 and not _recurs(row, below, words)
@@ -57,7 +73,7 @@ def is_units_row(row: Row, below: list[Row]) -> bool:
 
 def is_description_row(row: Row, below: list[Row], follows_units: bool = False) -> bool:
     """Whether a row has only words above the numbers: different ones, or they could all mark a failed reading."""
-    words, numbers = _split_cells(row, numeric_columns(below))
+    words, numbers = split_cells(row, numeric_columns(below))
     is_varied = len({row[position] for position in words}) > (0 if follows_units else 1)
     return is_varied and not numbers and not _recurs(row, below, words)
 
@@ -70,18 +86,26 @@ def _recurs(row: Row, below: list[Row], positions: list[int]) -> bool:
 
 def numeric_columns(rows: list[Row]) -> list[int]:
     """The columns that mostly hold numbers or dates."""
-    present = ([cell for cell in column if not _is_missing(cell)] for column in zip(*rows, strict=True))
+    present = ([cell for cell in column if not is_missing(cell)] for column in zip(*rows, strict=True))
     return [position for position, cells in enumerate(present) if 2 * sum(map(looks_numeric, cells)) > len(cells)]
 
 
-def _split_cells(row: Row, positions: list[int]) -> tuple[list[int], list[int]]:
+def split_cells(row: Row, positions: list[int]) -> tuple[list[int], list[int]]:
     """Of these positions, those where the row has a word and those where it has a number."""
-    present = [position for position in positions if not _is_missing(row[position])]
+    present = [position for position in positions if not is_missing(row[position])]
     words = [position for position in present if not looks_numeric(row[position])]
     return words, [position for position in present if looks_numeric(row[position])]
 
 
-def _is_missing(cell: str) -> bool:
+def _split_names(row: Row, below: list[Row], positions: list[int]) -> tuple[list[int], list[int]]:
+    """The same for a possible header, where 08:00 or <63 is a name unless its column has more like it."""
+    words, numbers = split_cells(row, positions)
+    spans = (position for position in numbers if SPAN.fullmatch(row[position]))
+    names = {position for position in spans if not any(SPAN.fullmatch(each[position]) for each in below)}
+    return sorted({*words, *names}), [position for position in numbers if position not in names]
+
+
+def is_missing(cell: str) -> bool:
     return cell != "Na" and cell.lower() in MISSING_NUMBER  # Na is sodium.
 
 

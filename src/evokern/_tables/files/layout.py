@@ -9,7 +9,7 @@ import pandas as pd
 
 from evokern._tables.file_format import FileFormat
 from evokern._tables.files.delimited import WHITESPACE
-from evokern._tables.files.header import is_header, names_numeric_columns
+from evokern._tables.files.header import is_above_header, is_header, names_numeric_columns
 from evokern._tables.files.margins import SAMPLE_ROWS, Margins
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
@@ -25,7 +25,7 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     """
     rows = _without_empty_rows(all_rows := rows)
     width = _width(rows)
-    margins = Margins(rows, width, notes, is_for_prediction=like is not None)
+    margins = Margins(all_rows, width, notes, is_for_prediction=like is not None)
     start = _first_table_row(rows, margins.fits(rows), width, keep_doubtful=like is not None)
     table = margins.without_comments(margins.without_notes(rows.take(slice(start, None))))
     sample = [table.row(index, width) for index in np.flatnonzero(margins.fits(table))[:SAMPLE_ROWS]]
@@ -97,8 +97,7 @@ def _rows_above_header(sample: list[list[str]]) -> int | None:
         unnamed_index = not row[0] and any(each[0] for each in below)
         is_sparse = filled + unnamed_index < fullest and filled <= max(2, fullest / 2)
         is_comment = row[0].startswith("#") and bool(below) and names_numeric_columns(below[0], below[1:])
-        is_station = row[0] == "TOA5"  # A Campbell logger's first line, which may have as many fields as its table.
-        if not (is_sparse or is_comment or is_station):
+        if not (is_sparse or is_comment or is_above_header(row, below)):
             return index if names_numeric_columns(row, below) else None
     return None
 

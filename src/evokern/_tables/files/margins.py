@@ -6,19 +6,22 @@ from itertools import pairwise
 import numpy as np
 
 from evokern._tables.files.delimited import WHITESPACE
-from evokern._tables.files.header import Row, is_description_row, is_units_row, numeric_columns
+from evokern._tables.files.header import Row, is_description_row, is_missing, is_units_row, numeric_columns, split_cells
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
 from evokern._typing import Array, Indices
 
 SAMPLE_ROWS = 60
-MOST_UNIT_ROWS = 4
+MOST_UNIT_ROWS, MOST_NOTE_ROWS = 4, 200
 TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
 STATISTIC = re.compile(
     r"(?i)(mean|average|avg|median|min(imum)?|max(imum)?|count|n|s\.?[de]\.?|sem|std|st(d|andard)?\.? ?dev\w*"
     r"|variance|mittelwert|moyenne)[.:]?"
 )
-NOTE = re.compile(r"(?i)[#*†‡§©¹²³]|//|[(\[]\w[)\]] |(notes?|sources?|quellen?|fuente)\b|[^\W\d][\w .]*(:| =)( |$)")
+NOTE = re.compile(
+    r"(?i)[#*†‡§©¹²³]|//|[-=_~]{4}|[(\[]?\w[)\]] |(notes?|sources?|quellen?|fuente)\b|(end|eof)$"
+    r"|[^\W\d][\w .]*(:| =)( |$)"
+)
 
 
 class Margins:
@@ -26,6 +29,7 @@ class Margins:
 
     def __init__(self, rows: Rows, width: int, notes: list[str], is_for_prediction: bool) -> None:
         self._width, self._notes = width, notes
+        self._empty = rows.lines[rows.filled == 0]
         self._reach = rows.reach[rows.lengths == width].max()
         self._is_for_prediction = is_for_prediction  # Then any row that can be read as data is data.
         full = np.flatnonzero(self.fits(rows) & (2 * rows.filled > rows.filled[self.fits(rows)].max()))
@@ -47,11 +51,13 @@ class Margins:
 
     def without_notes(self, rows: Rows, is_followed: bool = False) -> Rows:
         """Drop the text under a table. If another table follows, that includes its title."""
-        is_apart, end = _set_apart(rows), len(rows)
-        while end > 1 and self._is_note(rows, end - 1, is_apart=True):
+        is_apart, end = self._set_apart(rows), len(rows)
+        while end > max(1, len(rows) - MOST_NOTE_ROWS) and self._may_follow_note(rows, end - 1):
             end -= 1
-        while end < len(rows) and not self._is_note(rows, end, is_followed or is_apart[end]):
+        while end < len(rows) and self._signs_of_note(rows, end) + int(is_followed or is_apart[end]) < 2:
             end += 1
+        if is_followed and end == len(rows) > 1 and is_apart[-1] and rows.filled[-1] == 1 < self._width:
+            end -= 1  # A title such as 2020.
         if end < len(rows):
             self._notes.append(f"Skipped the text below the table, in {listed(rows.lines[end:])}.")
         return rows.take(slice(end))
@@ -66,28 +72,38 @@ class Margins:
             part = body.take(slice(start + 1, stop))
             part = self._without_units(part) if header else part
             part = self.without_notes(part, is_followed=True) if stop < len(body) else part
-            kept.append(self._without_totals(part).lines)
+            data = self._without_totals(part)
+            if len(data) < len(part):  # A rule may stand above the totals.
+                data = self.without_notes(data)
+            kept.append(data.lines)
         body = body.take(np.isin(body.lines, np.concatenate(kept)))
         self._refuse_second_table(body)
         return body
 
-    def _is_note(self, rows: Rows, index: int, is_apart: bool) -> bool:
-        """No one sign is enough, since each is also that of a row with gaps or a mistake."""
-        row, fits = rows.row(index, rows.reach[index]), bool(self.fits(rows.take([index]))[0])
+    def _may_follow_note(self, rows: Rows, index: int) -> bool:
+        label = rows.row(index, 1)[0]
+        is_labelled_value = 2 * rows.filled[index] <= self._width and label != "" and not looks_numeric(label)
+        return is_labelled_value or self._signs_of_note(rows, index) >= 0
+
+    def _signs_of_note(self, rows: Rows, index: int) -> int:
+        """The signs that a row is a note, less one if it has values. Any one sign is also that of gaps or a mistake."""
+        row, fits = rows.row(index, max(rows.reach[index], self._width)), bool(self.fits(rows.take([index]))[0])
         if not (cells := [cell for cell in row if cell]):
-            return False
+            return -1
         position, is_wordy = row.index(cells[0]), 2 * sum(map(looks_numeric, cells)) < len(cells)
         opening = " ".join(cells) if rows.separator == WHITESPACE and is_wordy and not fits else cells[0]
-        if looks_numeric(opening):
-            return False
+        if looks_numeric(opening) or is_missing(opening):
+            return -1
         above = [each[position] for each in self._sample if fits and each[position] != cells[0]]
         is_marked = bool(NOTE.match(opening)) and not any(map(NOTE.match, above))
+        words, numbers = split_cells(row, self._numeric)
+        is_misplaced = not fits or bool(words)
         is_phrase = opening.count(" ") > 1 and not any(cell.count(" ") > 1 for cell in above)
-        is_misplaced = not fits or position in self._numeric
-        has_values = (len(cells) > 1 and 2 * len(cells) > self._width) if fits else not is_wordy
-        has_values |= fits and any(looks_numeric(row[each]) for each in self._numeric if each < len(row))
-        is_decisive = is_misplaced or is_marked or not self._is_for_prediction
-        return is_decisive and sum(map(bool, (is_apart, is_marked, is_phrase, is_misplaced))) >= 2 + has_values
+        # Where predictions must line up with the rows, a lone label is a row with gaps.
+        is_lone = fits and len(cells) == 1 < self._width and not self._is_for_prediction
+        is_full = 2 * len(cells) > self._width
+        has_values = (bool(numbers) or (is_full and not is_misplaced)) if fits else not is_wordy
+        return is_marked + is_misplaced + (is_phrase or (is_lone and not is_misplaced)) - has_values
 
     def _repeats(self, body: Rows, header: Row) -> Indices:
         words = [position for position, name in enumerate(header) if name and not looks_numeric(name)]
@@ -97,6 +113,9 @@ class Margins:
         return np.array([index for index in alike.tolist() if body.row(index, self._width) == header], dtype=np.intp)
 
     def _without_units(self, part: Rows) -> Rows:
+        first = part.row(0, self._width) if len(part) else []
+        if not first or (self._numeric and all(looks_numeric(first[position]) for position in self._numeric)):
+            return part
         sample = [part.row(index, self._width) for index in range(min(len(part), SAMPLE_ROWS))]
         count = 0
         while count < min(MOST_UNIT_ROWS, len(sample) - 1):
@@ -112,7 +131,7 @@ class Margins:
 
     def _without_totals(self, part: Rows) -> Rows:
         """Drop the last rows if they are labelled as totals or statistics, as no row above them is."""
-        end, is_apart = len(part), _set_apart(part)
+        end, is_apart = len(part), self._set_apart(part)
         labels: list[tuple[int, str]] = []
         while end > 2 and (found := self._summary_label(part, end - 1)):
             labels.insert(0, found)
@@ -132,7 +151,7 @@ class Margins:
         return (position, label) if is_summary and (part.column(position).str.strip() == label).sum() == 1 else None
 
     def _refuse_second_table(self, body: Rows) -> None:
-        starts = np.flatnonzero(_set_apart(body))[:SAMPLE_ROWS]
+        starts = np.flatnonzero(self._set_apart(body))[:SAMPLE_ROWS]
         for index in (each for start in starts for each in (start, start + 1) if each < len(body) - 1):
             row = body.row(index, body.reach[index])
             padded = body.row(index, self._width)
@@ -142,8 +161,7 @@ class Margins:
                     f" {SKIP_ROWS} set to '{body.lines[index]}-'."
                 )
 
-
-def _set_apart(rows: Rows) -> Array:
-    """For each row, whether more empty rows stand above it than is usual in the file."""
-    gaps = np.diff(rows.lines)
-    return np.append(False, gaps > np.median(gaps)) if len(gaps) else np.zeros(len(rows), dtype=bool)
+    def _set_apart(self, rows: Rows) -> Array:
+        """For each row, whether more empty rows stand above it than is usual in the file."""
+        gaps = np.diff(np.searchsorted(self._empty, rows.lines))
+        return np.append(False, gaps > np.median(gaps)) if len(gaps) else np.zeros(len(rows), dtype=bool)

@@ -45,6 +45,11 @@ def looks_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell))
 
 
+def is_accounting(text: pd.Series) -> bool:
+    """Whether a currency stands with an accountant's brackets or dash, as it does in no label."""
+    return bool(text.str.fullmatch(rf"(?:{ZERO_AMOUNT}|(?:{CURRENCY} *\(|\({CURRENCY})[\d.,]+\))").any())
+
+
 def plain_signs(text: pd.Series) -> pd.Series:
     """With -$5 for an accountant's ($5), $(5) and $5-, $0 for $-, and 1e+02 for Fortran's 1D+02."""
     before, amount, after = f"({CURRENCY}?) *", r"([\d.,' ]*\d)", f" *({CURRENCY}|%|)"
@@ -75,7 +80,7 @@ def strip_unit(text: pd.Series) -> tuple[pd.Series, str]:
     """Remove a currency sign or a unit that most cells share, and return it too."""
     head = text.head(20)
     is_amount = head.str.fullmatch(WITH_UNIT) & ~head.str.fullmatch(
-        rf"(?:{ANY_DATE}|{CLOCK}|\d\d? ?{MONTH_NAME})", case=False
+        rf"(?:{ANY_DATE}|{CLOCK}|\d\d?/0\d|\d\d? ?{MONTH_NAME})", case=False
     )
     if not is_amount.mean() > 0.5:  # Dates in one month all end alike, but not in a unit.
         return text, ""
