@@ -169,4 +169,4 @@ def test_a_named_scorer_finds_the_positive_class(classes, recall):
 
 
 def test_intervals_of_a_logged_target_stay_above_zero():
-    assert KernelNetworkRegressor(target_transform="log").fit(X, Y).predict_interval(10 * X, 0.999).min() == 0
+    assert KernelNetworkRegressor(target_transform="log").fit(X, Y).predict_interval(10 * X, 0.999).min() > 0

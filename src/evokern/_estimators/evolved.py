@@ -85,6 +85,8 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     {_PARAMETERS}
     target_transform : "auto", None, "log" or "shifted_log", default="auto"
         Fit the log of the target, or of its height above a floor. "auto" lets the search try that on a skewed target.
+    target_range : "auto", (low, high) or None, default="auto"
+        Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
 
     Attributes
     ----------
@@ -100,6 +102,7 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     """
 
     target_transform: TargetTransform = "auto"
+    target_range: Any = "auto"
 
     _network_type = KernelNetworkRegressor
 

@@ -75,7 +75,7 @@ class EvolvedKernel(KernelEstimator):
             return copy(fitted[row])
         model, candidate = self._model, self._evolution.finalists[row]
         assert model.problem is not None
-        training = Training(model.schema, model.classes, model.is_flat, model.problem)
+        training = Training.of(model, model.problem)
         network = self._network(fit_candidate(training, candidate, self._settings(), self.n_jobs))
         return network.set_params(solver=self.solver, n_centers=self.n_centers)  # a clone may see more rows
 

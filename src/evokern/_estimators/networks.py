@@ -63,6 +63,8 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
         For the solver's matrices, in bytes or as "4GB". None is half of the machine's or container's memory.
     target_transform : None, "log" or "shifted_log"
         Fit the log of the target, or the log of its height above a floor that makes it least skewed.
+    target_range : None, "auto" or (low, high)
+        Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
 
     Attributes
     ----------
@@ -78,13 +80,14 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
 
     _: KW_ONLY
     target_transform: TargetTransform = None
+    target_range: Any = None
 
 
 @dataclass(repr=False, eq=False)
 class KernelNetworkClassifier(Classifier, Explaining, KernelNetwork):
     """Regularized least-squares classification, one output per class, with calibrated probabilities.
 
-    It takes the arguments of `KernelNetworkRegressor`, with these in place of `target_transform`.
+    It takes the arguments of `KernelNetworkRegressor`, with these in place of those about the target.
 
     Parameters
     ----------

@@ -12,10 +12,12 @@ from evokern._fitting.metrics import metric_for
 from evokern._fitting.repeats import merge_copies
 from evokern._fitting.series import SeriesSplit, is_series
 from evokern._fitting.settings import Settings
-from evokern._fitting.targets import as_array, read_amounts, read_classes
+from evokern._fitting.targets import as_array, names_of, read_amounts, read_classes, unmasked
 from evokern._inference.observations import Observations
 from evokern._inference.problem import Metric, Problem
 from evokern._inference.validation import Validation
+from evokern._model.model import Model
+from evokern._model.predictive.ranges import Range
 from evokern._runtime.warning import warn
 from evokern._tables.names import first_few
 from evokern._tables.schema import Schema
@@ -48,6 +50,13 @@ class Training(NamedTuple):
     is_flat: bool
     problem: Problem
     cv: Any = None
+    ranges: tuple[Range, ...] = ()
+    target_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, model: Model, problem: Problem) -> "Training":
+        """For fitting a model's networks again."""
+        return cls(model.schema, model.classes, model.is_flat, problem, None, model.blend.ranges, model.target_names)
 
 
 def prepare(
@@ -68,6 +77,7 @@ def prepare(
     if len(kept) < len(table):
         table, targets, weights = table.take(kept), targets[kept], weights[kept]
 
+    ranges = _ranges(targets, settings)
     scaling = conventions.scaling if settings.scaling == "auto" else settings.scaling
     statistics = Statistics.learn(table, weights, scaling)
     named_positions = [statistics.position(label) for label in named]
@@ -98,7 +108,15 @@ def prepare(
     if conventions.forecasts_series and cv is None and groups is None and is_series(problem):
         cv = SeriesSplit()
         problem = replace(problem, validation=Validation.of(len(problem), cv.split(targets)))
-    return Training(schema, classes, classes is None and y.ndim == 1, problem, cv)
+    names = names_of(data.y) if classes is None else ()
+    return Training(schema, classes, classes is None and y.ndim == 1, problem, cv, ranges, names)
+
+
+def _ranges(targets: Floats, settings: Settings) -> tuple[Range, ...]:
+    if settings.target_range is None:
+        return ()
+    ranges = tuple(Range.of(values, *settings.target_range) for values in targets.T)
+    return ranges if set(ranges) != {Range()} else ()
 
 
 def _metric(scoring: Any, conventions: Conventions, classes: Array | None, targets: Floats) -> str | Metric:
@@ -119,10 +137,12 @@ def _report_left_out(statistics: Statistics, named: list[int], overridden: Itera
 def _check_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.array(np.asarray(sample_weight), dtype=float)
+    weights = np.array(unmasked(sample_weight), dtype=float)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if np.isnan(weights).any():
+        raise ValueError(f"sample_weight is NaN, missing or masked in row {np.isnan(weights).argmax()}.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():
@@ -133,7 +153,7 @@ def _check_weights(sample_weight: Any, n_rows: int) -> Floats:
 def _check_groups(groups: Any, n_rows: int) -> Indices | None:
     if groups is None:
         return None
-    labels = np.asarray(groups)
+    labels = unmasked(groups)
     if labels.shape != (n_rows,):
         raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
     codes = pd.factorize(labels, sort=labels.dtype != object)[0]

@@ -35,6 +35,7 @@ class Settings:
     target_transform: TargetTransform
     class_weight: Any
     scoring: Any
+    target_range: tuple[float | None, float | None] | None = None  # with any pair, counts are recognised
 
     @classmethod
     def of(cls, given: Any, is_classification: bool) -> "Settings":
@@ -56,6 +57,7 @@ class Settings:
             target_transform=None if is_classification else _target_transform(given),
             class_weight=getattr(given, "class_weight", None),
             scoring=getattr(given, "scoring", None),
+            target_range=None if is_classification else _target_range(given.target_range),
         )
 
 
@@ -121,6 +123,18 @@ def _target_transform(given: Any) -> TargetTransform:
     if not is_transform(transform):
         raise ValueError(f"A power as target_transform lies between -10 and 10, and for 0 is 'log'; got {transform!r}.")
     return float(transform)
+
+
+def _target_range(given: Any) -> tuple[float | None, float | None] | None:
+    if given is None or (isinstance(given, str) and given == "auto"):
+        return None if given is None else (None, None)
+    ends = list(given) if isinstance(given, list | tuple | np.ndarray) else []
+    if len(ends) != 2 or not all(end is None or (isinstance(end, Real) and not math.isnan(end)) for end in ends):
+        raise ValueError(f"target_range must be 'auto', None, or (low, high) with None for no bound; got {given!r}.")
+    low, high = (None if end is None else float(end) for end in ends)
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"The low end of target_range must be below its high end; got {given!r}.")
+    return None if low is None and high is None else (low, high)
 
 
 def _choice(given: Any, name: str, *choices: Any) -> Any:

@@ -10,13 +10,28 @@ from sklearn.utils.multiclass import check_classification_targets
 from evokern._typing import Array, Floats
 
 
+def unmasked(values: Any) -> Array:
+    """An array with NaN wherever `values`, or one of its rows, is masked."""
+    has_masks = isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values))
+    values = np.ma.stack(values) if has_masks else values
+    if not (np.ma.isMaskedArray(values) and np.ma.is_masked(values)):
+        return np.asarray(values)
+    return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)
+
+
 def as_array(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = np.asarray(y)
+    y = unmasked(y)
     if y.ndim == 0 or len(y) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(y) if y.ndim else 'none'}.")
     return y.astype(object) if y.dtype.kind == "T" else y  # NumPy's StringDType, which scikit-learn does not read
+
+
+def names_of(y: Any) -> tuple[str, ...]:
+    """Those of a frame's columns or of a series, if all are text."""
+    names = tuple(getattr(y, "columns", [getattr(y, "name", None)]))
+    return names if all(isinstance(name, str) and name for name in names) else ()
 
 
 def read_amounts(y: Array) -> Floats:

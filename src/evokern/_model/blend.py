@@ -8,6 +8,9 @@ import numpy as np
 from evokern._inference.network import Network
 from evokern._inference.problem import Response
 from evokern._inference.targets import TargetMap
+from evokern._model.predictive.formula import NoiseFormula
+from evokern._model.predictive.ranges import Range
+from evokern._model.predictive.shapes import Student
 from evokern._tables.table import Table
 from evokern._typing import Floats
 
@@ -38,7 +41,8 @@ class Blend:
 
     `actual`, `predicted` and `row_weights` describe a sample of training rows, each predicted without itself. For a
     regression, `z_scores` holds their residuals in predictive deviations, and `inflation` is the factor on the
-    members' own deviations that gives those a mean square of 1.
+    members' own deviations that suits those residuals. The tuples have an entry for each target, or are empty.
+    Without `shapes`, a new observation is the prediction plus its deviation times one of the `z_scores`.
     """
 
     weights: Floats
@@ -48,12 +52,30 @@ class Blend:
     row_weights: Floats
     z_scores: Floats
     inflation: Floats
+    shapes: tuple[Student, ...] = ()
+    ranges: tuple[Range, ...] = ()
+    formulas: tuple[NoiseFormula, ...] = ()
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each target; infinite where there is none."""
+        ranges = self.ranges or (Range(),) * self.predicted.shape[1]
+        return np.array([each.low for each in ranges]), np.array([each.high for each in ranges])
+
+    @property
+    def widening(self) -> Floats:
+        """The factor on the members' own deviations, with what heavy tails add."""
+        return self.inflation * ([shape.deviation for shape in self.shapes] or 1.0)
+
+    def clip(self, values: Floats) -> Floats:
+        """Into the targets' ranges, which lie along the last axis."""
+        return np.clip(values, *self.bounds) if self.ranges else values
 
     def predict(self, table: Table) -> Floats:
         total = np.zeros((len(table), self.predicted.shape[1]))
         for weight, member in zip(self.weights, self.members, strict=True):
             total += weight * member.predict(table)
-        return total
+        return self.clip(total)
 
     def in_turn(self) -> Iterator[tuple[float, Member]]:
         """The weighted members, of which only the first few keep their factorisations for the next call."""

@@ -1,85 +1,143 @@
-"""The distribution of a new observation, calibrated on out-of-sample residuals."""
+"""The distribution of a new observation. Arrays have an axis for the rows, and then one for the targets."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from evokern._inference.problem import Problem
-from evokern._inference.solvers.base import Solved
 from evokern._inference.targets import TargetMap
-from evokern._model.blend import Blend, Member
+from evokern._model.blend import Blend
 from evokern._model.model import Model
+from evokern._model.predictive.mixture import Mixture
+from evokern._model.predictive.ranges import Range
+from evokern._model.predictive.shapes import Conformal
 from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
+from evokern.kernels._inputs import Inputs
 
-MAX_KEPT_ROWS = 4000  # of out-of-sample predictions, for intervals and plots
-
+_CHUNK_ENTRIES = 2**20
 _TINY = 1e-300
 
 
+class Components(NamedTuple):
+    """What each member of a blend says of some rows, before inflation. Each has shape (members, rows, targets).
+
+    `variances` are of the noise-free outputs, and `noises` are what an observation adds to them.
+    """
+
+    outputs: Floats
+    variances: Floats
+    noises: Floats
+
+    @classmethod
+    def of(cls, blend: Blend, inputs: Inputs, outputs: Floats, variances: Floats) -> "Components":
+        """From the networks' outputs, and their own variances of shape (members, rows)."""
+        amplitudes = np.array([member.amplitude for member in blend.members])[:, None]
+        noises = amplitudes * np.array([member.noise for member in blend.members])[:, None, None]
+        plain = cls(outputs, amplitudes * np.abs(variances)[..., None], np.broadcast_to(noises, outputs.shape))
+        if not blend.formulas:
+            return plain
+        pairs = zip(blend.formulas, plain.mean(blend).T, strict=True)
+        on_variances, on_noises = np.stack([formula.factors(inputs, predicted) for formula, predicted in pairs], -1)
+        return cls(outputs, plain.variances * on_variances, plain.noises * on_noises)
+
+    def take(self, rows: Indices) -> "Components":
+        return Components(*(each[:, rows] for each in self))
+
+    def predictions(self, blend: Blend) -> Floats:
+        return np.array([each.predict(own) for each, own in zip(maps_of(blend), self.outputs, strict=True)])
+
+    def slopes(self, blend: Blend) -> Floats:
+        return np.array([each.slope(own) for each, own in zip(maps_of(blend), self.outputs, strict=True)])
+
+    def mean(self, blend: Blend) -> Floats:
+        return blend.clip(sum(map(np.multiply, blend.weights, self.predictions(blend))))  # type: ignore[arg-type]
+
+    def deviation(self, blend: Blend) -> Floats:
+        """With each transform taken as straight near the prediction. A mixture's includes its members' disagreement."""
+        own = blend.widening * self.slopes(blend) * np.sqrt(self.variances + self.noises)
+        if blend.shapes:
+            predictions = self.predictions(blend)
+            own = np.hypot(own, predictions - np.tensordot(blend.weights, predictions, 1))
+        return np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)  # squares of extreme targets would overflow
+
+    def mixture(self, blend: Blend, target: int) -> Mixture:
+        scales = blend.inflation * np.sqrt(self.variances + self.noises)
+        limits = blend.ranges[target] if blend.ranges else Range()
+        return Mixture.of(blend.weights, maps_of(blend), self.outputs, scales, target, limits)
+
+
+def maps_of(blend: Blend) -> list[TargetMap]:
+    return [member.response for member in blend.members if isinstance(member.response, TargetMap)]
+
+
+def components(model: Model, table: Table) -> Components:
+    parts = [(member.network.outputs(table), member.network.variances(table)) for _, member in model.blend.in_turn()]
+    return Components.of(model.blend, Inputs(table, model.statistics), *map(np.array, zip(*parts, strict=True)))
+
+
 def mean_and_deviation(model: Model, table: Table) -> tuple[Floats, Floats]:
-    """Each of shape (rows, targets)."""
-    mean, deviation = np.zeros((2, len(table), model.width))
-    for weight, member in model.blend.in_turn():
-        outputs = member.network.outputs(table)
-        mean += weight * member.response.predict(outputs)
-        own = _deviations(member, outputs, member.network.variances(table))
-        deviation = np.hypot(deviation, np.sqrt(weight) * own)  # squares of extreme targets would overflow
-    return mean, model.blend.inflation * deviation
+    def both(part: Components, _: slice) -> Floats:
+        return np.stack([part.mean(model.blend), part.deviation(model.blend)], axis=-1)
+
+    found = _in_chunks(model, table, both)
+    return found[..., 0], found[..., 1]
+
+
+def noise_deviation(model: Model, table: Table) -> Floats:
+    """Of an observation around the noise-free function, in the targets' units."""
+    blend = model.blend
+
+    def of_noise(part: Components, _: slice) -> Floats:
+        own = blend.inflation * part.slopes(blend) * np.sqrt(part.noises)
+        return np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)
+
+    return _in_chunks(model, table, of_noise)
+
+
+def quantiles(model: Model, table: Table, levels: Floats) -> Floats:
+    """Shape (rows, targets, levels)."""
+    blend = model.blend
+    if not blend.shapes:
+        mean, deviation = mean_and_deviation(model, table)
+        found = mean[..., None] + deviation[..., None] * [shape.quantile(levels) for shape in _conformal(blend)]
+        is_positive = all(network.candidate.target_transform == "log" for network in model.networks)
+        return np.maximum(found, 0) if is_positive else found
+
+    def of_mixtures(part: Components, _: slice) -> Floats:
+        return np.stack([part.mixture(blend, c).quantiles(shape, levels) for c, shape in enumerate(blend.shapes)], 1)
+
+    return _in_chunks(model, table, of_mixtures, len(levels))
 
 
 def interval(model: Model, table: Table, coverage: float) -> Floats:
     """Shape (rows, targets, 2)."""
-    mean, deviation = mean_and_deviation(model, table)
-    bounds = mean[:, :, None] + deviation[:, :, None] * _interval_factors(model.blend, coverage)
-    is_positive = all(network.candidate.target_transform == "log" for network in model.networks)
-    return np.maximum(bounds, 0) if is_positive else bounds
+    return quantiles(model, table, np.array([1 - coverage, 1 + coverage]) / 2)
 
 
-def calibrated_blend(weights: Floats, fits: list[Solved], problem: Problem, optimism: float = 0.0) -> Blend:
-    """`optimism` is the share by which a search's tuning and selection shrank the residuals."""
-    members, seen = tuple(_member(solved, problem) for solved in fits), problem.observations(fits[0].rows)
-    actual, row_weights = seen.targets, seen.weights
-    held_out = [solved.response.predict(solved.held_out.outputs) for solved in fits]
-    predicted = np.tensordot(weights, held_out, 1)[seen.rows]
-    z_scores, inflation = np.empty((len(actual), 0)), np.empty(0)
-    if not problem.is_classification:
-        deviation = np.zeros(actual.shape)
-        for weight, member, solved in zip(weights, members, fits, strict=True):
-            deviation = np.hypot(deviation, np.sqrt(weight) * _deviations(member, *solved.held_out)[seen.rows])
-        z_scores = np.divide((1 + optimism) * (actual - predicted), deviation, out=deviation, where=deviation > 0)
-        inflation = np.sqrt(np.average(z_scores**2, 0, row_weights))
-        z_scores /= inflation + _TINY
-    kept = np.linspace(0, len(actual) - 1, min(len(actual), MAX_KEPT_ROWS)).astype(int)
-    return Blend(weights, members, actual[kept], predicted[kept], row_weights[kept], z_scores[kept], inflation)
+def log_density(model: Model, table: Table, targets: Floats) -> Floats:
+    """Of each target on its own; a log probability for a count, or for a value at a bound that observations reach."""
+    blend = model.blend
+    if not blend.shapes:
+        mean, deviation = mean_and_deviation(model, table)
+        with np.errstate(over="ignore"):
+            z_scores = ((targets - mean) / (deviation + _TINY)).T
+            found = [shape.log_density(z) for shape, z in zip(_conformal(blend), z_scores, strict=True)]
+        return np.column_stack(found) - np.log(deviation + _TINY)
+
+    def of_mixtures(part: Components, rows: slice) -> Floats:
+        return np.column_stack(
+            [part.mixture(blend, c).log_density(shape, targets[rows, c]) for c, shape in enumerate(blend.shapes)]
+        )
+
+    return _in_chunks(model, table, of_mixtures)
 
 
-def _member(solved: Solved, problem: Problem) -> Member:
-    noise, (outputs, variances) = solved.alpha / problem.typical_weight + solved.jitter, solved.held_out
-    if variances is None or not isinstance(solved.response, TargetMap):
-        return Member(solved.network, solved.response, noise, np.ones(outputs.shape[1]))
-    residuals = solved.response.encode(problem.targets[solved.rows]) - outputs
-    ratios = residuals**2 / (np.abs(variances)[:, None] + noise + _TINY)
-    return Member(solved.network, solved.response, noise, np.average(ratios, 0, problem.weights[solved.rows]))
+def _conformal(blend: Blend) -> Iterator[Conformal]:
+    return (Conformal(z_scores, blend.row_weights) for z_scores in blend.z_scores.T)
 
 
-def _deviations(member: Member, outputs: Floats, variances: Floats | None) -> Floats:
-    """Of new observations, given the network's own variances."""
-    assert variances is not None
-    return member.gains(outputs) * np.sqrt(np.abs(variances)[:, None] + member.noise)
-
-
-def _interval_factors(blend: Blend, coverage: float) -> Floats:
-    """The deviations from the prediction to each end of the interval, shape (targets, 2).
-
-    Each end is a conformal quantile of the z_scores, so skewed noise gives a lopsided interval. Where there are
-    too few rows to reach that far into a tail, the most extreme one is extended as a normal tail would be.
-    """
-    tail, n = (1 - coverage) / 2, len(blend.z_scores)
-    factors = np.empty((blend.z_scores.shape[1], 2))
-    for target, z_scores in enumerate(blend.z_scores.T):
-        order = np.argsort(z_scores)
-        shares = blend.row_weights[order] / blend.row_weights.sum()
-        levels = (n * (np.cumsum(shares) - shares / 2) + 0.5) / (n + 1)
-        beyond = np.maximum(ndtri([levels[0], 1 - levels[-1]]) - ndtri(tail), 0)
-        factors[target] = np.interp([tail, 1 - tail], levels, z_scores[order]) + [-1, 1] * beyond
-    return np.column_stack([np.minimum(factors[:, 0], 0), np.maximum(factors[:, 1], 0)])
+def _in_chunks(model: Model, table: Table, compute: Callable[[Components, slice], Floats], each: int = 1) -> Floats:
+    length = max(_CHUNK_ENTRIES // (len(model.networks) * model.width * each), 1024)
+    chunks = [slice(start, start + length) for start in range(0, max(len(table), 1), length)]
+    return np.concatenate([compute(components(model, table.take(rows)), rows) for rows in chunks])

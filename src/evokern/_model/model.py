@@ -35,6 +35,12 @@ class Model:
     networks: tuple[FittedNetwork, ...]
     blend: Blend
     file_format: dict[str, Any] | None = None  # of the file that the command line fitted it to
+    optimism: float | None = None  # the share by which its search shrank the held-out residuals, if there was one
+    target_names: tuple[str, ...] = ()  # if a regression's y had any
+    # Targets with gaps are fitted one by one: f = sum over p of parts[p]'s one function * loadings[p], each row of
+    # `loadings` having an entry per target. The parts are independent. `blend` then gives only the mean of f.
+    parts: tuple["Model", ...] = ()
+    loadings: Floats | None = None
 
     @property
     def statistics(self) -> Statistics:
@@ -50,4 +56,4 @@ class Model:
         return self.blend.predict(table)
 
     def alone(self, network: FittedNetwork) -> "Model":
-        return replace(self, best=network, networks=(network,), blend=network.blend, file_format=None)
+        return replace(self, best=network, networks=(network,), blend=network.blend, file_format=None, optimism=None)

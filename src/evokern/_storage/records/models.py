@@ -27,6 +27,8 @@ MODEL: dict[str, Expectation] = {
     "y_is_flat": Flag,
     "problem": Problem,
     "file_format": dict,
+    "optimism": not_negative,
+    "target_names": each(str),
     "kernel": Kernel,
     "alpha": not_negative,
     "solver": str,
@@ -53,6 +55,8 @@ def model_fields(model: Model) -> Fields:
         "y_is_flat": model.is_flat if model.classes is None else None,
         "problem": model.problem,
         "file_format": model.file_format,
+        "optimism": model.optimism,
+        "target_names": model.target_names or None,
         "kernel": model.best.candidate.kernel,
         "alpha": model.best.candidate.alpha,
         "solver": model.best.solver,
@@ -65,10 +69,12 @@ def model_fields(model: Model) -> Fields:
 def model_from(fields: Fields, best: FittedNetwork, networks: list[FittedNetwork], is_classifier: bool) -> Model:
     schema, blend, problem = fields["schema"], fields["blend"], fields.get("problem")
     classes, is_flat = (fields["classes"], False) if is_classifier else (None, fields["y_is_flat"])
-    model = Model(schema, classes, is_flat, problem, best, tuple(networks), blend, fields.get("file_format"))
+    others = {name: fields[name] for name in ("file_format", "optimism", "target_names") if name in fields}
+    model = Model(schema, classes, is_flat, problem, best, tuple(networks), blend, **others)
     tables = [member.network.centres.table for member in blend.members] + ([problem.inputs.table] if problem else [])
     if not (
         fields["n_features_in"] == len(schema.kinds)
+        and len(model.target_names) in (0, model.width)
         and len(networks) == len(blend.members)
         and all(same_columns(schema, table) for table in tables)
         and suits(best.candidate.kernel, model.statistics)

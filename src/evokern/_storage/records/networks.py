@@ -12,6 +12,9 @@ from evokern._inference.problem import Problem
 from evokern._inference.targets import TargetMap
 from evokern._inference.validation import Validation
 from evokern._model.blend import Blend, Member
+from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
+from evokern._model.predictive.ranges import Range
+from evokern._model.predictive.shapes import Student
 from evokern._storage.codec import Record
 from evokern._storage.records.expectations import (
     Count,
@@ -76,7 +79,14 @@ def _check_member(member: Member) -> bool:
 def _check_blend(blend: Blend) -> bool:
     width = blend.actual.shape[1]
     responses = {(type(member.response), prediction_width(member)) for member in blend.members}
-    return len(blend.actual) > 0 and responses == {(TargetMap if len(blend.inflation) == width else Calibration, width)}
+    if responses != {(TargetMap if len(blend.inflation) == width else Calibration, width)}:
+        return False
+    positions = range(PREDICTION, len(blend.members[0].network.centres.statistics.kinds))
+    return (
+        len(blend.actual) > 0
+        and {len(blend.shapes), len(blend.ranges), len(blend.formulas)} <= {0, len(blend.inflation)}
+        and all(ramp.position in positions for formula in blend.formulas for ramp in formula.ramps)
+    )
 
 
 def _check_validation(validation: Validation) -> bool:
@@ -192,6 +202,30 @@ RECORDS = (
         _check_member,
     ),
     Record(
+        "student",
+        Student,
+        {"freedom": not_negative, "skew": not_negative},
+        lambda shape: shape.freedom > 2 and shape.skew > 0,
+    ),
+    Record(
+        "range",
+        Range,
+        {"low": float, "high": float, "reaches_low": bool, "reaches_high": bool, "is_count": bool},
+        lambda limits: limits.low <= limits.high,
+    ),
+    Record("ramp", Ramp, {"position": int, "start": float, "stop": float}, lambda ramp: ramp.start <= ramp.stop),
+    Record(
+        "noise formula",
+        NoiseFormula,
+        {
+            "ramps": each(Ramp, "ramps"),
+            "slopes": each(float, "ramps"),
+            "centre": float,
+            "offset": float,
+            "reach": float,
+        },
+    ),
+    Record(
         "blend",
         Blend,
         {
@@ -202,6 +236,9 @@ RECORDS = (
             "row_weights": positive("rows"),
             "surprises": floats("rows", "targets"),
             "inflation": floats("targets"),
+            "shapes": each(Student),
+            "ranges": each(Range),
+            "formulas": each(NoiseFormula),
         },
         _check_blend,
         attributes={"surprises": "z_scores"},
