@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
+    from evokern._estimators.exporting import export
     from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
     from evokern._estimators.saving import load, save
     from evokern._tables.reading import read_table
@@ -16,6 +17,7 @@ __all__ = [
     "EvolvedKernelRegressor",
     "KernelNetworkClassifier",
     "KernelNetworkRegressor",
+    "export",
     "load",
     "read_table",
     "save",
@@ -27,6 +29,7 @@ _HOMES = {
     "EvolvedKernelRegressor": "_estimators.evolved",
     "KernelNetworkClassifier": "_estimators.networks",
     "KernelNetworkRegressor": "_estimators.networks",
+    "export": "_estimators.exporting",
     "load": "_estimators.saving",
     "read_table": "_tables.reading",
     "save": "_estimators.saving",

@@ -131,6 +131,19 @@ def report(
 
 
 @command
+def export(
+    model: ModelFile,
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .onnx or a .c file.")],
+    deviation: Annotated[bool, Option("--deviation", help="Also give each prediction's standard deviation.")] = False,
+) -> None:
+    """Write a model as ONNX or C, to run without evokern."""
+    from evokern._cli.exporting import run_export
+
+    run_export(model, output, deviation)
+
+
+@command
 @with_sections
 def evaluate(
     data: DataFile,

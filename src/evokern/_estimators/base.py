@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evokern._fitting.settings import Settings
 from evokern._model.model import Model
+from evokern._runtime.warning import warn
 from evokern._tables.table import Table
 from evokern._typing import Array
 from evokern.kernels._columns import Label
+from evokern.kernels._extent import Extent
 from evokern.kernels._statistics import Scaling
 
 
@@ -51,6 +54,7 @@ class KernelEstimator(BaseEstimator):
     def _hold(self, model: Model) -> None:
         """Nothing else sets what is fitted, so a fit that fails leaves the estimator as it was."""
         self._model, best, statistics = model, model.best, model.statistics
+        self._extent = Extent([member.network.kernel for member in model.blend.members], statistics)
         self.kernel_, self.solver_ = best.candidate.kernel, best.solver
         self.alpha_ = cast(float, best.candidate.alpha)
         self.kinds_ = dict(zip(statistics.labels, statistics.kinds, strict=True))
@@ -59,11 +63,17 @@ class KernelEstimator(BaseEstimator):
             self.classes_ = model.classes
 
     def _encode(self, X: Any) -> Table:
-        check_is_fitted(self)
-        X = as_table_like(X)
-        if hasattr(X, "shape") and len(X.shape) == 2:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X, schema = as_table_like(X), self._model.schema
+        # scikit-learn's check of the names takes longer than a prediction, so it only words the complaints.
+        is_as_in_fit = isinstance(X, pd.DataFrame) and tuple(X.columns.tolist()) == schema.names
+        if not is_as_in_fit and hasattr(X, "shape") and len(X.shape) == 2:
             validate_data(self, _header(X), reset=False, skip_check_array=True)
-        return self._model.schema.encode(X)
+        table = schema.encode(X)
+        if far := self._extent.far_values(table.values):
+            warn(f"Predictions far outside the training range are unreliable: {far}.")
+        return table
 
     @property
     def _blend(self) -> Any:
