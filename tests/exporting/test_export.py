@@ -3,7 +3,8 @@
 import ctypes
 import json
 import sys
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
@@ -16,6 +17,9 @@ import evokern
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._cli import main
 from evokern._exporting import writing
+from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
+from evokern._model.predictive.ranges import Range
+from evokern._model.predictive.shapes import Student
 from evokern.kernels import Gaussian
 from evokern.search import AutoSearch
 
@@ -151,3 +155,18 @@ def test_the_command_writes_what_the_function_does(blends, tmp_path, capsys):
     assert main(["export", str(tmp_path / "model.evokern"), "-o", str(tmp_path / "command.c"), "--deviation"]) == 0
     assert "training rows" in capsys.readouterr().err
     assert (tmp_path / "command.c").read_bytes() == (tmp_path / "function.c").read_bytes()
+
+
+def test_a_range_heavy_tails_and_noise_that_varies(exported, mixed, blends):
+    _, y, new = mixed
+    regressor = copy(blends[0])
+    ramps = Ramp(0, 1.5, 2.5), Ramp(7, -1.0, 1.0), Ramp(11, 1.0, 1.0), Ramp(PREDICTION, 2.0, 9.0)
+    blend = replace(
+        regressor._model.blend,
+        shapes=(Student(4.0),),
+        ranges=(Range(*y.quantile([0.2, 0.8])),),
+        formulas=(NoiseFormula(ramps, (1.0, -0.5, 0.7, 2.0), centre=0.3, offset=-0.2, reach=0.6),),
+    )
+    regressor._hold(replace(regressor._model, blend=blend))
+    assert set(regressor.predict(new)) >= set(y.quantile([0.2, 0.8]))
+    assert_allclose(exported(regressor, new, deviation=True), expected(regressor, new), rtol=0, atol=1e-6 * y.std())

@@ -77,7 +77,7 @@ def _is_dots(step: Vector) -> bool:
 
 
 # Counting references to each slice would take most of the time, and these allocate nothing.
-_inner = numba.njit(**OPTIONS, _nrt=False)
+_inner = numba.njit(**OPTIONS, _nrt=False)  # type: ignore[call-overload]
 
 
 @compiled
