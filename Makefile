@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST ?= build/lowest
+TEST_TOOLS := hypothesis onnxruntime openpyxl polars pytest
 
-.PHONY: demo test
+.PHONY: demo test test-lowest
 
 demo: .venv/.installed
 	$(BIN)/evokern demo
@@ -12,6 +14,16 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest
+
+# The tests with every dependency at its declared lower bound. TESTS picks some of them.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m pytest $(TESTS)
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE '/^requires/d; /^dev = /q; s/.*"([a-z0-9-]+)(\[.*\])?>=([^"]+)".*/\1==\3/p' pyproject.toml > $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/bounds.txt --editable ".[dask,onnx]" $(TEST_TOOLS)
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

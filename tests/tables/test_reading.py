@@ -236,3 +236,19 @@ def test_numbered_days_are_pointed_out_and_read_as_dates_on_request(save, days):
     with pytest.warns(UserWarning, match="--kind 'order date=date'"):
         read_table(path)
     assert read_table(path, kinds={"order date": "date"})["order date"].tolist() == EXPECTED["day"][:2]
+
+
+def test_empty_and_hidden_sheets_are_passed_over(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        book.add_worksheet("empty")
+        (hidden := book.add_worksheet("hidden")).write_column("A1", ["a", 9])
+        hidden.hide()
+        book.add_worksheet("data").write_column("B2", ["a", 1.5, 2])
+    assert_holds(read_file(path).frame, {"a": [1.5, 2]})
+    with pytest.raises(ValueError, match="sheet is empty"):
+        read_table(path, sheet="empty")
+
+
+def test_line_breaks_in_a_workbook_are_unescaped(tmp_path):
+    pd.DataFrame({"a": ["x\r\ny", "z"], "b": [1, 2]}).to_excel(tmp_path / "book.xlsx", index=False, engine="xlsxwriter")
+    assert read_table(tmp_path / "book.xlsx")["a"].tolist() == ["x\r\ny", "z"]

@@ -129,7 +129,17 @@ def parse_readings(text: pd.Series) -> pd.Series:
 
 
 def parse_iso_dates(text: pd.Series) -> pd.Series:
-    return pd.to_datetime(text.where(text.str.fullmatch(ISO_DATE)), format="ISO8601", errors="coerce", utc=True)
+    return to_utc(text.where(text.str.fullmatch(ISO_DATE)))
+
+
+def to_utc(text: pd.Series) -> pd.Series:
+    """From ISO text. Times with no zone are parsed apart, since pandas 2 gives them that of the row before."""
+    is_zoned = text.str.contains(ZONE, na=False)
+    zoned, naive = (
+        pd.to_datetime(text.where(rows), format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+        for rows in (is_zoned, ~is_zoned)
+    )
+    return zoned.fillna(naive)
 
 
 def unboxed(column: pd.Series) -> pd.Series:

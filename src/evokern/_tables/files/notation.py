@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from evokern._tables.cells import ISO_DATE, parse_numbers
+from evokern._tables.cells import ISO_DATE, parse_numbers, to_utc
 from evokern._tables.spellings import BOUND, CLOCK
 
 CURRENCY = r"(?:(?:[A-Z][A-Z]?)?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN)"
@@ -144,7 +144,7 @@ def _four_digits(year: pd.Series) -> pd.Series:
 
 
 def _dates(text: pd.Series) -> pd.Series:
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    dates = to_utc(text)
     rest = text[dates.isna() & text.notna() & ~text.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)").fillna(False)]
     if len(rest):  # The general parser is slow, and would read a 13th month as a day.
         dates = dates.fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=True).dt.as_unit("us"))
