@@ -74,7 +74,10 @@ def cholesky_solve(U: Floats, B: Floats) -> Floats:
 def whiten(U: Floats, B: Floats) -> Floats:
     """U'^-1 B."""
     X = _columns(B)
-    _call("dtrsm", b"L", b"L", b"N", b"N", len(U), X.shape[1], 1.0, U, _stride(U), X, len(U))
+    if X.shape[1] == 1:  # dtrsm would first copy the triangle
+        _call("dtrsv", b"L", b"N", b"N", len(U), U, _stride(U), X, 1)
+    else:
+        _call("dtrsm", b"L", b"L", b"N", b"N", len(U), X.shape[1], 1.0, U, _stride(U), X, len(U))
     return X
 
 

@@ -11,10 +11,11 @@ from evokern._inference.targets import TargetMap
 from evokern._model.predictive.formula import NoiseFormula
 from evokern._model.predictive.ranges import Range
 from evokern._model.predictive.shapes import Student
+from evokern._runtime.resources import total_memory
 from evokern._tables.table import Table
 from evokern._typing import Floats
 
-_KEPT_FACTOR_BYTES = 4e8
+_KEPT_FACTOR_BYTES = total_memory() / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class Blend:
         return self.clip(total)
 
     def in_turn(self) -> Iterator[tuple[float, Member]]:
-        """The weighted members, of which only the first few keep their factorisations for the next call."""
+        """The weighted members, of which as many as there is room for keep their factorisations for the next call."""
         kept = 0
         for weight, member in zip(self.weights, self.members, strict=True):
             yield weight, member
