@@ -24,6 +24,7 @@ from evokern.kernels._inputs import Inputs
 _CHUNK_ENTRIES = 2**21
 _CACHED_ENTRIES = 2**16
 _FEW_ROWS = 64
+_MOST_PARTS = 200  # each adds half a millisecond to the first prediction
 _LARGE_WEIGHT = 1e3
 _LARGEST = 1e290  # of outputs and variances, which leaves room to scale and add them
 
@@ -140,7 +141,8 @@ class Network:
         raise ValueError(f"The kernel overflows at row {row}, which is too far out: {far or 'check its values'}.")
 
     def _interpreter(self, lower: Callable[[Row], Vector]) -> Interpreter | None:
-        if self._program_size > _CHUNK_ENTRIES:
+        parts = sum(lowering.separate_parts(leaf, self.centres.statistics) for leaf in self.kernel.leaves())
+        if parts > _MOST_PARTS or self._program_size > _CHUNK_ENTRIES:
             return None
         try:
             return Interpreter.of(Program.of(lower(Row.of(self.centres.statistics))))

@@ -16,6 +16,7 @@ from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaves.features import Features
 from evokern.kernels._leaves.loops import NO_CAP
 from evokern.kernels._selection import Selection
+from evokern.kernels._statistics import Statistics
 
 _FARTHEST = 230.0  # a Matern is 1e-100 here, and further out would be infinity times zero
 
@@ -28,6 +29,12 @@ def cross(kernel: Kernel, row: Row, centres: Inputs) -> Vector:
 def diagonal(kernel: Kernel, row: Row, centres: Inputs) -> Vector:
     """k(row, row)."""
     return _WithItself(row, centres.take(slice(1))).values(kernel)
+
+
+def separate_parts(leaf: Leaf, statistics: Statistics) -> int:
+    """How many of its features take steps of their own."""
+    selection = leaf._select(statistics)
+    return len(selection.transforms) + (len(selection.sources) if isinstance(leaf, kernels.Additive) else 0)
 
 
 @dataclass(frozen=True)

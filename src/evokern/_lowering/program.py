@@ -28,7 +28,9 @@ class Program:
         for vector in sorted(needed, key=lambda each: each.serial):
             operands = tuple(merged[operand] for operand in vector.operands)
             key = vector.operation, operands, sha256(vector.data.data).digest()
-            merged[vector] = distinct.setdefault(key, replace(vector, operands=operands))
+            if key not in distinct:
+                distinct[key] = vector if operands == vector.operands else replace(vector, operands=operands)
+            merged[vector] = distinct[key]
         return cls(list(distinct.values()))
 
     @property

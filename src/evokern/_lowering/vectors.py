@@ -72,11 +72,13 @@ class Vector:
         return Vector("largest", 1, (self,))
 
     def clip(self, low: Floats | float | None = None, high: Floats | float | None = None) -> "Vector":
-        above = self if low is None or np.isneginf(low).all() else elementwise("maximum", self, low)
-        return above if high is None or np.isposinf(high).all() else elementwise("minimum", above, high)
+        above = self if low is None or np.all(low == -np.inf) else elementwise("maximum", self, low)
+        return above if high is None or np.all(high == np.inf) else elementwise("minimum", above, high)
 
     def _is_neutral(self, other: "Operand", neutral: float) -> bool:
-        return not isinstance(other, Vector) and np.size(other) in (1, self.length) and bool(np.all(other == neutral))
+        if isinstance(other, np.ndarray):
+            return other.size in (1, self.length) and bool((other == neutral).all())
+        return other == neutral
 
 
 Operand = Vector | Floats | float
@@ -90,7 +92,8 @@ def constant(values: Operand) -> Vector:
 
 def elementwise(operation: Operation, *operands: Operand) -> Vector:
     vectors = tuple(map(constant, operands))
-    (length,) = np.broadcast_shapes(*(vector.length for vector in vectors))
+    length = max(vector.length for vector in vectors)
+    assert all(vector.length in (1, length) for vector in vectors)  # compiled loops check no bounds
     return Vector(operation, length, vectors)
 
 
