@@ -1,11 +1,13 @@
 """Lending idle cores to the threads that still have work, as happens when a generation's last candidates run."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from threading import Semaphore
 from typing import TypeVar
+
+from evokern._runtime.blas import thread_pool
 
 Piece = TypeVar("Piece")
 Value = TypeVar("Value")
@@ -17,7 +19,7 @@ class CorePool:
     """A seat for each core. A thread takes one while it works, and `in_pieces` fills the empty ones with helpers."""
 
     def __init__(self, count: int) -> None:
-        self._seats, self._helpers = Semaphore(count), ThreadPoolExecutor(count, thread_name_prefix="evokern")
+        self._seats, self._helpers = Semaphore(count), thread_pool(count)
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 
@@ -11,7 +10,7 @@ import joblib
 
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.scoring import Scorer
-from evokern._runtime.blas import one_blas_thread
+from evokern._runtime.blas import one_blas_thread, thread_pool
 from evokern._runtime.cores import CorePool
 
 # A candidate quicker than this spends most of its time in Python, and threads would only queue for the GIL.
@@ -47,7 +46,7 @@ class ThreadWorkers(Workers):
 
     def __init__(self, scorer: Scorer, count: int) -> None:
         super().__init__(scorer, count)
-        self._pool, self._cores = ThreadPoolExecutor(count, thread_name_prefix="evokern"), CorePool(count)
+        self._pool, self._cores = thread_pool(count), CorePool(count)
         self._recent_seconds: deque[float] = deque(maxlen=64)
 
     def map(self, candidates: list[Candidate]) -> Iterator[Result | None]:
