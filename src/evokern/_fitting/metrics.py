@@ -1,5 +1,6 @@
 """The user's `scoring` as a metric on held-out predictions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ from evokern._tables.classes import positive_index
 from evokern._typing import Array, Floats
 
 _MOST_REPEATS = 8  # of an average row
+_NO_WEIGHT = 1e-12  # of the lightest row
+_FIELD = "held-out predictions"
 
 
 def metric_for(scoring: Any, classes: Array | None, counts: Floats | None = None) -> str | Metric:
@@ -48,19 +51,30 @@ class _ScorerMetric:
         if self.is_swapped:
             predictions, targets = predictions[:, ::-1], targets[:, ::-1]
         try:
-            return self._error(predictions, targets, weights)
+            return self._with_every_class(predictions, targets, weights)
         except ValueError:
             # A log or a deviance refuses some predictions, which rules out one candidate. If the scorer refuses the
             # mean as well, it does not suit these targets, and that is raised.
-            self._error(np.broadcast_to(np.average(targets, 0, weights), targets.shape), targets, weights)
+            self._with_every_class(np.broadcast_to(np.average(targets, 0, weights), targets.shape), targets, weights)
             return np.inf
+
+    def _with_every_class(self, predictions: Floats, targets: Floats, weights: Floats) -> float:
+        """A scorer that cannot do without a class that no row has is given a weightless row of it."""
+        absent = () if self.classes is None else np.setdiff1d(np.arange(len(self.classes)), targets.argmax(axis=1))
+        if not len(absent):
+            return self._error(predictions, targets, weights)
+        with suppress(ValueError):
+            if not np.isnan(error := self._error(predictions, targets, weights)):
+                return error
+        extra, weightless = np.eye(targets.shape[1])[absent], np.full(len(absent), _NO_WEIGHT * weights.min())
+        return self._error(np.vstack([predictions, extra]), np.vstack([targets, extra]), np.append(weights, weightless))
 
     def _error(self, predictions: Floats, targets: Floats, weights: Floats) -> float:
         if not np.ptp(weights):
             return self._negated_score(predictions, targets)
         try:
             return self._negated_score(predictions, targets, sample_weight=weights)
-        except TypeError as error:
+        except (TypeError, ValueError) as error:
             if "sample_weight" not in str(error):
                 raise
         # This scorer takes no weights, so rows are repeated instead.
@@ -68,28 +82,43 @@ class _ScorerMetric:
         return self._negated_score(predictions.repeat(repeats, axis=0), targets.repeat(repeats, axis=0))
 
     def _negated_score(self, predictions: Floats, targets: Floats, **options: Floats) -> float:
+        model: BaseEstimator
         if self.classes is not None:
-            return -self.scorer(
-                _ClassReplay(self.classes), predictions, self.classes[targets.argmax(axis=1)], **options
-            )
-        if targets.shape[1] == 1:
-            predictions, targets = predictions[:, 0], targets[:, 0]
-        return -self.scorer(_ValueReplay(), predictions, targets, **options)
+            model, actual = _ClassReplay(self.classes), self.classes[targets.argmax(axis=1)]
+        else:
+            model, actual = _ValueReplay(), targets[:, 0] if targets.shape[1] == 1 else targets
+        # Records, whose rows can be counted and chosen but which cannot be mistaken for the table's columns.
+        rows = np.empty(len(predictions), [(_FIELD, float, predictions.shape[1:])])
+        rows[_FIELD] = predictions
+        try:
+            return -self.scorer(model, rows, actual, **options)
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
+            if "sample_weight" in str(error) or type(self.scorer).__module__.startswith("sklearn."):
+                raise
+            raise ValueError(
+                f"The scorer failed with {error!r}. scoring judges held-out predictions, so a scorer can pass its X to "
+                "predict, predict_proba or decision_function, but cannot read X's columns or the model. To weight "
+                "rows, pass sample_weight to fit."
+            ) from error
 
 
 class _ValueReplay(RegressorMixin, BaseEstimator):
     """Scorers want an estimator; these hand back the predictions that they are given as X."""
 
-    def predict(self, X: Floats) -> Floats:
-        return X
+    def predict(self, X: Array) -> Floats:
+        return X[_FIELD][:, 0] if X[_FIELD].shape[1] == 1 else X[_FIELD]
 
 
 class _ClassReplay(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: Array) -> None:
         self.classes = self.classes_ = classes
 
-    def predict(self, X: Floats) -> Array:
-        return self.classes_[X.argmax(axis=1)]
+    def predict(self, X: Array) -> Array:
+        return self.classes_[X[_FIELD].argmax(axis=1)]
 
-    def predict_proba(self, X: Floats) -> Floats:
-        return X
+    def predict_proba(self, X: Array) -> Floats:
+        return X[_FIELD]
+
+    def decision_function(self, X: Array) -> Floats:
+        logs = np.log(np.maximum(X[_FIELD], np.finfo(float).tiny))
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
