@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from evokern._runtime.caching import cached
+from evokern._tables.summaries import summarise
 from evokern._tables.table import Kind, Table
 from evokern._typing import Array, Floats
 
 Label = str | int
 Scaling = Literal["standard", "minmax"] | None
 
-MAX_RANK_KNOTS = 512
 SAMPLE_ROWS = 128
 CATEGORY_SPREAD = 0.5  # as for a 0/1 column
 
@@ -22,9 +22,10 @@ CATEGORY_SPREAD = 0.5  # as for a 0/1 column
 class Statistics:
     """Per-column facts, each an array of shape (columns,).
 
-    Formulas act on `(value - origin) / unit`; `mean`, `spread` and `median` describe that scaled column. Column j's
-    rank is interpolated through `knots[:, knot_bounds[j]:knot_bounds[j + 1]]`: unscaled values over their ranks.
-    `sample` holds some unscaled rows, from which a transform of several columns learns its centre and spread.
+    Formulas act on `(value - origin) / unit`; `mean`, `spread` and `median` describe that scaled column,
+    without any wild values. Column j's rank is interpolated through
+    `knots[:, knot_bounds[j]:knot_bounds[j + 1]]`: unscaled values over their ranks. `sample` holds some unscaled rows,
+    from which a transform of several columns learns its centre and spread.
     """
 
     names: tuple[str, ...] | None
@@ -44,8 +45,9 @@ class Statistics:
     @classmethod
     def learn(cls, table: Table, weights: Floats, scaling: Scaling = None) -> "Statistics":
         """Weighted throughout, so that a weight of 2 equals a repeated row."""
-        summaries, knots = zip(*(_summarise(column, weights) for column in table.values.T), strict=True)
-        low, high, mean, deviation, median, spread, rank_spread = np.array(summaries).T
+        low, high, mean, deviation, centre, median, spread, rank_spread, knots, counts = summarise(
+            table.values, weights
+        )
         is_category = np.array(table.kinds) == "category"
         origin, unit = np.zeros_like(mean), np.ones_like(mean)
         if scaling is not None:
@@ -56,13 +58,13 @@ class Statistics:
             kinds=table.kinds,
             origin=origin,
             unit=unit,
-            mean=(mean - origin) / unit,
+            mean=(centre - origin) / unit,
             spread=np.where(is_category, CATEGORY_SPREAD, spread / unit),
             median=(median - origin) / unit,
             has_missing=np.asarray(np.isnan(table.values).any(axis=0)),
             rank_spread=rank_spread,
-            knots=np.hstack(knots),
-            knot_bounds=np.cumsum([0, *(column.shape[1] for column in knots)]),
+            knots=knots,
+            knot_bounds=np.append(0, counts.cumsum()),
             string_length=_longest_strings(table),
             sample=table.values[np.sort(np.random.default_rng(0).permutation(len(table))[:SAMPLE_ROWS])],
         )
@@ -101,6 +103,14 @@ class Statistics:
         return self.origin + self.unit * self.median
 
     @cached
+    def reach(self) -> Floats:
+        """How far each scaled column gets from its `mean`, wild values included."""
+        has_knots, reach = np.diff(self.knot_bounds) > 0, np.zeros(len(self.kinds))
+        ends = self.knots[0, [self.knot_bounds[:-1][has_knots], self.knot_bounds[1:][has_knots] - 1]]
+        reach[has_knots] = np.abs((ends - self.origin[has_knots]) / self.unit[has_knots] - self.mean[has_knots]).max(0)
+        return np.where(self.is_category, 0.0, reach)
+
+    @cached
     def _positions(self) -> dict[Label, int]:
         return {label: j for labels in (self.labels, range(len(self.kinds))) for j, label in enumerate(labels)}
 
@@ -120,26 +130,3 @@ class Statistics:
 
 def _longest_strings(table: Table) -> Array:
     return np.array([max(map(len, table.strings.get(j, ())), default=0) for j in range(len(table.kinds))])
-
-
-def _summarise(column: Floats, weights: Floats) -> tuple[tuple[float, ...], Floats]:
-    present = ~np.isnan(column)
-    if not present.any():
-        return (0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 1.0), np.empty((2, 0))
-    levels, level_of_row = np.unique(column[present], return_inverse=True)
-    totals = np.bincount(level_of_row, weights[present])
-    shares = totals / totals.sum()
-    cumulative = np.cumsum(shares)
-    ranks = cumulative - shares / 2
-    mean = float(shares @ levels)
-    extent = (levels[-1] - levels[0]) or 1.0
-    deviation = extent * np.sqrt(shares @ ((levels - mean) / extent) ** 2)  # squares of huge values would overflow
-    median = levels[np.searchsorted(cumulative, 0.5 - 1e-9)]
-    if len(levels) <= 2:
-        # The standard deviation of a rare bit is tiny, and dividing by it would let that bit dominate.
-        spread, rank_spread = extent / 2, 0.25
-    else:
-        spread, rank_spread = deviation, float(np.sqrt(shares @ (ranks - 0.5) ** 2))
-    kept = np.unique(np.linspace(0, len(levels) - 1, min(len(levels), MAX_RANK_KNOTS)).round().astype(int))
-    summary = (levels[0], levels[-1], mean, deviation, median, spread, rank_spread)
-    return summary, np.array([levels[kept], ranks[kept]])
