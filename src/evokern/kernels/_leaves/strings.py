@@ -2,11 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
+from evokern._runtime.compiling import compiled
 from evokern._typing import Array, Floats
 from evokern.kernels._base import Evaluator, Pullback, no_gradient, tile_shape
 from evokern.kernels._inputs import Inputs
@@ -17,6 +17,8 @@ from evokern.kernels._statistics import Statistics
 MAX_ORDER = 32
 
 _HASH_BUCKETS = 2**30
+_CHUNK_CHARACTERS = 250_000
+_LANES = 32
 _MAX_KEPT_ROWS = 1600  # a kept Gram matrix of this side takes 20 MB
 
 
@@ -59,28 +61,14 @@ class Spectrum(_StringLeaf):
         return self._count_tiles(left, right)
 
     def _count_tiles(self, left: Inputs, right: Inputs) -> Evaluator:
-        A, B = left.remember(self, lambda: self._counts(left)), right.remember(self, lambda: self._counts(right))
-        shared = np.intersect1d(A.indices, B.indices)
-        A, B = _keep_buckets(A, shared), _keep_buckets(B, shared)
-        is_dense = A.nnz + B.nnz > 0.05 * len(shared) * (len(left) + len(right))
-        return _CountTiles(A.toarray(), B.toarray()) if is_dense else _CountTiles(A, B)
+        def counts(inputs: Inputs, position: int) -> _Counts:
+            key, texts = (self.order, self.words, position, buckets), inputs.table.strings[position]
+            return inputs.remember(key, lambda: _Counts.of(texts, self.order, self.words, buckets))
 
-    def _counts(self, inputs: Inputs) -> sparse.csr_array:
-        """Unit-length hashed counts; the columns get separate ranges of buckets."""
-        from sklearn.feature_extraction import FeatureHasher
-        from sklearn.feature_extraction.text import CountVectorizer
-        from sklearn.preprocessing import normalize
-
-        runs = CountVectorizer(
-            analyzer="word" if self.words else "char",
-            ngram_range=(self.order, self.order),
-            lowercase=self.words,
-            token_pattern=r"\w+",
-        ).build_analyzer()
-        positions = self._select(inputs.statistics).positions
-        hasher = FeatureHasher(_HASH_BUCKETS // len(positions), input_type="string", alternate_sign=False)
-        parts = [hasher.transform(runs(text) or [""] for text in inputs.table.strings[j]) for j in positions]
-        return sparse.csr_array(sparse.hstack([normalize(part) for part in parts])) / np.sqrt(len(parts))
+        positions = self._select(left.statistics).positions.tolist()
+        buckets = _HASH_BUCKETS // len(positions)
+        pairs = [(counts(left, position), counts(right, position)) for position in positions]
+        return _CountTiles([(A, B, B.places_of(A.buckets)) for A, B in pairs])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -114,11 +102,73 @@ class Positional(_StringLeaf):
         return _PositionalTiles(self, A, B, np.full(len(A), self.weight) / self.order)
 
 
-def _keep_buckets(counts: sparse.csr_array, buckets: Array) -> sparse.csr_array:
-    entries = counts.tocoo()
-    kept = np.isin(entries.col, buckets)
-    where = (entries.row[kept], np.searchsorted(buckets, entries.col[kept]))
-    return sparse.csr_array((entries.data[kept], where), shape=(counts.shape[0], len(buckets)))
+class _Counts(NamedTuple):
+    """How often each text holds each run, in compressed rows: at most 8 bytes for each character."""
+
+    buckets: Array  # the hashes of the runs that occur, sorted
+    starts: Array
+    runs: Array  # places in `buckets`
+    counts: Array
+    norms: Floats
+
+    @classmethod
+    def of(cls, texts: Array, order: int, words: bool, n_buckets: int) -> "_Counts":
+        from sklearn.feature_extraction import FeatureHasher
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        runs_in = CountVectorizer(
+            analyzer="word" if words else "char", ngram_range=(order, order), lowercase=words, token_pattern=r"\w+"
+        ).build_analyzer()
+        hasher = FeatureHasher(n_buckets, input_type="string", alternate_sign=False)
+        ends = np.cumsum([len(text) + 1 for text in texts])
+        # Room for the most runs that there can be; what is never written takes no memory.
+        runs, counts = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
+        starts, norms = np.zeros(len(texts) + 1, np.intp), np.empty(len(texts))
+        chunks = np.split(np.arange(len(texts)), 1 + np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS)))
+        seen = []
+        for rows in chunks:
+            part = hasher.transform(runs_in(text) or [""] for text in texts[rows])
+            starts[rows + 1] = (first := starts[rows[0]]) + part.indptr[1:]
+            distinct, runs[first : first + part.nnz] = np.unique(part.indices, return_inverse=True)
+            counts[first : first + part.nnz] = part.data
+            norms[rows] = np.sqrt(np.add.reduceat(part.data**2, part.indptr[:-1]))
+            seen.append(distinct)
+        buckets = np.unique(np.concatenate(seen))
+        for rows, distinct in zip(chunks, seen, strict=True):
+            own = runs[starts[rows[0]] : starts[rows[-1] + 1]]
+            own[:] = np.searchsorted(buckets, distinct)[own]
+        return cls(buckets, starts, runs[: starts[-1]], counts[: starts[-1]], norms)
+
+    def places_of(self, buckets: Array) -> Array:
+        """One past the end for those that do not occur here."""
+        places = np.searchsorted(self.buckets, buckets)
+        return np.where(self.buckets.take(places, mode="clip") == buckets, places, len(self.buckets))
+
+
+@compiled
+def _shared_counts(A: _Counts, B: _Counts, places: Array, first_row: int, first_column: int, out: Floats) -> None:
+    """Add the cosines of a tile to `out`. A few rows of A at a time are spread out, and B is read once for them all."""
+    slots, totals = np.zeros(len(B.buckets) + 1, np.uint32), np.empty(_LANES)
+    for start in range(0, len(out), _LANES):
+        rows = np.arange(start, min(start + _LANES, len(out))) + first_row
+        held = places[A.runs[A.starts[rows[0]] : A.starts[rows[-1] + 1]]]
+        spread, used = np.zeros((min(len(held), len(slots)) + 1, _LANES)), 0  # slot 0 stays empty
+        for lane, row in enumerate(rows):
+            for entry in range(A.starts[row], A.starts[row + 1]):
+                place = places[A.runs[entry]]
+                if not slots[place]:
+                    slots[place] = used = used + 1
+                spread[slots[place], lane] = A.counts[entry]
+        for k in range(out.shape[1]):
+            column = first_column + k
+            totals[:] = 0.0
+            for entry in range(B.starts[column], B.starts[column + 1]):
+                slot, count = slots[np.uint32(B.runs[entry])], B.counts[entry]
+                for lane in range(len(totals)):
+                    totals[lane] += count * spread[slot, lane]
+            for lane, row in enumerate(rows):
+                out[start + lane, k] += totals[lane] / (A.norms[row] * B.norms[column])
+        slots[held] = 0
 
 
 def _characters(strings: Array, length: int) -> Array:
@@ -136,12 +186,13 @@ class _StoredTiles(Evaluator):
 
 @dataclass
 class _CountTiles(Evaluator):
-    left: Any
-    right: Any
+    pairs: list[tuple[_Counts, _Counts, Array]]  # for each column, with the places of the left's runs on the right
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
-        tile = self.left[rows] @ self.right[columns].T
-        return (tile.toarray() if sparse.issparse(tile) else tile), no_gradient
+        tile = np.zeros(tile_shape(rows, columns))
+        for pair in self.pairs:
+            _shared_counts(*pair, rows.start, columns.start, tile)
+        return tile / len(self.pairs), no_gradient
 
 
 @dataclass
