@@ -1,6 +1,5 @@
 """Seeded mutations of files and formulas. Set EVOKERN_FUZZ_ROUNDS for a longer run."""
 
-import contextlib
 import json
 import os
 import random
@@ -116,8 +115,7 @@ def test_a_mutated_model_is_refused_by_name_or_usable(name, monkeypatch):
             if not is_own and "feature names should match" not in str(error):
                 raise
         if hasattr(model, "get_network"):
-            with contextlib.suppress(ValueError):
-                model.get_network(0)
+            model.get_network(0)
     assert len(refusals) > ROUNDS / 3
     assert all(refusal.startswith(f"Cannot load {name}: ") and "\n" not in refusal for refusal in refusals)
 

@@ -254,3 +254,11 @@ def test_a_column_name_that_is_not_text_is_refused(document, tmp_path):
     archive.write(tmp_path / "m.evk", "model", document._replace(content=content))
     with pytest.raises(ValueError, match=r"damaged .*feature_names_in"):
         load(tmp_path / "m.evk")
+
+
+def test_a_leaderboard_with_other_members_than_the_ensemble_is_refused(tmp_path):
+    model = EvolvedKernelRegressor(**TINY).fit(X, Y)
+    model.leaderboard_["weight"] = 0.0
+    archive.write(tmp_path / "m.evk", "model", encode(model, RECORDS)[0])
+    with pytest.raises(ValueError, match="its leaderboard and its ensemble have different members"):
+        load(tmp_path / "m.evk")

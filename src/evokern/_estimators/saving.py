@@ -71,6 +71,8 @@ def _build(kind: type, /, arguments: dict[str, Any], **fields: Any) -> Any:
         parts = [estimator.best_estimator_, *(network for _, network in estimator.ensemble_)]
         if not all(type(part) is estimator._network_type and part._model.schema == fields["schema"] for part in parts):
             raise TypeError(f"the parts of its {kind.__name__} do not fit together")
+        if (fields["leaderboard"]["weight"] != 0).sum() != len(estimator.ensemble_):
+            raise TypeError("its leaderboard and its ensemble have different members")
         best, *networks = (part._model.best for part in parts)
         estimator._hold_evolution(models.evolution_from(fields))
     else:
