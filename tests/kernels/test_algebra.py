@@ -159,7 +159,7 @@ def test_other_leaves_parse_back():
         pytest.param("exp(" * 101 + "Linear()" + ")" * 101, "more than 100 levels", id="deep"),
         pytest.param("(" * 5000 + "Linear()" + ")" * 5000, "more than 100 levels", id="brackets"),
         pytest.param("Linear()" + " + Linear()" * 5000, "more than 100 levels", id="long sum"),
-        pytest.param(" " * 2_000_001, "the limit is 2,000,000", id="long"),
+        pytest.param(" " * 50_000_001, "the limit is 50,000,000", id="long"),
     ],
 )
 def test_bad_formulas(formula, message):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from evokern._fitting.budget import check_table
 from evokern._fitting.folds import kept_apart, split_rows, splitter_for, validation_for
 from evokern._fitting.metrics import metric_for
 from evokern._fitting.repeats import merge_copies
@@ -65,6 +66,7 @@ def prepare(
     """`seed` is a search's, for its folds. `named` lists columns that a formula uses explicitly."""
     schema = Schema.infer(data.X, settings.kinds)
     table = schema.encode(data.X)
+    check_table(table, settings.memory)
     y, classes = as_array(data.y, len(table)), None
     weights = _check_weights(data.sample_weight, len(y))
     if settings.is_classification:

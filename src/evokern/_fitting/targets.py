@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from evokern._fitting.budget import check_classes
 from evokern._typing import Array, Floats
 
 
@@ -60,6 +61,7 @@ def read_classes(y: Array, weights: Floats, class_weight: Any) -> tuple[Array, F
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
+    check_classes(len(classes), len(y))
     weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights)).take(codes)
     if len(np.unique(codes[weights > 0])) < 2:
         raise ValueError("y holds only one class with a non-zero weight, and a classifier needs at least 2 classes.")

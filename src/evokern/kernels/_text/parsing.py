@@ -12,7 +12,7 @@ from evokern.kernels._columns import TRANSFORM_TYPES
 from evokern.kernels._leaf import LEAF_TYPES
 from evokern.kernels._operators import Constant, exp
 
-MAX_LENGTH = 2_000_000
+MAX_LENGTH = 50_000_000
 MAX_NESTING = 100
 
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
@@ -21,7 +21,7 @@ _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
 def parse(formula: str) -> Kernel:
     """The kernel that a formula describes, so that `parse(str(kernel)) == kernel`.
 
-    A formula may have up to 2,000,000 characters and 100 levels of nesting.
+    A formula may have up to 50,000,000 characters and 100 levels of nesting.
     """
     if not isinstance(formula, str):
         raise TypeError(f"A formula is a string; got {type(formula).__name__}.")
