@@ -6,8 +6,8 @@ from scipy.special import softmax
 from sklearn.exceptions import NotFittedError
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, load, save
-from evokern._explaining.effects import effect_of
 from evokern._explaining.importance import column_shares
+from evokern._explaining.term_curves import term_curve
 from evokern._explaining.terms import Terms
 from evokern.search import AutoSearch
 
@@ -33,7 +33,7 @@ def test_importances_of_a_linear_model_are_shares_of_variance():
 
 def test_grouped_importances_find_what_column_by_column_ones_do():
     rows = np.random.default_rng(1).normal(size=(400, 120))
-    network = KernelNetworkRegressor("Linear()").fit(rows, 2 * rows[:, 7] + rows[:, 99])._blend.members[0].network
+    network = KernelNetworkRegressor("Linear()").fit(rows, 2 * rows[:, 7] + rows[:, 99])._model.blend.members[0].network
     grouped, single = (column_shares(network.outputs, [network.kernel], network.centres, work) for work in (1, 1e9))
     assert list(np.argsort(-grouped)[:2]) == list(np.argsort(-single)[:2]) == [7, 99]
     np.testing.assert_allclose(grouped, single, atol=0.15)
@@ -110,7 +110,7 @@ def test_evolved_model_splits_its_best_network():
 def test_band_of_a_straight_line_is_that_of_least_squares():
     noisy = X["b"].to_numpy() + np.random.default_rng(3).normal(size=len(X))
     fitted = KernelNetworkRegressor("Linear(['b'])", alpha=1e-3).fit(X, noisy)
-    found = effect_of(Terms.of(fitted._model), 0, 1, fitted._model.blend)
+    found = term_curve(Terms.of(fitted._model), 0, 1, fitted._model.blend)
     (slope, _), covariance = np.polyfit(X["b"], noisy, 1, cov=True)
     np.testing.assert_allclose(found.mean[:, 0], slope * (found.grid - X["b"].mean()), atol=1e-3)
     expected = np.sqrt(covariance[0, 0]) * np.abs(found.grid - X["b"].mean())
@@ -124,3 +124,12 @@ def test_notebook_view_keeps_names_as_text_and_follows_the_display_setting():
     assert "<b>" not in html
     with sklearn.config_context(display="text"):
         assert list(fitted._repr_mimebundle_()) == ["text/plain"]
+
+
+@pytest.mark.parametrize(("transform", "exponent"), [("sqrt", 0.5), (-1.0, -1), (2.0, 2)])
+def test_terms_add_up_to_a_power_of_the_prediction(transform, exponent):
+    fitted = KernelNetworkRegressor(KERNEL, target_transform=transform).fit(X, Y + 9)
+    parts = fitted.predict_terms(X)
+    assert parts.attrs == {"exponent": exponent}
+    np.testing.assert_allclose(parts.sum(axis=1), fitted.predict(X) ** exponent)
+    assert (term_curve(Terms.of(fitted._model), 1, 1, fitted._model.blend).deviation >= 0).all()

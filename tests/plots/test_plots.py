@@ -85,3 +85,50 @@ def test_search_plots(model):
     assert "optimistic" in ax.get_ylabel()
     with pytest.raises(TypeError, match="ran no search"):
         drawn(plots.front, model)
+
+
+@pytest.fixture(scope="module")
+def surface():
+    rows = X.assign(heat=RNG.uniform(0, 2, 80)).drop(columns=["day", "note"])
+    y = rows[PRICE] * (rows["heat"] + (rows["town"] == "_x"))
+    return KernelNetworkRegressor("Polynomial([0, 'heat'], degree=2, offset=1) * Overlap(['town'])").fit(rows, y)
+
+
+def test_main_effects_of_a_number_and_of_levels(model):
+    x, y = drawn(plots.main_effect, model).lines[-1].get_data()
+    assert np.polyfit(x, y, 1)[0] == pytest.approx(3, abs=0.05)
+    assert np.diff(drawn(plots.main_effect, model, "town").containers[0].lines[0].get_ydata()) == pytest.approx(1, 0.02)
+    with pytest.raises(ValueError, match="no axis"):
+        drawn(plots.main_effect, model, "note")
+
+
+def test_contour_follows_the_order_of_its_columns_and_draws_lines_for_levels(surface):
+    ax = drawn(plots.contour, surface, ["heat", PRICE])
+    assert (ax.get_xlabel(), round(ax.get_xlim()[1])) == ("heat", 2)
+    slopes = [np.polyfit(*line.get_data(), 1)[0] for line in drawn(plots.contour, surface, ["town", PRICE]).lines]
+    assert slopes == pytest.approx([1, 2], abs=0.05)
+    with pytest.raises(ValueError, match="two columns"):
+        drawn(plots.contour, surface, "heat")
+
+
+def test_residuals_and_calibration():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 1))
+    y = x[:, 0] + rng.normal(size=600)
+    regressor, classifier = (
+        KernelNetworkRegressor("Linear()").fit(x, y),
+        KernelNetworkClassifier("Linear()").fit(x, y > 0),
+    )
+    np.testing.assert_allclose(drawn(plots.residuals, regressor).collections[0].get_offsets().sum(axis=1), y)
+    for fitted, tolerance in (regressor, 0.05), (classifier, 0.15):
+        np.testing.assert_allclose(*drawn(plots.calibration, fitted).lines[-1].get_data(), atol=tolerance)
+    with pytest.raises(TypeError, match="no residuals"):
+        drawn(plots.residuals, classifier)
+
+
+def test_terms_of_transforms_and_of_repeats():
+    x = np.repeat(np.geomspace(1, 50, 30), 2)[:, None]
+    y = np.sin(2 * np.pi * np.log(x[:, 0])) + RNG.normal(0, 0.05, 60)
+    fitted = KernelNetworkRegressor("Periodic([log(0)], period=1) + 0.01 * Same()").fit(x, y)
+    assert np.ptp(drawn(plots.effect, fitted, 0).lines[-1].get_xdata()) == pytest.approx(49)
+    assert sum(bar.get_height() for bar in drawn(plots.effect, fitted, 1).patches) == 60

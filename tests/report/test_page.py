@@ -60,6 +60,17 @@ def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
     page = render_report(fitted, title="Line")
     assert f">{np.sqrt(np.mean(np.square(errors))):.3f}<" in page
     assert "Leaderboard" not in page
+    (slope, _), covariance = np.polyfit(x, Y, 1, cov=True)
+    assert page.index("The model can predict about") < page.index("<h2>Effects") < page.index("<h2>The kernel")
+    assert f"<td>{slope:.3g}</td><td>{covariance[0, 0] ** 0.5:.2g}</td>" in render_report(
+        KernelNetworkRegressor("Linear([0])").fit(X.to_numpy(), Y), title="Line"
+    )
+
+
+def test_report_of_noise_describes_no_term():
+    page = render_report(KernelNetworkRegressor("Periodic([1], period=2)").fit(X, 1e200 * Y), title="Noise")
+    assert "found nothing" in page
+    assert not re.search("repeats|Periodic|<h2>Effects|>n/a<", page)
 
 
 def test_binary_measures_follow_the_positive_class_and_the_threshold():

@@ -1,65 +1,82 @@
-"""`evokern demo`."""
+"""`evokern demo`: the borehole model of Harper and Gupta (1983), in the ranges of Morris, Mitchell and Ylvisaker."""
 
+import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_diabetes
-from sklearn.model_selection import train_test_split
+import pandas as pd
+from scipy.stats import qmc
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.metrics import root_mean_squared_error
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from evokern._cli.display import INDENT, Display, figures, words
+from evokern._cli.display import INDENT, Display, figures, significant, words
 from evokern._cli.files import check_destination
-from evokern._cli.messages import tell
-from evokern._cli.showing import show_kernel, show_relevance
+from evokern._cli.findings import show_findings
+from evokern._cli.reporting import write_report
+from evokern._cli.saving import save_model
 from evokern._estimators.evolved import EvolvedKernelRegressor
-from evokern._estimators.saving import save
-from evokern._evaluation import SEARCH, Dataset, fit_baselines, measure
-from evokern.search import AutoSearch
 
-# scikit-learn calls the six blood tests s1 to s6; these are the meanings that its description gives.
-_BLOOD_TESTS = {"s1": "cholesterol", "s2": "ldl", "s3": "hdl", "s4": "tch", "s5": "ltg", "s6": "glucose"}
-_GENERATIONS = 4
-_COVERAGE = 0.9
-_SHOWN_ROWS = 3
+_RANGES = {
+    "radius": (0.05, 0.15),  # of the borehole, m
+    "influence": (100, 50_000),  # the radius of influence, m
+    "upper_transmissivity": (63_070, 115_600),  # of the aquifer, m^2 a year
+    "upper_head": (990, 1110),  # m
+    "lower_transmissivity": (63.1, 116),
+    "lower_head": (700, 820),
+    "length": (1120, 1680),  # m
+    "conductivity": (9855, 12_045),  # of the borehole, m a year
+}
+_RUNS, _TEST_RUNS = 40, 2000
+_COVERAGE, _SHOWN_EFFECTS = 0.9, 7
 
 
-def run_demo(output: Path | None) -> None:
+def run_demo(output: Path | None, report: Path | None = None) -> None:
     check_destination(output)
-    X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    data = Dataset(X.rename(columns=_BLOOD_TESTS), y.to_numpy())
-    train, test = map(data.take, train_test_split(np.arange(len(data)), random_state=0))
+    check_destination(report, output)
+    (X, y), (test_X, test_y) = _runs(_RUNS, seed=0), _runs(_TEST_RUNS, seed=1)
     display = Display()
     display.paragraph(
-        f"How far does diabetes progress in a year? Searching for a kernel on {len(train)} patients from scikit-learn's"
-        f" diabetes table, with {len(test)} others kept back as a test."
+        f"How much water flows through a borehole, in cubic metres a year? Learning that from {_RUNS} runs of a"
+        f" published physical model with {X.shape[1]} inputs."
     )
-
-    model = EvolvedKernelRegressor(search=AutoSearch(generations=_GENERATIONS), random_state=0, verbose=1)
-    train.fit(model)
+    model = EvolvedKernelRegressor(random_state=0).fit(X, y)
     if output is not None:
-        save(model, output)
-        tell(f"Saved the model to {output}.")
-    show_kernel(display, model.kernel_, model.alpha_)
-    show_relevance(display, model, top=4)
-    _show_errors(display, model, train, test)
-    _show_predictions(display, model, test)
+        save_model(model, output)
+    display.line()
+    show_findings(display, model._model, _SHOWN_EFFECTS)
+
+    lower, upper = model.predict_interval(test_X, _COVERAGE).T
+    models = {"evokern": model, "plain Gaussian process": _gaussian_process(X, y)}
+    errors = {name: root_mean_squared_error(test_y, each.predict(test_X)) for name, each in models.items()}
+    errors["always the mean"] = root_mean_squared_error(test_y, np.full(len(test_y), y.mean()))
+    display.heading(f"Error on {_TEST_RUNS:,} new runs")
+    display.table([words("model"), figures("RMSE")], ([name, significant(error, 3)] for name, error in errors.items()))
+    covered = np.mean((lower <= test_y) & (test_y <= upper))
+    display.footnote(f"evokern's {_COVERAGE:.0%} intervals hold {covered:.0%} of them.")
     display.heading("Next, with a table of your own")
     display.paragraph("evokern fit data.csv --target y -o model.evk", first=INDENT)
-    display.paragraph("evokern predict model.evk new.csv -o predictions.csv", first=INDENT)
+    display.paragraph("evokern report model.evk -o report.html", first=INDENT)
+    if report is not None:
+        write_report(model, report, title=f"Flow through a borehole, from {_RUNS} runs")
 
 
-def _show_errors(display: Display, model: EvolvedKernelRegressor, train: Dataset, test: Dataset) -> None:
-    models = {SEARCH: model, **fit_baselines(model, train)}
-    results = {name: measure(each, test) for name, each in models.items()}
-    display.heading("Error on the test patients", "beside tuned standard kernels")
-    display.table(
-        [words("model"), figures("RMSE"), figures("R^2")],
-        ([name, f"{result['rmse']:.1f}", f"{result['r2']:z.2f}"] for name, result in results.items()),
-    )
+def _runs(count: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    points = qmc.LatinHypercube(len(_RANGES), seed=seed).random(count)
+    X = pd.DataFrame(qmc.scale(points, *zip(*_RANGES.values(), strict=True)), columns=list(_RANGES))
+    aquifers = np.log(X.influence / X.radius) * (1 / X.upper_transmissivity + 1 / X.lower_transmissivity)
+    borehole = 2 * X.length / (X.radius**2 * X.conductivity)
+    return X, (2 * np.pi * (X.upper_head - X.lower_head) / (aquifers + borehole)).rename("flow")
 
 
-def _show_predictions(display: Display, model: EvolvedKernelRegressor, test: Dataset) -> None:
-    predicted, (lower, upper) = model.predict(test.X), model.predict_interval(test.X, _COVERAGE).T
-    covered = np.mean((lower <= test.y) & (test.y <= upper))
-    display.heading("Predictions", f"the {_COVERAGE:.0%} intervals hold {covered:.0%} of the test patients")
-    rows = np.column_stack([test.y, predicted, lower, upper])[:_SHOWN_ROWS]
-    display.table([*map(figures, ("actual", "prediction", "lower", "upper"))], rows.round().astype(int))
+def _gaussian_process(X: pd.DataFrame, y: pd.Series) -> Any:
+    """scikit-learn's, with a width for each column and the noise tuned on the evidence from several starts."""
+    kernel = ConstantKernel() * RBF(np.full(X.shape[1], 3.0)) + WhiteKernel(1e-3, (1e-10, 1))
+    process = GaussianProcessRegressor(kernel, normalize_y=True, n_restarts_optimizer=3, random_state=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # an idle column's width ends at its bound
+        return make_pipeline(StandardScaler(), process).fit(X, y)

@@ -1,6 +1,7 @@
 """`evokern report`."""
 
 from pathlib import Path
+from typing import Any
 
 from evokern._cli.files import check_destination
 from evokern._cli.messages import tell
@@ -16,7 +17,11 @@ def run_report(model_path: Path, output: Path, title: str | None, decision: Deci
     model = load(model_path)
     if decision.given:
         positive_class(model, decision.positive)  # refuses a model that has no two classes
-    page = render_report(model, title=title or model_path.name, positive=decision.positive, threshold=decision.cut)
+    write_report(model, output, title=title or model_path.name, positive=decision.positive, threshold=decision.cut)
+
+
+def write_report(model: Any, output: Path, **options: Any) -> None:
+    page = render_report(model, **options)
     with atomic_write(output) as file:
         file.write(page.encode(errors="replace"))
     tell(f"Wrote the report to {output}.")

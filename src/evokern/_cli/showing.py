@@ -1,4 +1,4 @@
-"""`evokern show`, and the parts of it that `fit` and `demo` end with."""
+"""`evokern show`, and the parts of it that `fit` ends with."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
+from evokern._cli.findings import findings_as_data, show_findings
 from evokern._cli.messages import counted
 from evokern._cli.stored import file_format
 from evokern._estimators.evolved_base import EvolvedKernel
@@ -24,13 +25,16 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
     model = load(path)
     kernel, alpha = _network_in(model, row)
     if as_json:
-        facts = describe(model) | {"kernel": str(kernel), "alpha": alpha, "relevance": _relevance(model)}
+        facts = findings_as_data(model._model) | describe(model)
+        facts |= {"kernel": str(kernel), "alpha": alpha, "relevance": _relevance(model)}
         write_json(facts | ({"optimistic_score": model.leaderboard_["score"].iloc[row]} if row else {}))
     elif exact:
         print(kernel)
     else:
         display = Display()
-        display.paragraph(_purpose(model))
+        display.paragraph(_purpose(model), style="dim")
+        if not show_findings(display, model._model, top) and not row:
+            return
         show_kernel(display, kernel, alpha, f"Kernel in row {row}" if row else "Best kernel", "rounded; see --exact")
         if isinstance(model, EvolvedKernel):
             show_search(display, model)

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.base import KernelEstimator
+from evokern._explaining.effects import NOTHING, effects_of
+from evokern._explaining.equations import equations_of
 from evokern._explaining.importance import importances
 from evokern._explaining.terms import Terms
+from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._typing import Floats
 
 
@@ -25,11 +30,43 @@ class Explaining(KernelEstimator):
         check_is_fitted(self)
         return importances(self._model.blend)
 
+    def describe_effects(self) -> pd.DataFrame:
+        """The main effects and pairs in `predict` or `predict_proba`, largest first.
+
+        - `columns`: a tuple of one label or two;
+        - `share`: of the prediction's variance as the columns vary independently, which is a Sobol index;
+        - `share_low`, `share_high`: its 90% interval;
+        - `verdict`: "real", "unsure" or "noise", allowing for all the effects that a search might have found;
+        - `description`: the direction and the size, in the columns' and the target's units.
+
+        Columns that move together share one row, whose description names them all. The frame's `attrs["verdict"]`
+        says how much of the target the model can predict, or that it found nothing.
+        """
+        check_is_fitted(self)
+        model, labels = self._model, self._model.schema.labels or self._model.statistics.labels
+        rows = [
+            (tuple(labels[j] for j in each.positions), each.share, each.low, each.high, each.verdict, each.description)
+            for each in effects_of(model)
+        ]
+        frame = pd.DataFrame(rows, columns=["columns", "share", "share_low", "share_high", "verdict", "description"])
+        frame.attrs["verdict"] = verdict_words(model, verdict_of(model))
+        return frame
+
+    @available_if(is_regressor)
+    def describe_equation(self) -> Any:
+        """A short polynomial or product of powers that is about as good as the model, or None where there is none.
+
+        `X.eval(equation)` evaluates it; columns without names are x0, x1, ... Several targets give a list.
+        """
+        check_is_fitted(self)
+        equations = [equation and str(equation) for equation in equations_of(self._model)]
+        return equations if len(equations) > 1 else equations[0]
+
     def describe_terms(self) -> pd.DataFrame:
         """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`."""
         check_is_fitted(self)
-        terms = Terms.of(self._model)
-        sentences = [terms.sentence(term) for term in range(len(terms.kernels))]
+        terms, found = Terms.of(self._model), verdict_of(self._model).found
+        sentences = [terms.sentence(term) if found else NOTHING for term in range(len(terms.kernels))]
         columns = {"sentence": sentences, "share": terms.shares, "formula": list(map(str, terms.kernels))}
         return pd.DataFrame(columns).rename_axis("term")
 
@@ -39,7 +76,8 @@ class Explaining(KernelEstimator):
         An evolved model splits those of `best_estimator_`. Each row adds up to
 
         - `predict`, for a regression;
-        - `log(predict - floor)` under a `target_transform`, with the floor in the result's `attrs["floor"]`;
+        - `log(predict - floor)` under a log `target_transform`, with the floor in the result's `attrs["floor"]`;
+        - `predict ** exponent` under a root or a power, with the exponent in `attrs["exponent"]`;
         - `decision_function`, for two classes;
         - logits whose softmax is `predict_proba`, for more.
 
@@ -55,6 +93,8 @@ class Explaining(KernelEstimator):
         frame = pd.DataFrame(values.reshape(len(table), len(columns)), index, columns)
         if terms.floor is not None:
             frame.attrs["floor"] = terms.floor.item() if len(terms.floor) == 1 else terms.floor.tolist()
+        if terms.exponent is not None:
+            frame.attrs["exponent"] = terms.exponent
         return frame
 
     @property

@@ -1,1 +1,1 @@
-"""What a fitted model says about its columns and terms."""
+"""What a fitted model says about its target: a verdict, effects, an equation, and its columns and terms."""

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from evokern._inference.targets import moments
 from evokern._model.blend import Blend
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Floats, Indices
@@ -26,8 +27,7 @@ def importances(blend: Blend) -> Floats:
     """Each column's share in the predictions of a blend. Targets count equally whatever their units."""
     if blend not in _KNOWN:
         networks = [member.network for member in blend.members]
-        spread = blend.actual.std(axis=0) if blend.inflation.size else np.ones(1)
-        units = np.where(spread > 0, spread, 1.0)
+        units = moments(blend.actual, blend.row_weights)[1] if blend.inflation.size else 1.0
         centres = max((network.centres for network in networks), key=len)
         kernels = [network.kernel for network in networks]
         _KNOWN[blend] = column_shares(lambda table: blend.predict(table) / units, kernels, centres)
@@ -44,7 +44,7 @@ def column_shares(
     """
     statistics = centres.statistics
     used = used_positions(kernels, statistics)
-    affordable = budget / _row_cost(kernels, centres)
+    affordable = budget / row_cost(kernels, centres)
     n_rows = int(np.clip(affordable / (len(used) + 1), _FEWEST_ROWS, _MOST_ROWS))
     n_groups = max(_FEWEST_GROUPS, int(affordable / n_rows))
 
@@ -69,7 +69,7 @@ def used_positions(kernels: Sequence[Kernel], statistics: Statistics) -> Indices
     return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *positions]))
 
 
-def _row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
+def row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
     lengths = np.maximum(centres.statistics.string_length, 1)
     leaves = [leaf._select(centres.statistics).positions for kernel in kernels for leaf in kernel.leaves()]
     return len(centres) * (1.0 + sum(_LEAF_OVERHEAD + lengths[positions].sum() for positions in leaves))
@@ -77,14 +77,16 @@ def _row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
 
 def _association(values: Floats, predictions: Floats) -> Floats:
     """The squared correlations of the predictions with each column and with its square, summed; always positive."""
-    columns, outputs = _standardised(values), _standardised(predictions)
-    return 1e-12 + ((columns.T @ outputs) ** 2 + (_standardised(columns**2).T @ outputs) ** 2).sum(axis=1)
+    columns, outputs = standardised(values), standardised(predictions)
+    return 1e-12 + ((columns.T @ outputs) ** 2 + (standardised(columns**2).T @ outputs) ** 2).sum(axis=1)
 
 
-def _standardised(values: Floats) -> Floats:
+def standardised(values: Floats) -> Floats:
+    """Each column centred and of length 1, with 0 for a gap."""
     present = np.isfinite(values)
     means = np.where(present, values, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     centred = np.where(present, values - means, 0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)  # or the squares could overflow
     norms = np.linalg.norm(centred, axis=0)
     return centred / np.where(norms > 0, norms, 1)
 

@@ -1,6 +1,7 @@
 """One network's prediction as a baseline plus the additive terms of its kernel."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,8 +22,8 @@ _SAMPLE_ROWS = 512
 class Terms:
     """Terms add up on the last scale that is linear in the network's outputs: `gain * outputs + offset`.
 
-    That is the target, the log of its height above a floor, the log odds of the second of two classes, or the logits
-    of more. A term's level is arbitrary, so each is centred on `sample`, some of the training rows.
+    That is the target, the log of its height above a floor, a power of it, the log odds of the second of two classes,
+    or the logits of more. A term's level is arbitrary, so each is centred on `sample`, some of the training rows.
     """
 
     member: Member
@@ -30,7 +31,7 @@ class Terms:
     gain: Floats  # (outputs,)
     baseline: Floats  # (outputs,)
     sample: Table
-    means: Floats  # (terms, outputs)
+    means: Floats  # (terms, outputs); these two are before the gain, so that they can be squared
     on_sample: Floats  # (terms, rows, outputs)
     _column_shares: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
@@ -41,14 +42,17 @@ class Terms:
         network, (gain, offset) = member.network, _linear_scale(member)
         kernels, rows = network.kernel.terms(), np.random.default_rng(0).permutation(len(network.centres))
         sample = network.centres.table.take(rows[:_SAMPLE_ROWS])
-        values = gain * np.array([network.outputs(sample, kernel) for kernel in kernels])
+        values = np.array([network.outputs(sample, kernel) for kernel in kernels])
         means = values.mean(axis=1)
-        baseline = offset + gain * network.bias + means.sum(axis=0)
+        baseline = offset + gain * (network.bias + means.sum(axis=0))
         return cls(member, kernels, gain, baseline, sample, means, values - means[:, None])
 
     def values(self, term: int, table: Table) -> Floats:
         """Shape (rows, outputs)."""
-        return self.gain * self.member.network.outputs(table, self.kernels[term]) - self.means[term]
+        return self.gain * self._outputs(term, table)
+
+    def _outputs(self, term: int, table: Table) -> Floats:
+        return self.member.network.outputs(table, self.kernels[term]) - self.means[term]
 
     def leading_columns(self, term: int) -> tuple[Indices, Floats]:
         """The positions of the columns that a term reads, and their shares in it, largest first."""
@@ -58,7 +62,7 @@ class Terms:
             return used, np.ones(len(used))
         if term not in self._column_shares:
             budget = BUDGET / (2 + len(self.kernels))
-            shares = column_shares(lambda table: self.values(term, table) / self.gain, kernels, centres, budget)
+            shares = column_shares(partial(self._outputs, term), kernels, centres, budget)
             self._column_shares[term] = shares
         order = used[np.argsort(-self._column_shares[term][used], kind="stable")]
         return order, self._column_shares[term][order]
@@ -69,25 +73,40 @@ class Terms:
         shares = dict(zip(*self.leading_columns(term), strict=True)) if named else {}
         in_days = (np.array(statistics.kinds) == "date") & (statistics.unit == 1)
         dates = [label for label, position in named.items() if in_days[position]]
-        by_label = {label: shares[position] for label, position in named.items()}
+        by_label = {label: shares.get(position, 0.0) for label, position in named.items()}
         return sentence(kernel, ColumnFacts(by_label, dates, statistics.names))
 
     @property
     def shares(self) -> Floats:
         """Each term's variance over the sum of all terms' variances."""
-        variances = (self.on_sample / self.gain).var(axis=1).sum(axis=1)
+        variances = self.on_sample.var(axis=1).sum(axis=1)
         return variances / variances.sum() if variances.any() else np.full(len(variances), 1 / len(variances))
 
     @property
     def floor(self) -> Floats | None:
         """Under a log transform, what each target's height is measured from."""
-        return None if isinstance(self.member.response, Calibration) else self.member.response.floor
+        response = self.member.response
+        return None if isinstance(response, Calibration) or response.exponent else response.floor
+
+    @property
+    def exponent(self) -> float | None:
+        """Under a root or power transform, that of the target."""
+        return None if isinstance(self.member.response, Calibration) else self.member.response.exponent or None
 
 
 def _linear_scale(member: Member) -> tuple[Floats, Floats]:
     response = member.response
-    if not isinstance(response, Calibration):
-        return response.unit, response.centre + (0.0 if response.smearing is None else np.log(response.smearing))
-    if len(response.scale) == 2:
-        return response.scale.sum(keepdims=True), np.diff(response.offset)
-    return response.scale, response.offset
+    if isinstance(response, Calibration):
+        is_binary = len(response.scale) == 2
+        return (
+            (response.scale.sum(keepdims=True), np.diff(response.offset))
+            if is_binary
+            else (response.scale, response.offset)
+        )
+    smearing, exponent = 1.0 if response.smearing is None else response.smearing, response.exponent
+    if not exponent:
+        return response.unit, response.centre + np.log(smearing)
+    assert response.scale is not None
+    with np.errstate(over="ignore"):  # only `values` would show it
+        size = (response.scale * smearing) ** exponent
+    return size * exponent * response.unit, size * (1 + exponent * response.centre)

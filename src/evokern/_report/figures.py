@@ -13,14 +13,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evokern import plots
+from evokern._explaining.curves import has_axis
+from evokern._explaining.effects import effects_of
+from evokern._explaining.naming import column_names
 from evokern._explaining.terms import Terms
-from evokern.plots._effects import draw_effect
 from evokern.plots._search import diversity_columns
-from evokern.plots._style import BLUE, GREY, INK, ORANGE, column_names, prepared
+from evokern.plots._style import BLUE, GREY, INK, ORANGE, prepared
+from evokern.plots._terms import draw_effect
 from evokern.plots._tree import tree_lines
 
 _WIDTH, _HEIGHT = 4.4, 3.2  # inches; small, so that the text is still legible across a phone
-_MOST_PANELS, _SMALLEST_SHARE = 6, 0.001
+_MOST_EFFECTS, _MOST_TERMS = 6, 3
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
@@ -38,8 +41,7 @@ _STYLE = {
 
 
 class Panel(NamedTuple):
-    term: int
-    column: str
+    caption: str
     image: str
 
 
@@ -59,17 +61,28 @@ def tree_image(model: Any) -> str | None:
     return image(partial(plots.kernel_tree, model), min(0.7 * lines + 0.2, 14)) if lines > 1 else None
 
 
-def effect_panels(model: Any, terms: Terms) -> list[Panel]:
-    """The leading column of each of the largest terms, then whichever other columns account for most."""
-    shares, leading, others = terms.shares, [], []
-    for term in np.argsort(-shares, kind="stable")[:_MOST_PANELS].tolist():
-        pairs = [(shares[term] * share, term, j) for j, share in zip(*terms.leading_columns(term), strict=True)]
-        leading += pairs[:1]
-        others += [pair for pair in pairs[1:] if pair[0] >= _SMALLEST_SHARE]
-    chosen, names = [*leading, *sorted(others, reverse=True)][:_MOST_PANELS], column_names(model)
+def effect_panels(model: Any) -> list[Panel]:
+    """The largest effects that are not noise."""
+    names, panels = column_names(model._model), []
+    for effect in effects_of(model._model):
+        if effect.verdict != "noise" and effect.component and all(map(has_axis, effect.component.factors)):
+            columns = effect.positions
+            draw = (
+                partial(plots.contour, model, columns)
+                if len(columns) > 1
+                else partial(plots.main_effect, model, *columns)
+            )
+            panels.append((" with ".join(names[j] for j in columns) + " (unsure)" * (effect.verdict == "unsure"), draw))
+    return [Panel(caption, image(draw)) for caption, draw in panels[:_MOST_EFFECTS]]
+
+
+def term_panels(model: Any, terms: Terms) -> list[Panel]:
+    """Each of the largest terms along its leading column. A lone term shows no more than the effects do."""
+    largest = np.argsort(-terms.shares, kind="stable")[:_MOST_TERMS].tolist() if len(terms.kernels) > 1 else []
     return [
-        Panel(term, names[position], image(partial(draw_effect, model, terms, term, position, None)))
-        for _, term, position in sorted(chosen, key=lambda pair: (-shares[pair[1]], -pair[0]))
+        Panel(f"Term {term}", image(partial(draw_effect, model, terms, term, position, None)))
+        for term in largest
+        for position in terms.leading_columns(term)[0][:1]
     ]
 
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import r2_score
 
 from evokern._decisions import binary_measures, confusion, decisions, positive_class
 from evokern._model.blend import Blend
@@ -19,8 +18,9 @@ class Measure(NamedTuple):
 def regression_measures(blend: Blend, output: int) -> list[Measure]:
     actual, predicted, weights = blend.actual[:, output], blend.predicted[:, output], blend.row_weights
     errors, spread = actual - predicted, actual - np.average(actual, weights=weights)
-    rmse, constant = (np.sqrt(np.average(values**2, weights=weights)) for values in (errors, spread))
-    r2 = r2_score(actual, predicted, sample_weight=weights) if len(actual) > 1 else np.nan
+    roots = np.sqrt(weights / weights.sum())
+    rmse, constant = (np.hypot.reduce(roots * values, initial=0) for values in (errors, spread))  # safe at any size
+    r2 = 1 - (rmse / constant) ** 2 if np.ptp(actual) else np.nan
     return [
         Measure("R²", r2, "1 is perfect, 0 is no skill"),
         Measure("Root mean squared error", rmse, f"{number(constant)} for always the mean"),

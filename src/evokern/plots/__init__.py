@@ -1,8 +1,22 @@
 """Matplotlib plots of a fitted model. Each draws on `ax`, or on a new figure without one, and returns the axes."""
 
-from evokern.plots._effects import effect
+from evokern.plots._checks import calibration, residuals
+from evokern.plots._effects import contour, main_effect
 from evokern.plots._fit import importances, predictions
 from evokern.plots._search import diversity, front, progress
+from evokern.plots._terms import effect
 from evokern.plots._tree import kernel_tree
 
-__all__ = ["diversity", "effect", "front", "importances", "kernel_tree", "predictions", "progress"]
+__all__ = [
+    "calibration",
+    "contour",
+    "diversity",
+    "effect",
+    "front",
+    "importances",
+    "kernel_tree",
+    "main_effect",
+    "predictions",
+    "progress",
+    "residuals",
+]

@@ -1,100 +1,165 @@
-"""The plot of one term's effect."""
+"""Plots of the effects in `describe_effects`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from sklearn.base import is_classifier
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from sklearn.utils.validation import check_is_fitted
 
-from evokern._explaining.effects import effect_of
-from evokern._explaining.terms import Terms
+from evokern._explaining.anova import Component, training_rows
+from evokern._explaining.curves import Axis, axis_of, curves, has_axis, most_moved, surface
+from evokern._explaining.effects import COVERAGE, effects_of
+from evokern._explaining.naming import column_names, target_names, value_name
+from evokern._explaining.outputs import Outputs
+from evokern._model.model import Model
 from evokern._tables.cells import from_days
-from evokern._tables.table import STRINGS
 from evokern._typing import Array, Floats
-from evokern.plots._style import BLUE, GREY, check_index, column_names, name_ticks, plain, prepared, target_names
+from evokern.plots._style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    check_index,
+    draw_curve,
+    draw_levels,
+    name_ticks,
+    plain,
+    prepared,
+)
 
-_BAND = 1.645  # deviations to each side for 90%
+_SHADES = LinearSegmentedColormap.from_list("evokern signed", [BLUE, "white", ORANGE])
+_MOST_DOTS = 500
 
 
-def effect(
-    model: Any, term: int = 0, *, column: str | int | None = None, output: int | None = None, ax: Axes | None = None
+def main_effect(
+    model: Any, column: str | int | None = None, *, output: int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """A term's mean effect along a column, with a 90% band, over dots for the term's values at training rows.
+    """How far the prediction lies from its mean along a column, with a 90% band, over ticks for the training rows.
 
-    Terms are numbered as in `describe_terms`, and the scale is that of `predict_terms`. By default `column` is the one
-    that matters most in the term, and `output`, the position of a target or class, is the one that it moves most.
-    Text has no axis to move along, and gives a histogram of the term's values.
+    By default `column` is the one with the largest main effect, and `output`, the position of a target or class, is
+    the one that it moves most.
     """
     check_is_fitted(model)
-    terms = Terms.of(model._model)
-    term = check_index("term", term, len(terms.kernels))
-    positions = terms.leading_columns(term)[0]
-    if not len(positions):
-        raise ValueError(f"Term {term} is a constant, so it has no effect to draw.")
-    position = positions[0] if column is None else terms.member.network.centres.statistics.position(column)
-    if position not in positions:
-        raise ValueError(f"Term {term} does not use column {column!r}.")
-    if output is not None:
-        check_index("output", output, len(terms.gain))
-    return draw_effect(model, terms, term, position, output, ax=prepared(ax))
-
-
-def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int | None, *, ax: Axes) -> Axes:
-    name, kind = plain(column_names(model)[position], 36), terms.sample.kinds[position]
-    if kind in STRINGS:
-        output = _most_moved(terms.on_sample[term], terms) if output is None else output
-        ax.hist(terms.on_sample[term, :, output], bins=25, color=BLUE)
-        ax.set(xlabel=_scale_label(model, terms, output), ylabel=f"Rows of {name}")
-        return ax
-
-    found = effect_of(terms, term, position, model._model.best.blend)
-    output = _most_moved(found.mean, terms) if output is None else output
-    seen = terms.on_sample[term, :, output]
-    grid, mean, values = found.grid, found.mean[:, output], terms.sample.values[:, position]
-    reach = None if found.deviation is None else _BAND * found.deviation[:, output]
+    fitted: Model = model._model
+    main = _drawable(fitted, 1)[0] if column is None else _main_of(fitted, column)
+    axis, place, ax = axis_of(fitted, main.factors[0]), _place(fitted, main, output), prepared(ax)
+    drawn = curves(fitted, main, axis, place)
+    low, high = np.quantile(drawn[1:], [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
     ax.axhline(0, color=GREY, linewidth=0.6)
-    if kind == "category" or len(grid) <= 2:
-        levels = model._model.schema.levels[position]
-        names = [plain(levels[int(value)] or "(missing)", 14) if levels else f"{value:g}" for value in grid]
-        shown = np.isin(values, grid)
-        jitter = np.random.default_rng(0).uniform(-0.2, 0.2, shown.sum())
-        _dots(ax, np.searchsorted(grid, values[shown]) + jitter, seen[shown])
-        _levels(ax, names, mean, reach)
+    if axis.is_continuous:
+        seen = _along(fitted, axis, _seen(fitted, [axis])[:, 0])
+        ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
+        draw_curve(ax, _along(fitted, axis), drawn[0], (high - low) / 2)
     else:
-        shown, along = values >= grid[0], from_days if kind == "date" else np.asarray
-        _dots(ax, along(values[shown]), seen[shown])
-        _curve(ax, along(grid), mean, reach)
-    ax.set(xlabel=name, ylabel=_scale_label(model, terms, output))
+        draw_levels(ax, _level_names(fitted, axis), drawn[0], (high - low) / 2)
+    ax.set(xlabel=_name(fitted, axis), ylabel=_scale_label(fitted, place))
     return ax
 
 
-def _most_moved(values: Floats, terms: Terms) -> int:
-    return int((values / terms.gain).var(axis=0).argmax())
+def contour(
+    model: Any, columns: Sequence[str | int] | None = None, *, output: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """The joint effect of two columns, their main effects included, under dots for the training rows.
+
+    By default they are the largest pair, or else the two largest main effects. A column with levels gives a line for
+    each. `output` is as in `main_effect`.
+    """
+    check_is_fitted(model)
+    fitted: Model = model._model
+    parts = _parts(fitted, columns)
+    place, axes = _place(fitted, parts[-1], output), [axis_of(fitted, main.factors[0]) for main in parts[:2]]
+    heights, ax = surface(fitted, parts, axes, place), prepared(ax)
+    is_swapped = columns is not None and fitted.statistics.position(columns[0]) not in parts[0].factors[0].positions
+    if (axes[0].is_continuous == axes[1].is_continuous and is_swapped) or axes[1].is_continuous > axes[0].is_continuous:
+        axes, heights = axes[::-1], heights.T
+    (across, up), label = axes, _scale_label(fitted, place)
+    if up.is_continuous:
+        grid = _along(fitted, across), _along(fitted, up)
+        filled = ax.contourf(*grid, heights.T, 12, cmap=_SHADES, norm=CenteredNorm())
+        ax.contour(filled, colors=INK, linewidths=0.3, alpha=0.5, linestyles="solid")
+        dots = (_along(fitted, axis, values) for axis, values in zip(axes, _seen(fitted, axes).T, strict=True))
+        ax.plot(*dots, ".", markersize=3, color=INK, alpha=0.5)
+        ax.figure.colorbar(filled, ax=ax, label=label)
+        if any(values.dtype.kind == "M" for values in grid):
+            ax.tick_params("x", labelrotation=30)
+        ax.set(xlabel=_name(fitted, across), ylabel=_name(fitted, up))
+        return ax
+    places = _along(fitted, across) if across.is_continuous else np.arange(len(across.values))
+    lines = ax.plot(places, heights, marker="" if across.is_continuous else "o")
+    if not across.is_continuous:
+        name_ticks(ax, range(len(places)), _level_names(fitted, across))
+    ax.legend(lines, _level_names(fitted, up), title=_name(fitted, up), frameon=False, ncols=1 + len(lines) // 7)
+    ax.set(xlabel=_name(fitted, across), ylabel=label)
+    return ax
 
 
-def _scale_label(model: Any, terms: Terms, output: int) -> str:
-    if is_classifier(model):
-        is_binary = len(model.classes_) == 2
-        return f"{'Log odds' if is_binary else 'Logit'} of “{plain(model.classes_[1 if is_binary else output], 18)}”"
-    return f"Effect on {plain(target_names(model)[output], 16)}" + " (log scale)" * (terms.floor is not None)
+def _components(model: Model, size: int) -> list[Component]:
+    return [each.component for each in effects_of(model) if each.component and len(each.positions) == size]
 
 
-def _dots(ax: Axes, x: Array, y: Floats) -> None:
-    ax.scatter(x, y, s=8, color=GREY, alpha=0.4, linewidths=0)
+def _drawable(model: Model, count: int) -> list[Component]:
+    mains = [main for main in _components(model, 1) if has_axis(main.factors[0])]
+    if len(mains) < count:
+        raise ValueError(f"This plot needs {count} of the model's columns to have an axis, and {len(mains)} have one.")
+    return mains[:count]
 
 
-def _levels(ax: Axes, names: list[str], mean: Floats, reach: Floats | None) -> None:
-    ax.errorbar(range(len(names)), mean, reach, fmt="o", color=BLUE, capsize=3)
-    name_ticks(ax, range(len(names)), names)
-    ax.set_xlim(-0.6, len(names) - 0.4)
+def _main_of(model: Model, column: str | int) -> Component:
+    position = model.statistics.position(column)
+    for main in _components(model, 1):
+        if position in (factor := main.factors[0]).positions:
+            if not has_axis(factor):
+                raise ValueError(f"Column {column!r} is text, or moves with many others, so it has no axis.")
+            return main
+    raise ValueError(f"The model makes little or no use of column {column!r}, so it has no effect to draw.")
 
 
-def _curve(ax: Axes, grid: Array, mean: Floats, reach: Floats | None) -> None:
-    if reach is not None:
-        ax.fill_between(grid, mean - reach, mean + reach, color=BLUE, alpha=0.2, linewidth=0)
-    ax.plot(grid, mean, color=BLUE)
-    if grid.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+def _parts(model: Model, columns: Sequence[str | int] | None) -> list[Component]:
+    """Two main effects, and their pair if they have one."""
+    pairs = [pair for pair in _components(model, 2) if all(map(has_axis, pair.factors))]
+    if columns is None:
+        mains = [_main_of(model, factor.lead) for factor in pairs[0].factors] if pairs else _drawable(model, 2)
+    elif isinstance(columns, str) or len(columns) != 2:
+        raise ValueError(f"columns must name two columns; got {columns!r}.")
+    else:
+        mains = [_main_of(model, column) for column in columns]
+    if mains[0] is mains[1]:
+        raise ValueError(f"The columns {columns!r} move together, so they have one effect; use main_effect.")
+    for pair in pairs:
+        if set(pair.factors) == {main.factors[0] for main in mains}:
+            return [*(_main_of(model, factor.lead) for factor in pair.factors), pair]
+    return mains
+
+
+def _place(model: Model, component: Component, output: int | None) -> int:
+    """Among the `Outputs`, where two classes are one."""
+    return most_moved(component) if output is None else check_index("output", output, len(Outputs(model).positions))
+
+
+def _scale_label(model: Model, place: int) -> str:
+    output = Outputs(model).positions[place]
+    if model.classes is None:
+        return f"Effect on {plain(target_names(model)[output], 22)}"
+    return f"Effect on P({plain(model.classes[output], 18)})"
+
+
+def _name(model: Model, axis: Axis) -> str:
+    return plain(column_names(model)[axis.position], 36)
+
+
+def _level_names(model: Model, axis: Axis) -> list[str]:
+    return [plain(value_name(model, axis.position, value).strip("“”"), 14) for value in axis.values]
+
+
+def _along(model: Model, axis: Axis, values: Floats | None = None) -> Array:
+    values = axis.values if values is None else values
+    return from_days(values) if model.schema.kinds[axis.position] == "date" else values
+
+
+def _seen(model: Model, axes: list[Axis]) -> Floats:
+    """Some training rows' values, within the range that is drawn."""
+    values = training_rows(model)[0].values[:, [axis.position for axis in axes]]
+    values = values[:: -(-len(values) // _MOST_DOTS)]
+    return values[~np.isnan(values).any(axis=1)]

@@ -10,8 +10,9 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._decisions import confusion, decisions
+from evokern._explaining.naming import column_names
 from evokern._typing import Floats
-from evokern.plots._style import BLUE, GREY, INK, check_index, column_names, name_ticks, plain, prepared
+from evokern.plots._style import BLUE, GREY, INK, check_index, held_out_title, name_ticks, plain, prepared
 
 _MOST_COUNTED, _MOST_NAMED = 12, 25  # classes whose cells are written out, and whose names are
 _SHADES = LinearSegmentedColormap.from_list("evokern", ["white", BLUE])
@@ -21,7 +22,7 @@ def importances(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
     """The largest `top` of `feature_importances_`, as bars."""
     if top < 1:
         raise ValueError(f"top must be at least 1; got {top!r}.")
-    names, shares, ax = column_names(model), model.feature_importances_, prepared(ax)
+    shares, names, ax = model.feature_importances_, column_names(model._model), prepared(ax)
     order = np.argsort(-shares, kind="stable")
     shown, rest = order[:top], order[top:]
     bars = ax.barh(range(len(shown)), shares[shown], color=BLUE, height=0.7)
@@ -50,8 +51,7 @@ def predictions(
     else:
         output = check_index("output", output, blend.actual.shape[1])
         ax = _scatter(blend.actual[:, output], blend.predicted[:, output], prepared(ax))
-    ax.set_title("Out of sample" + " (optimistic)" * hasattr(model, "leaderboard_"), fontsize="medium")
-    return ax
+    return held_out_title(model, ax)
 
 
 def _scatter(actual: Floats, predicted: Floats, ax: Axes) -> Axes:

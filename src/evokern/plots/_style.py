@@ -1,12 +1,12 @@
-"""What the plots share: colours, axes, and users' names as plain text."""
+"""What the plots share: colours, axes, curves, and users' names as plain text."""
 
 from numbers import Integral
 from typing import Any
 
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from evokern.kernels._text.sentences import column_name
+from evokern._typing import Array, Floats
 
 BLUE, ORANGE, GREY, PALE, INK = "#2563a8", "#d9730d", "#8a94a1", "#e8f0f9", "#1d2733"
 
@@ -28,20 +28,6 @@ def plain(text: object, width: int = 28) -> str:
     return line.replace("$", r"\$")
 
 
-def column_names(model: Any) -> list[str]:
-    check_is_fitted(model)
-    return [column_name(label) for label in model.kinds_]
-
-
-def target_names(model: Any) -> list[str]:
-    """Of a regressor. Only one that the command line fitted knows what its targets are called."""
-    count = model._model.width
-    stored = list(map(str, (model._model.file_format or {}).get("targets", ())))
-    if len(stored) == count:
-        return stored
-    return ["the target"] if count == 1 else [f"target {position}" for position in range(count)]
-
-
 def name_ticks(ax: Axes, ticks: range, names: list[str]) -> None:
     """Along the x axis, slanted if they would collide."""
     is_crowded = len(names) * max(map(len, names)) > 32
@@ -53,3 +39,23 @@ def check_index(name: str, index: Any, count: int) -> int:
     if not isinstance(index, Integral) or not 0 <= int(index) < count:
         raise ValueError(f"{name} must be a whole number from 0 to {count - 1}; got {index!r}.")
     return int(index)
+
+
+def held_out_title(model: Any, ax: Axes) -> Axes:
+    ax.set_title("Out of sample" + " (optimistic)" * hasattr(model, "leaderboard_"), fontsize="medium")
+    return ax
+
+
+def draw_levels(ax: Axes, names: list[str], mean: Floats, reach: Floats | None) -> None:
+    ax.errorbar(range(len(names)), mean, reach, fmt="o", color=BLUE, capsize=3)
+    name_ticks(ax, range(len(names)), names)
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def draw_curve(ax: Axes, grid: Array, mean: Floats, reach: Floats | None) -> None:
+    if reach is not None:
+        ax.fill_between(grid, mean - reach, mean + reach, color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(grid, mean, color=BLUE)
+    if grid.dtype.kind == "M":
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))

@@ -1,0 +1,60 @@
+"""What a model found, for the terminal: the verdict, the effects and the equation."""
+
+from typing import Any
+
+from evokern._cli.display import INDENT, Display, figures, words
+from evokern._explaining.effects import effects_of
+from evokern._explaining.equations import equations_of
+from evokern._explaining.naming import column_names, share_name, target_names
+from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._model.model import Model
+
+
+def show_verdict(display: Display, model: Model) -> bool:
+    """Returns whether the model found anything."""
+    verdict = verdict_of(model)
+    display.paragraph(verdict_words(model, verdict), style="bold")
+    return verdict.found
+
+
+def show_findings(display: Display, model: Model, top: int) -> bool:
+    """As `show_verdict`, and then the largest effects that are not noise, and any equation."""
+    if not show_verdict(display, model):
+        return False
+    notable = [effect for effect in effects_of(model) if effect.verdict != "noise"]
+    display.heading("Effects", f"{top} of {len(notable)}" if len(notable) > top else "")
+    if notable:
+        rows = [
+            [
+                share_name(each.share),
+                f"{share_name(each.low)} to {share_name(each.high)}",
+                each.verdict,
+                each.description,
+            ]
+            for each in notable[:top]
+        ]
+        display.table(
+            [figures("share"), figures("90% interval"), words("verdict"), words("", shrink=True)], rows, wrap=True
+        )
+    else:
+        display.footnote("No one column or pair has an effect that can be told from noise.")
+    for target, equation in _equations(model).items():
+        display.heading(f"Equation for {target}", "about as good as the model")
+        display.paragraph(equation, first=INDENT, rest=INDENT * 2)
+    return True
+
+
+def findings_as_data(model: Model) -> dict[str, Any]:
+    verdict, names = verdict_of(model), column_names(model)
+    effects = [
+        {"columns": [names[j] for j in each.positions], "share": each.share, "share_low": each.low}
+        | {"share_high": each.high, "verdict": each.verdict, "description": each.description}
+        for each in effects_of(model)
+    ]
+    facts = {"found": verdict.found, "verdict": verdict_words(model, verdict), "effects": effects}
+    return facts | ({"equations": _equations(model)} if model.classes is None else {})
+
+
+def _equations(model: Model) -> dict[str, str]:
+    pairs = zip(target_names(model), equations_of(model), strict=True) if model.classes is None else ()
+    return {target: str(equation) for target, equation in pairs if equation}

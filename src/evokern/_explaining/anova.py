@@ -1,0 +1,115 @@
+"""The functional analysis of variance of a model: Sobol's, or where factors are correlated, Hooker's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evokern._explaining.dependence import inseparable, rank_correlations
+from evokern._explaining.expansion import BACKGROUNDS, Expansion, expand
+from evokern._explaining.factors import Factor, factor_of
+from evokern._explaining.importance import BUDGET, importances, row_cost, used_positions
+from evokern._explaining.outputs import Outputs
+from evokern._model.model import Model
+from evokern._tables.table import LEFT_OUT, Table
+from evokern._typing import Floats, Indices
+
+MOST_FACTORS = 24
+
+_SAMPLE_ROWS = 1000
+_FEWEST_LEVELS, _MOST_LEVELS = 32, 1024  # the latter for all factors together
+_FEWEST_ROWS, _MOST_ROWS = 1024, 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """A main effect or a pair. The first axes are those of `Factor.weights`."""
+
+    factors: tuple[Factor, ...]
+    bases: tuple[Floats, ...]
+    coefficients: Floats  # (1 + DRAWS, functions of each factor..., outputs)
+    variances: Floats
+    imprecision: float  # the variance of its estimated deviation
+    lent: tuple[Floats, ...] = ()  # the coefficients of what a pair has given up to each of its main effects
+
+
+@dataclass(frozen=True, eq=False)
+class Anova:
+    components: list[Component]  # the main effects first
+    total: Floats  # of all the variance, for each draw
+    unread: list[Indices]  # sets of columns that the model ignores
+
+
+def analyse(model: Model) -> Anova:
+    rng, (table, weights) = np.random.default_rng(0), training_rows(model)
+    sample = table.take(rng.permutation(len(table))[:_SAMPLE_ROWS])
+    read, unread = _sets_of_columns(model, sample)
+    if not read:
+        return Anova([], np.ones(1), unread)
+    affordable = BUDGET / sum(row_cost([each.network.kernel], each.network.centres) for each in model.blend.members) / 2
+    n_levels = max(int(min(affordable / BACKGROUNDS, _MOST_LEVELS) / len(read)), _FEWEST_LEVELS)
+    n_rows = 2 ** int(np.log2(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS)))
+    factors = [factor_of(table, weights, positions, n_levels, rng) for positions in read]
+    rows = table.take(rng.choice(len(table), n_rows, p=weights / weights.sum()))
+    correlations = rank_correlations(sample.values[:, [factor.lead for factor in factors]])
+    expansion = expand(Outputs(model), factors, correlations, rows, rng)
+    components = _components(factors, expansion)
+    return Anova(components, expansion.rest + np.sum([each.variances for each in components], axis=0), unread)
+
+
+def training_rows(model: Model) -> tuple[Table, Floats]:
+    """With their weights."""
+    if model.problem is not None:
+        return model.problem.inputs.table, model.problem.weights
+    table = model.blend.members[0].network.centres.table
+    return table, np.ones(len(table))
+
+
+def _sets_of_columns(model: Model, sample: Table) -> tuple[list[Indices], list[Indices]]:
+    """Those that the model reads, each led by the column that matters most, and those that it does not."""
+    statistics, kernels = model.statistics, [member.network.kernel for member in model.blend.members]
+    transforms = {
+        each for kernel in kernels for leaf in kernel.leaves() for _, each in leaf._select(statistics).transforms
+    }
+    sets = inseparable(sample, [each.positions(statistics) for each in transforms if each.count(statistics) > 1])
+    is_used = np.isin(np.arange(len(sample.kinds)), used_positions(kernels, statistics))
+    read = [positions for positions in sets if is_used[positions].any()]
+    if len(read) > MOST_FACTORS or any(len(positions) > 1 for positions in read):
+        shares = importances(model.blend)
+        leading = np.argsort([-shares[positions].sum() for positions in read], kind="stable")[:MOST_FACTORS]
+        read = [read[j][np.argsort(-shares[read[j]], kind="stable")] for j in np.sort(leading)]
+    return read, [each for each in sets if not is_used[each].any() and sample.kinds[each[0]] not in LEFT_OUT]
+
+
+def _components(factors: list[Factor], expansion: Expansion) -> list[Component]:
+    """Under other weights a basis is no longer centred, and part of each pair then belongs to its main effects."""
+    means = [factor.weights @ basis for factor, basis in zip(factors, expansion.bases, strict=True)]
+    covariances = [
+        np.tensordot(factor.weights, basis[:, :, None] * basis[:, None], 1) - mean[:, :, None] * mean[:, None]
+        for factor, basis, mean in zip(factors, expansion.bases, means, strict=True)
+    ]
+    mains, pairs = [coefficients.copy() for coefficients in expansion.mains], []
+    for (i, j), (both, additive, root) in expansion.pairs.items():
+        (k, m), flat = both.shape[1:3], both.reshape(len(both), -1, both.shape[3])
+        lent, own = np.split(additive @ flat, [mains[i].shape[1]], axis=1), root @ flat
+        mains[i] += lent[0]
+        mains[j] += lent[1]
+        mains[i][:, :k] += np.einsum("dkmo,dm->dko", both, means[j][:, :m])
+        mains[j][:, :m] += np.einsum("dkmo,dk->dmo", both, means[i][:, :k])
+        left = np.einsum("dlk,dkmo->dlmo", covariances[i][:, :k, :k], both)
+        variances = np.maximum((left * (covariances[j][:, None, :m, :m] @ both)).sum(axis=(1, 2, 3)), 0)
+        variances *= (own**2).sum(axis=(1, 2)) / np.maximum((flat**2).sum(axis=(1, 2)), 1e-300)
+        bases, given = (expansion.bases[i][:, :k], expansion.bases[j][:, :m]), (lent[0][0], lent[1][0])
+        pairs.append(Component((factors[i], factors[j]), bases, both, variances, _imprecision(own), given))
+    singles = [
+        Component(
+            (factor,), (basis,), own, np.maximum((own * (covariance @ own)).sum(axis=(1, 2)), 0), _imprecision(own)
+        )
+        for factor, basis, own, covariance in zip(factors, expansion.bases, mains, covariances, strict=True)
+    ]
+    return singles + pairs
+
+
+def _imprecision(coefficients: Floats) -> float:
+    """The variance of the draws in the direction of the estimate."""
+    flat = coefficients.reshape(len(coefficients), -1)
+    return float((flat[1:] @ flat[0]).var() / (flat[0] @ flat[0] or 1.0))

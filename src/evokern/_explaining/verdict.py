@@ -1,0 +1,141 @@
+"""Whether a model found anything, and how much of the target it can predict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc, xlogy
+
+from evokern._explaining.dependence import normal_scores
+from evokern._explaining.factors import FEW_LEVELS, effective_count
+from evokern._explaining.naming import target_names
+from evokern._explaining.outputs import Outputs
+from evokern._fitting.given import default_kernel
+from evokern._inference.problem import Problem
+from evokern._model.model import Model
+from evokern._tables.table import LEFT_OUT, ORDERED
+from evokern._typing import Floats
+from evokern.kernels import Kernel
+from evokern.kernels._statistics import Statistics
+
+_CHANCE = 0.01  # that pure noise passes, for each of the three tests
+_LEAF_CHOICES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """`errors` and `variances` have an entry for each of the `Outputs`, on their scale."""
+
+    found: bool
+    count: float  # of held-out rows, in effect
+    errors: Floats  # mean squares on new rows: those of the held-out rows, enlarged for what was tuned on them
+    variances: Floats
+
+    @property
+    def skills(self) -> Floats:
+        return np.maximum(1 - self.errors / np.where(self.variances > 0, self.variances, np.nan), 0)
+
+
+def verdict_of(model: Model) -> Verdict:
+    """A model has found something if it beats a constant on held-out rows, and chance cannot explain the pattern.
+
+    Its predictions show that if they save more nats than it takes to write its formula down, since pure noise allows
+    that only rarely, however many formulas were tried. A long formula for a faint pattern fails this test, so plain
+    regressions, which no search has touched, may show it instead.
+    """
+    blend, outputs, problem = model.blend, Outputs(model), model.problem
+    weights = blend.row_weights / blend.row_weights.sum()
+    count = effective_count(weights)
+    if problem is not None:  # where copies of a row count once
+        count = min(count, effective_count(problem.weights[problem.validation.rows]))
+    actual, predicted = outputs.scaled(blend.actual), outputs.scaled(blend.predicted)
+    errors, variances = weights @ (actual - predicted) ** 2, weights @ actual**2
+
+    lengths = [_length(member.network.kernel, model.statistics, count) for member in blend.members]
+    constants, nats = blend.weights @ np.array(lengths)
+    found = (errors < variances * (1 - 1e-9)).any() and (
+        count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
+        or (problem is not None and _plain_p_value(problem) < _CHANCE)
+    )
+    return Verdict(bool(found), count, errors * np.exp(2 * min(constants / count / len(errors), 1)), variances)
+
+
+def verdict_words(model: Model, verdict: Verdict) -> str:
+    subject = (
+        "the class" if model.classes is not None else target_names(model)[0] if model.width == 1 else "the targets"
+    )
+    if not verdict.found:
+        return f"The model found nothing: on these rows, it predicts {subject} no better than chance could."
+    if model.classes is not None:
+        blend, skill = model.blend, max(1 - verdict.errors.sum() / verdict.variances.sum(), 0)
+        right = np.average(
+            blend.actual[np.arange(len(blend.actual)), blend.predicted.argmax(axis=1)], 0, blend.row_weights
+        )
+        commonest = np.average(blend.actual, 0, blend.row_weights).max()
+        return (
+            f"The model can predict {_portion(skill)} of the variance of the class. It gets {right:.0%} of held-out"
+            f" rows right, against {commonest:.0%} for always the commonest class."
+        )
+    skills = np.nan_to_num(verdict.skills)
+    if model.width > 1:
+        least, most = _portion(skills.min()), _portion(skills.max())
+        portion = least if least == most else f"from {least} to {most}"
+        return f"The model can predict {portion} of each target's variance."
+    return f"The model can predict {_portion(skills[0])} of the variance of {subject}."
+
+
+def _portion(skill: float) -> str:
+    if skill > 0.9999:
+        return "over 99.99%"
+    return "little" if skill < 0.01 else f"about {skill:.{0 if skill < 0.99 else 1 if skill < 0.999 else 2}%}"
+
+
+def _length(kernel: Kernel, statistics: Statistics, count: float) -> tuple[float, float]:
+    """The number of a formula's tuned constants, and the nats that name its leaves, its columns and those."""
+    if kernel == default_kernel(statistics)._resolve(statistics):
+        return 0.0, 0.0
+    constants = sum(len(group.values) for group in kernel._constants(statistics))
+    usable = sum(kind not in LEFT_OUT for kind in statistics.kinds)
+    named = [len(leaf.used_columns or ()) for leaf in kernel.leaves()]
+    structure = sum(np.log(_LEAF_CHOICES) + k + xlogy(k, max(usable, k) / max(k, 1)) for k in named)
+    return constants, structure + constants * np.log(count) / 2
+
+
+def _nats_saved(model: Model, actual: Floats, predicted: Floats, weights: Floats) -> float:
+    """For each held-out row. A regression is judged on normal scores, where fitting two outliers earns little."""
+    if model.classes is not None:
+        shares, probabilities = model.blend.actual, np.maximum(model.blend.predicted, 1e-15)
+        return float(weights @ (xlogy(shares, probabilities) - xlogy(shares, weights @ shares)).sum(axis=1))
+    saved = [0.0]
+    for values, guesses, scores in zip(actual.T, predicted.T, normal_scores(actual).T, strict=True):
+        order = np.argsort(values)
+        if spread := weights @ (scores - weights @ scores) ** 2:
+            error = weights @ (scores - np.interp(guesses, values[order], scores[order])) ** 2
+            saved.append(np.log(spread / max(error, 1e-300)) / 2)
+    return max(saved)
+
+
+def _plain_p_value(problem: Problem) -> float:
+    """The lesser of two, on normal scores: of the best regression on one column, and of that on all of them."""
+    table, roots = problem.inputs.table, np.sqrt(problem.weights / problem.weights.sum())[:, None]
+    designs = []
+    for column, scores, kind in zip(table.values.T, normal_scores(table.values).T, table.kinds, strict=True):
+        if kind in ORDERED:
+            designs.append(scores[:, None])
+        elif kind == "category":
+            designs.append(1.0 * (column[:, None] == np.argsort(-np.bincount(column.astype(int)))[:FEW_LEVELS]))
+    targets, count = roots * normal_scores(problem.targets), effective_count(problem.weights)
+    targets -= roots * (roots.T @ targets)
+    totals = (targets**2).sum(axis=0)
+
+    def p_value(design: Floats) -> float:
+        design = np.column_stack([roots, roots * design])
+        coefficients, _, rank, _ = np.linalg.lstsq(design, targets, rcond=None)
+        if not 1 < rank < count - 1:
+            return 1.0
+        left = ((targets - design @ coefficients) ** 2).sum(axis=0) + 1e-24
+        ratio = max((totals / left).max() - 1, 0) * (count - rank) / (rank - 1)
+        return float(fdtrc(rank - 1, count - rank, ratio)) * problem.n_outputs
+
+    if not designs:
+        return 1.0
+    return min(len(designs) * min(map(p_value, designs)), p_value(np.hstack(designs)) if len(designs) < count else 1.0)
