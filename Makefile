@@ -6,7 +6,7 @@ TEST_TOOLS := hypothesis onnxruntime openpyxl polars pytest
 .PHONY: demo test test-lowest
 
 demo: .venv/.installed
-	$(BIN)/evokern demo
+	$(BIN)/evokern demo --report demo.html
 
 test: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -104,11 +104,11 @@ def test_levels_that_look_alike_are_pointed_out_and_kept_apart(evokern, houses, 
 
 
 def test_the_demo_writes_no_file(evokern, tmp_path, monkeypatch):
-    monkeypatch.setattr("evokern._cli.demo._GENERATIONS", 1)
     monkeypatch.chdir(tmp_path)
-    lines = [line.split() for line in evokern("demo").out.splitlines()]
-    errors = {line[0]: float(line[1]) for line in lines if line[:1] in (["search"], ["constant"])}
-    assert errors["search"] < 0.9 * errors["constant"]
+    out = evokern("demo").out
+    errors = {line[0]: float(line[-1]) for line in map(str.split, out.partition("RMSE")[2].splitlines()[1:4])}
+    assert max(errors["evokern"], errors["plain"]) < 0.1 * errors["always"]
+    assert "flow rises by about" in out
     assert not list(tmp_path.iterdir())
 
 

@@ -45,11 +45,14 @@ def evokern(
 
 
 @command
-def demo(output: SavedModel = None) -> None:
-    """Search, explain and predict on a small real table."""
+def demo(
+    output: SavedModel = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write the report, such as demo.html.")] = None,
+) -> None:
+    """Learn a physical model from 40 runs, and explain it."""
     from evokern._cli.demo import run_demo
 
-    run_demo(output)
+    run_demo(output, report)
 
 
 @command
@@ -106,10 +109,10 @@ def show(
     model: ModelFile,
     exact: Annotated[bool, Option("--exact", help="Write only the formula, in full, to copy or edit.")] = False,
     row: Annotated[int, Option(metavar="N", help="Show the kernel in this row of the leaderboard.")] = 0,
-    top: Annotated[int, Option(metavar="N", help="The most kernels and columns to list.")] = 10,
+    top: Annotated[int, Option(metavar="N", help="The most effects, kernels and columns to list.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Show a model's formula, leaderboard and column relevance."""
+    """Show what a model found, then its formula and leaderboard."""
     from evokern._cli.showing import run_show
 
     run_show(model, exact=exact, row=row, top=top, as_json=as_json)

@@ -51,10 +51,13 @@ def pair_words(model: Model, first: Component, second: Component, pair: Componen
     left, _, right = np.linalg.svd(inner, full_matrices=False)
     start, end = np.sort(rows[[left[:, 0].argmin(), left[:, 0].argmax()]])
     places = np.sort(columns[[right[0].argmin(), right[0].argmax()]])
-    rises = heights[end] - heights[start]
-    changes = [f"{_change(float(rises[place]))} where {names[1]} is {_at(model, axes[1], place)}" for place in places]
+    here, there = (heights[end, places] - heights[start, places]).tolist()
     span = f"from {names[0]} {_at(model, axes[0], start)} to {_at(model, axes[0], end)}"
-    return f"{span}, {subject} {changes[0]}, but {changes[1]}"
+    contrast = f"by about {amount(abs(there))}" if (here > 0) == (there > 0) else _change(there)
+    return (
+        f"{span}, {subject} {_change(here)} where {names[1]} is {_at(model, axes[1], places[0])},"
+        f" but {contrast} where it is {_at(model, axes[1], places[1])}"
+    )
 
 
 def _course(model: Model, axis: Axis, curve: Floats) -> str:
