@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from evokern._estimators.exporting import export
     from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
     from evokern._estimators.saving import load, save
+    from evokern._estimators.suggesting import suggest
     from evokern._tables.reading import read_table
 
 __version__ = "0.1.0"
@@ -21,6 +22,7 @@ __all__ = [
     "load",
     "read_table",
     "save",
+    "suggest",
 ]
 
 # Imported on first use, so that `evokern --help` does not wait for scikit-learn.
@@ -33,6 +35,7 @@ _HOMES = {
     "load": "_estimators.saving",
     "read_table": "_tables.reading",
     "save": "_estimators.saving",
+    "suggest": "_estimators.suggesting",
 }
 
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from evokern import __version__
+from evokern._cli.campaigns.options import RegionOptions, RunOptions
 from evokern._cli.options import (
     AsJson,
     ColumnOptions,
@@ -29,6 +30,11 @@ app = Typer(
 command = app.command(cls=SectionedCommand)
 
 SavedModel = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here.")]
+
+WrittenTable = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -86,22 +92,77 @@ def predict(
     model: ModelFile,
     data: DataFile,
     *,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
-    ] = None,
+    output: WrittenTable = None,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy a column, as ids are. Repeatable.")] = None,
     interval: Annotated[
         float | None, Option(metavar="SHARE", help="Add bounds that hold this share of outcomes, such as 0.9.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Add the probability of each class.")] = False,
+    gradient: Annotated[bool, Option("--gradient", help="Add the prediction's slope in each number and date.")] = False,
     decision: DecisionOptions,
     reading: FileOptions,
 ) -> None:
     """Write a prediction for each row of a file."""
     from evokern._cli.predicting import run_predict
 
-    run_predict(model, data, reading, decision, output=output, keep=keep or [], interval=interval, proba=proba)
+    run_predict(
+        model,
+        data,
+        reading,
+        decision,
+        output=output,
+        keep=keep or [],
+        interval=interval,
+        proba=proba,
+        gradient=gradient,
+    )
+
+
+@command
+@with_sections
+def suggest(
+    source: Annotated[
+        str | None, Argument(metavar="[RUNS]", help="A table of runs, or a saved model; none for a first design.")
+    ] = None,
+    *,
+    count: Annotated[int, Option("-n", metavar="N", help="How many experiments to suggest.")] = 1,
+    output: WrittenTable = None,
+    quiet: Quiet = False,
+    runs: RunOptions,
+    region: RegionOptions,
+    search: SearchOptions,
+    machine: MachineOptions,
+    reading: FileOptions,
+) -> None:
+    """Choose the next experiments.
+
+    A row whose target is blank is still pending, so one sheet can hold a whole campaign.
+    """
+    from evokern._cli.campaigns.suggesting import run_suggest
+
+    run_suggest(source, reading, runs, region, search, machine, count=count, output=output, quiet=quiet)
+
+
+@command
+@with_sections
+def update(
+    model: ModelFile,
+    data: DataFile,
+    *,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here; else in its own place.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option("--target", "-t", metavar="COLUMN", help="If the model cannot name it. Repeatable.")
+    ] = None,
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Rows that are validated together.")] = None,
+    reading: FileOptions,
+) -> None:
+    """Add rows to a regression, keeping its formulas."""
+    from evokern._cli.campaigns.updating import run_update
+
+    run_update(model, data, reading, output=output, targets=target or [], weight=weight, group=group)
 
 
 @command

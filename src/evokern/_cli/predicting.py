@@ -11,15 +11,12 @@ from sklearn.base import is_classifier
 from evokern._cli.files import check_destination, read
 from evokern._cli.messages import counted, printable, tell
 from evokern._cli.options import DecisionOptions, FileOptions
-from evokern._cli.stored import file_format
+from evokern._cli.stored import file_format, inputs_for
 from evokern._decisions import check_threshold, positive_class
 from evokern._estimators.saving import load
-from evokern._explaining.importance import used_positions
-from evokern._tables.cells import to_levels
-from evokern._tables.levels import UNSEEN, Levels
 from evokern._tables.names import find_column
 from evokern._tables.reading import TableFile
-from evokern._tables.schema import Schema
+from evokern._tables.table import ORDERED
 from evokern._tables.writing import check_output, write_table
 from evokern._typing import Array
 
@@ -34,35 +31,31 @@ def run_predict(
     keep: list[str],
     interval: float | None,
     proba: bool,
+    gradient: bool,
 ) -> None:
     output = None if str(output) == "-" else output
     check_output(output)
     check_destination(output, model_path, path)
     model = load(model_path)
-    _check_request(model, interval, proba)
+    _check_request(model, interval, proba, gradient)
     check_threshold(decision.cut)
     positive = positive_class(model, decision.positive) if decision.given else None
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
-    _require_used_ids(model, file)
-    X = _with_known_levels(model._model.schema, file)
-    _point_out_new_levels(model._model.schema, X)
-    if model._model.schema.names is None:
-        labels = model._model.schema.labels
-        X = X.set_axis(list(labels if set(labels) == set(range(X.shape[1])) else range(X.shape[1])), axis=1)
+    X = inputs_for(model, file)
     if is_classifier(model):
         predicted = _classes(model, X, proba, positive, decision.cut)
     else:
-        predicted = _amounts(model, X, file.format.targets, interval)
+        predicted = _amounts(model, X, file.format.targets, interval, file.format.inputs if gradient else ())
     copied = copied.rename(columns={name: f"input_{name}" for name in predicted})
     table = pd.concat([copied, pd.DataFrame(predicted)], axis=1)
 
-    write_table(_for_terminal(table) if output is None and sys.stdout.isatty() else table, output)
-    if output is not None:
-        tell(f"Wrote {counted(len(table), 'row')} to {output}.")
+    write_rows(table, output)
 
 
-def _check_request(model: Any, interval: float | None, proba: bool) -> None:
+def _check_request(model: Any, interval: float | None, proba: bool, gradient: bool) -> None:
+    if is_classifier(model) and gradient:
+        raise ValueError("--gradient is for regression, and this model is a classifier.")
     if is_classifier(model) and interval is not None:
         raise ValueError("--interval is for regression, and this model is a classifier. Use --proba.")
     if not is_classifier(model) and proba:
@@ -79,34 +72,6 @@ def _copied_columns(file: TableFile, keep: list[str]) -> pd.DataFrame:
     return file.written[list(dict.fromkeys([*ids, *(present[find_column(key, present)] for key in keep)]))]
 
 
-def _require_used_ids(model: Any, file: TableFile) -> None:
-    """An id may be absent from the file, unless a formula names it."""
-    networks = [member.network for member in model._model.blend.members]
-    for position in used_positions([network.kernel for network in networks], networks[0].centres.statistics):
-        name = file.format.inputs[position]
-        if model._model.schema.kinds[position] == "id" and name not in file.written:
-            raise ValueError(f"The model needs a column that is missing from the file: {name!r}.")
-
-
-def _with_known_levels(schema: Schema, file: TableFile) -> pd.DataFrame:
-    """A model fitted in Python may know a level that a file marks gaps with, such as NA."""
-    frame = file.frame.copy(deep=False)
-    for name, known in zip(file.format.inputs, schema.levels, strict=True):
-        if known and isinstance((written := file.written[name]).dtype, pd.StringDtype):
-            text, column = written.str.strip(), frame[name].astype(object)
-            column = column.mask(column.isna() & text.isin(set(known) - {""}), text)
-            frame[name] = column
-    return frame
-
-
-def _point_out_new_levels(schema: Schema, frame: pd.DataFrame) -> None:
-    """They are predicted like any others, but are often misspellings."""
-    for (name, column), known in zip(frame.items(), schema.levels, strict=True):
-        if known and len(new := to_levels(column[(Levels(known).codes(column) == UNSEEN) & column.notna()])):
-            rows = counted(len(new), "row")
-            tell(f"Warning: Column {name!r} has a level not seen in training in {rows}, such as {new[0]!r}.")
-
-
 def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, threshold: float) -> dict[str, Array]:
     classes = model.classes_
     probabilities = model.predict_proba(X) if len(X) else np.empty((0, len(classes)))
@@ -120,18 +85,31 @@ def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, thr
     return columns
 
 
-def _amounts(model: Any, X: pd.DataFrame, targets: tuple[str, ...], interval: float | None) -> dict[str, Array]:
+def _amounts(
+    model: Any, X: pd.DataFrame, targets: tuple[str, ...], interval: float | None, sloped: tuple[str, ...]
+) -> dict[str, Array]:
+    """`sloped` names the inputs if their slopes are wanted."""
     rows, count = len(X), model._model.width
     parts = {"prediction": model.predict(X) if rows else np.empty(0)}
     if interval is not None:
         bounds = model.predict_interval(X, interval) if rows else np.empty((0, 2))
         parts |= {"lower": bounds[..., 0], "upper": bounds[..., 1]}
+    if sloped:
+        slopes = model.predict_gradient(X) if rows else np.empty((0, len(sloped)))
+        quantities = np.flatnonzero(np.isin(model._model.schema.kinds, ORDERED))
+        parts |= {f"gradient_{sloped[position]}": slopes[..., position] for position in quantities}
     suffixes = [""] if count == 1 else [f"_{name}" for name in targets or range(count)]
     return {
         f"{part}{suffix}": values.reshape(rows, count)[:, position]
         for position, suffix in enumerate(suffixes)
         for part, values in parts.items()
     }
+
+
+def write_rows(table: pd.DataFrame, output: Path | None) -> None:
+    write_table(_for_terminal(table) if output is None and sys.stdout.isatty() else table, output)
+    if output is not None:
+        tell(f"Wrote {counted(len(table), 'row')} to {output}.")
 
 
 def _for_terminal(table: pd.DataFrame) -> pd.DataFrame:

@@ -30,10 +30,12 @@ class Training:
 
 def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Training:
     """Read the file, and tell the user what will be predicted from what."""
-    in_time_order = columns.time_order or columns.order_by is not None
-    if in_time_order and columns.group is not None:
+    if (columns.time_order or columns.order_by is not None) and columns.group is not None:
         raise ValueError("Validation is either by --group or in time order, not both.")
-    file = read(path, reading, _declared_kinds(columns))
+    return training_in(read(path, reading, declared_kinds(columns)), columns)
+
+
+def training_in(file: TableFile, columns: ColumnOptions) -> Training:
     targets = select_targets(file.frame, columns.target, columns.task, file.written)
     inputs = _inputs(file, targets, columns)
     declared = {name: kind for name, kind in file.overrides.items() if name in inputs}
@@ -46,7 +48,7 @@ def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Tr
         target_names=targets.names,
     )
     settled = declared | {name: kind for name, kind in kinds.items() if kind != "number"}
-    times = np.arange(len(data)) if in_time_order else None
+    times = np.arange(len(data)) if columns.time_order else None
     if columns.order_by is not None:
         column = _column(file, columns.order_by, targets, "--order-by")
         order = _chronology(column)
@@ -57,7 +59,7 @@ def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Tr
     return Training(data, targets.task, settled, _format_for_prediction(file.format, kinds, targets), times)
 
 
-def _declared_kinds(columns: ColumnOptions) -> dict[str, str]:
+def declared_kinds(columns: ColumnOptions) -> dict[str, str]:
     """Labels, and columns that are no inputs, may hold anything, so they get kinds that refuse nothing."""
     kinds = {key: "id" if is_named_id(key) else "constant" for key in columns.drop or ()}
     if columns.group is not None:

@@ -55,9 +55,7 @@ class EvolvedKernel(KernelEstimator):
         self._hold(model)
         self._hold_evolution(evolution)
         self._learn_names(data.X)
-        networks = {network: self._network(model.alone(network)) for network in (model.best, *model.networks)}
-        self.best_estimator_ = networks[model.best]
-        self.ensemble_ = list(zip(model.blend.weights.tolist(), map(networks.__getitem__, model.networks), strict=True))
+        self._hold_networks()
         return self
 
     def get_network(self, row: int) -> KernelNetwork:
@@ -78,6 +76,12 @@ class EvolvedKernel(KernelEstimator):
         training = Training.of(model, model.problem)
         network = self._network(fit_candidate(training, candidate, self._settings(), self.n_jobs))
         return network.set_params(solver=self.solver, n_centers=self.n_centers)  # a clone may see more rows
+
+    def _hold_networks(self) -> None:
+        model = self._model
+        networks = {network: self._network(model.alone(network)) for network in (model.best, *model.networks)}
+        self.best_estimator_ = networks[model.best]
+        self.ensemble_ = list(zip(model.blend.weights.tolist(), map(networks.__getitem__, model.networks), strict=True))
 
     def _hold_evolution(self, evolution: Evolution) -> None:
         self._evolution, self.stop_reason_ = evolution, evolution.stop_reason

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from evokern._estimators.base import KernelEstimator
+from evokern._estimators.acting import Acting
 from evokern._fitting.targets import as_array, read_amounts
 from evokern._model import distribution, posterior
 from evokern._typing import Floats
 
 
-class Regressor(RegressorMixin, KernelEstimator):
+class Regressor(RegressorMixin, Acting):
     _is_classifier = False
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,0 +1,44 @@
+"""What a regressor offers to those who act on it: slopes, draws, and taking in new rows."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from evokern._estimators.base import KernelEstimator, as_table_like
+from evokern._fitting.preparation import Data
+from evokern._model import posterior, slopes
+from evokern._typing import Floats
+from evokern._updating import updated
+
+
+class Acting(KernelEstimator):
+    def predict_gradient(self, X: Any) -> Floats:
+        """The slope of `predict` in each column's own units, shape (rows, columns) or (rows, targets, columns).
+
+        A date's is per day. It is NaN at a gap, and in a column that is not a number or a date.
+        """
+        table = self._encode(X)
+        gradient = slopes.gradient(self._model, table)
+        return gradient[:, 0] if self._model.is_flat else gradient
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
+        """Joint draws of the noise-free function, shape (rows, n_samples) or (rows, targets, n_samples)."""
+        if not isinstance(n_samples, Integral) or int(n_samples) < 1:
+            raise ValueError(f"n_samples must be a whole number from 1 up; got {n_samples!r}.")
+        table = self._encode(X)
+        draws = posterior.draws(self._model, table, n_samples, np.random.default_rng(random_state))
+        return draws[:, 0] if self._model.width == 1 else draws
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Add rows, as if the same formulas, ridges and blend had been fitted to the old and the new together.
+
+        Nothing is searched for or tuned, so fit again once the rows have grown by much. `groups` are taken to be new.
+        """
+        X = as_table_like(X)
+        table = self._encode(X)
+        network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
+        self._hold(updated(self._model, Data(X, y, sample_weight, groups), table, network._settings()))
+        if hasattr(self, "_hold_networks"):
+            self._hold_networks()
+        return self

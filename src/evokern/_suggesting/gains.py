@@ -1,0 +1,219 @@
+"""What an experiment is expected to gain, as a log: improvement on the runs so far, or knowledge of the surface.
+
+The runs' true values are uncertain, and those of pending experiments unknown. So each belief draws them all a number
+of times, and given a draw the gain has a closed form. Its tails are Student's, with 4 degrees of freedom.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evokern._suggesting.beliefs import Belief, Seen
+from evokern._suggesting.goals import Goal
+from evokern._tables.decoding import stacked
+from evokern._tables.table import Table
+from evokern._typing import Floats
+
+Gain = Callable[[Table], Floats]
+
+_DRAWS = 16
+_DRAWS_FOR_FRONT = 64
+_MOST_RIVALS = 32
+_CHUNK_ROWS = 2048
+_TINY = 1e-300
+RANK = 1
+
+
+def log_excess(z: Floats) -> Floats:
+    """log E[max(z + T, 0)] for Student's T, which is log(exp(2u) / 2 cosh u) where z = 2 sinh u."""
+    u = np.arcsinh(z / 2)
+    return 2 * u - np.abs(u) - np.log1p(np.exp(-2 * np.abs(u)))
+
+
+def log_density(z: Floats) -> Floats:
+    return np.log(12) - 5 * np.log(np.hypot(z, 2))
+
+
+def log_between(low: Floats, high: Floats) -> Floats:
+    """log P(low < T < high), taken in the lower tail, where it keeps its digits."""
+
+    def below(z: Floats) -> Floats:
+        share = 1 / (1 + np.exp(-2 * np.arcsinh(z / 2)))
+        return share**2 * (3 - 2 * share)
+
+    is_upper = low > -high
+    return np.log(below(np.where(is_upper, -low, high)) - below(np.where(is_upper, -high, low)) + _TINY)
+
+
+class Given:
+    """A belief, given its outputs at some rows, or observations there. Arrays have the targets on their first axis.
+
+    What is given departs from its mean by `root @ z`, for a standard normal z.
+    """
+
+    def __init__(self, belief: Belief, table: Table, *, with_noise: bool = False) -> None:
+        self.belief, self.rows = belief, belief.see(table)
+        variances, axes = np.linalg.eigh(belief.covariance(self.rows, self.rows))
+        floor = with_noise * belief.noise + belief.rounding - 2 * variances.min(axis=1, initial=0)
+        deviations = np.sqrt(variances + floor[:, None])[:, None]
+        self.root, self._whitening = axes * deviations, axes / deviations
+
+    def loadings(self, rows: Seen) -> Floats:
+        """How each row's mean moves with z."""
+        return self.belief.covariance(rows, self.rows) @ self._whitening
+
+    def variances(self, rows: Seen, loadings: Floats) -> Floats:
+        return np.maximum(self.belief.variances(rows) - (loadings**2).sum(axis=2), 0) + self.belief.rounding[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Improvement:
+    """Noisy expected improvement, times the chance of keeping to the limits.
+
+    With several aims, each draw follows a random ray from `origin` to the front of its runs, and the gain is the
+    expected volume beyond that point. With one aim that point is the best run.
+    """
+
+    beliefs: list[Belief]
+    goal: Goal
+    rivals: Table  # the runs that may be the best
+    origin: Floats  # utilities that every good run exceeds
+    rays: Floats  # (draws, aims)
+    rank: int
+
+    @classmethod
+    def over(
+        cls, beliefs: list[Belief], goal: Goal, runs: Table, predicted: Floats, spans: Floats, rng: np.random.Generator
+    ) -> "Improvement":
+        """`runs` are those that compete, and `predicted` has all runs' targets, theirs first."""
+        utilities, is_met = goal.utilities(predicted), goal.is_met(predicted)
+        if len(goal.aims) == 1:
+            origin, rays = utilities.min(axis=0), np.ones((_DRAWS, 1))
+        else:
+            front = utilities[_front(utilities, is_met)]
+            origin = front.min(axis=0) - 0.1 * spans[goal.aims]
+            rays = np.abs(rng.standard_normal((_DRAWS_FOR_FRONT, len(origin)))) * (front.max(axis=0) - origin)
+        reaches = _reaches(utilities[: len(runs), None], origin, rays)
+        places = np.argsort(np.argsort(-reaches, axis=0), axis=0).min(axis=1)
+        rivals = np.lexsort((places, ~is_met[: len(runs)]))[:_MOST_RIVALS]
+        return cls(beliefs, goal, runs.take(rivals), origin, rays, RANK)
+
+    def gain(self, pending: Table, rng: np.random.Generator) -> Gain:
+        known = stacked(self.rivals, pending)
+        return _mixed(self.beliefs, [self._of(Given(belief, known), rng) for belief in self.beliefs])
+
+    def _of(self, given: Given, rng: np.random.Generator) -> Gain:
+        belief, goal, width = given.belief, self.goal, len(self.goal.limits)
+        half = rng.standard_normal((width, len(given.rows.means), len(self.rays) // 2))
+        normals = np.concatenate([half, -half], axis=2)
+        outputs = given.rows.means[:, None] + (given.root @ normals).transpose(1, 2, 0)
+        drawn = belief.response.predict(outputs.reshape(-1, width)).reshape(outputs.shape)
+        reaches = _reaches(goal.utilities(drawn), self.origin, self.rays) * goal.is_met(drawn)
+        reach = np.sort(np.vstack([reaches, np.zeros((self.rank, len(self.rays)))]), axis=0)[-self.rank]
+        to_beat = self.origin + reach[:, None] * self.rays
+
+        levels = np.zeros((len(self.rays), width))
+        levels[:, goal.aims] = np.where(goal.signs == 0, goal.values, goal.signs * to_beat)
+        edges = belief.outputs_for(levels)
+        slopes = belief.response.slope(edges) + _TINY
+        log_chance = _chance_of(goal, belief)
+
+        def gain(table: Table) -> Floats:
+            rows = belief.see(table)
+            loadings = given.loadings(rows)
+            means = rows.means[:, None] + (loadings @ normals).transpose(1, 2, 0)  # (rows, draws, targets)
+            deviations = np.sqrt(given.variances(rows, loadings)).T[:, None]
+            total = log_chance(means, deviations)
+            for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
+                gap, deviation, slope = (
+                    means[..., target] - edges[:, target],
+                    deviations[..., target],
+                    slopes[:, target],
+                )
+                if sign:
+                    total += log_excess(sign * gap / deviation) + np.log(deviation) + np.log(slope)
+                else:  # the gain is a tent around the value, taken as a bell of the same area and variance
+                    miss = np.abs(to_beat[:, aim]) + _TINY
+                    spread = np.hypot(deviation, miss / slope / np.sqrt(6))
+                    total += log_density(gap / spread) + 2 * np.log(miss) - np.log(slope) - np.log(spread)
+            return _log_mean_exp(total)
+
+        return gain
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """How much of the variance over `everywhere` an experiment removes, times the chance of keeping to the limits."""
+
+    beliefs: list[Belief]
+    goal: Goal
+    everywhere: Table
+    spans: Floats  # of the targets
+
+    def gain(self, pending: Table, rng: np.random.Generator) -> Gain:
+        return _mixed(self.beliefs, [self._of(Given(each, pending, with_noise=True)) for each in self.beliefs])
+
+    def _of(self, given: Given) -> Gain:
+        belief, log_chance = given.belief, _chance_of(self.goal, given.belief)
+        others = belief.see(self.everywhere)
+        their_loadings = given.loadings(others)
+        worth = (belief.response.slope(others.means) / self.spans).T[..., None] ** 2
+
+        def gain(table: Table) -> Floats:
+            rows = belief.see(table)
+            loadings = given.loadings(rows)
+            variances = given.variances(rows, loadings)
+            shared = belief.covariance(rows, others) - loadings @ their_loadings.mT
+            removed = ((shared**2 @ worth)[..., 0] / (variances + belief.noise[:, None]))[self.goal.aims].sum(axis=0)
+            return np.log(removed + _TINY) + log_chance(rows.means, np.sqrt(variances).T)
+
+        return gain
+
+
+def _chance_of(goal: Goal, belief: Belief) -> Callable[[Floats, Floats], Floats]:
+    """The log chance of keeping to the limits, from outputs' means and deviations."""
+    limited = np.flatnonzero(np.isfinite(goal.limits).any(axis=1))
+    limits = goal.limits.T
+    ends = np.where(np.isfinite(limits), belief.outputs_for(limits), limits) if len(limited) else limits
+
+    def log_chance(means: Floats, deviations: Floats) -> Floats:
+        return log_between(*((end[limited] - means[..., limited]) / deviations[..., limited] for end in ends)).sum(-1)
+
+    return log_chance
+
+
+def _mixed(beliefs: list[Belief], gains: list[Gain]) -> Gain:
+    def of_chunk(table: Table) -> Floats:
+        parts = np.column_stack([np.log(each.weight) + own(table) for each, own in zip(beliefs, gains, strict=True)])
+        return _log_mean_exp(np.nan_to_num(parts, nan=-1e4, posinf=-1e4, neginf=-1e4))  # an overflow gains nothing
+
+    def gain(table: Table) -> Floats:
+        chunks = (table.take(slice(start, start + _CHUNK_ROWS)) for start in range(0, len(table), _CHUNK_ROWS))
+        return np.concatenate([np.empty(0), *map(of_chunk, chunks)])
+
+    return gain
+
+
+def _log_mean_exp(values: Floats) -> Floats:
+    top = values.max(axis=1)
+    return top + np.log(np.exp(values - top[:, None]).mean(axis=1))
+
+
+def _reaches(utilities: Floats, origin: Floats, rays: Floats) -> Floats:
+    """How far along each ray a run is at least as good in every aim."""
+    return np.maximum((utilities - origin) / rays, 0).min(axis=-1)
+
+
+def front(utilities: Floats) -> np.ndarray:
+    """The rows that no other beats in every aim."""
+    left, found = np.argsort(-utilities.sum(axis=1), kind="stable"), []
+    while len(left):
+        found.append(left[0])
+        left = left[(utilities[left] > utilities[left[0]]).any(axis=1)]
+    return np.array(found, dtype=np.intp)
+
+
+def _front(utilities: Floats, is_met: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(is_met | ~is_met.any())
+    return rows[front(utilities[rows])]

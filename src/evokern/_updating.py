@@ -1,0 +1,148 @@
+"""Adding rows to a regression: its formulas, ridges and blend stay, and all else is fitted again."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evokern._fitting.assembling import Fit, assemble
+from evokern._fitting.folds import split_rows
+from evokern._fitting.preparation import Data, _check_weights, prepare
+from evokern._fitting.settings import Settings
+from evokern._fitting.targets import as_array, read_amounts
+from evokern._inference.candidate import Candidate
+from evokern._inference.problem import Problem
+from evokern._inference.solvers.choosing import choose_solver
+from evokern._inference.solvers.exact import Exact
+from evokern._inference.validation import Split, Validation
+from evokern._model.model import Model
+from evokern._model.runs import training_problem
+from evokern._runtime.resources import Resources
+from evokern._runtime.warning import warn
+from evokern._tables.decoding import column_labels, to_frame
+from evokern._tables.inputs import RawInput
+from evokern._tables.levels import UNSEEN
+from evokern._tables.names import first_few
+from evokern._tables.schema import Schema
+from evokern._tables.table import Table
+from evokern._typing import Indices
+from evokern.search._base import Conventions
+
+
+def updated(model: Model, new: Data, table: Table, settings: Settings) -> Model:
+    """`table` is `new.X` as the model encodes it."""
+    old = _all_rows(model)
+    y = as_array(new.y, len(table))
+    if not len(table):
+        return model
+    if (targets := read_amounts(y)).shape[1] != model.width:
+        raise ValueError(f"y has {targets.shape[1]} target(s), and the model was fitted to {model.width}.")
+    seen = old.observations(np.arange(len(old)))
+    _point_out_constants(model.schema, old.inputs.table, table)
+    data = Data(
+        pd.concat([to_frame(model.schema, old.inputs.table.take(seen.rows)), _new_rows(model.schema, new.X, table)]),
+        np.vstack([seen.targets, targets]),
+        np.append(seen.weights, _check_weights(new.sample_weight, len(table))),
+    )
+    if new.groups is not None or not _can_split_again(settings.cv, model):
+        groups = _groups(new.groups, len(table), old.validation)
+        settings = replace(settings, cv=_folds(old.validation, seen.rows, groups))
+    settings = replace(settings, kinds=dict(enumerate(model.schema.kinds)), fit_intercept=old.fit_intercept)
+    fitted = _refit(model, data, settings)
+    schema = replace(fitted.schema, labels=model.schema.labels, forms=model.schema.forms)
+    kept = {name: getattr(model, name) for name in ("is_flat", "target_names", "file_format")}
+    return replace(fitted, schema=schema, **kept)
+
+
+def _refit(model: Model, data: Data, settings: Settings) -> Model:
+    networks = [model.best, *(network for network in model.networks if network is not model.best)]
+    named = [label for each in networks for leaf in each.candidate.kernel.leaves() for label in leaf.used_columns or ()]
+    training = prepare(data, settings, Conventions(), named=named)
+    fits = {index: _fit(training.problem, each.candidate, settings) for index, each in enumerate(networks)}
+    shares = dict(zip(model.networks, model.blend.weights, strict=True))
+    weights = np.array([shares.get(network, 0.0) for network in networks])
+    # The new rows tuned nothing.
+    optimism = model.optimism and model.optimism * len(training_problem(model)) / len(training.problem)
+    return assemble(training, fits, weights, optimism)
+
+
+def _all_rows(model: Model) -> Problem:
+    problem, solver = training_problem(model), model.best.solver
+    if model.problem is None and solver != "exact":
+        raise ValueError(
+            f"Release 0.1 saved this network without its targets, and the {solver} solver's weights do not give them"
+            " back. Fit a clone of it on the old and the new rows together."
+        )
+    centres = len(model.blend.members[0].network.centres)
+    if centres > len(problem) or (solver == "nystrom" and len(problem) >= Exact.most_rows):
+        raise ValueError(
+            f"This model keeps only {len(problem):,} of its training rows, so it cannot be updated. Fit it, or a clone"
+            " of its best_estimator_, on the old and the new rows together."
+        )
+    return problem
+
+
+def _new_rows(schema: Schema, X: Any, table: Table) -> pd.DataFrame:
+    """As `to_frame`, but a level that the model has not seen keeps its own cell."""
+    frame, given = to_frame(schema, table), RawInput.of(X)
+    for position, label in enumerate(column_labels(schema)):
+        if schema.kinds[position] == "category":
+            frame[label] = frame[label].astype(object).mask(table.values[:, position] == UNSEEN, given.column(position))
+    return frame
+
+
+def _point_out_constants(schema: Schema, old: Table, new: Table) -> None:
+    varies = (np.array(schema.kinds) == "constant") & (np.abs(new.values - old.values[0]) > 0).any(axis=0)
+    varies &= (old.values == old.values[0]).all(axis=0)
+    if names := [repr(column_labels(schema)[position]) for position in np.flatnonzero(varies)]:
+        warn(f"The formulas leave out {first_few(names)}, which did not vary until now. Fit again to use them.")
+
+
+def _can_split_again(cv: Any, model: Model) -> bool:
+    """Whether `cv` alone gives the model's folds. Groups are not kept, and a list of folds knows no new rows."""
+    if not (isinstance(cv, Integral) or hasattr(cv, "split")):
+        return False
+    targets = training_problem(model).targets
+    try:
+        splits = split_rows(cv, targets, targets, None, False)
+    except ValueError:
+        return False
+    if model.problem is None or splits is None:
+        return True
+    return [test.tolist() for _, test in model.problem.validation.splits()] == [sorted(test) for _, test in splits]
+
+
+def _groups(groups: Any, n_rows: int, validation: Validation) -> Indices:
+    if groups is None:
+        return np.arange(n_rows)
+    if validation.tests is None:
+        raise ValueError("groups were given for the new rows, but the model was fitted without any.")
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups has shape {np.shape(groups)}, but X has {n_rows} rows.")
+    return pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+
+def _folds(validation: Validation, merged_rows: Indices, groups: Indices) -> list[Split] | None:
+    """New groups are dealt out among folds that are held out in turn. After others, as in time, they are one more."""
+    if validation.tests is None:
+        return None
+    old = [tuple(np.flatnonzero(np.isin(merged_rows, side)) for side in split) for split in validation.splits()]
+    new, folds = len(merged_rows) + np.arange(len(groups)), groups % len(old)
+    if not validation.has_closed_form:
+        return [*((train, test) for train, test in old), (np.arange(len(merged_rows)), new)]
+    return [
+        (np.append(train, new[folds != fold]), np.append(test, new[folds == fold]))
+        for fold, (train, test) in enumerate(old)
+    ]
+
+
+def _fit(problem: Problem, candidate: Candidate, settings: Settings) -> Fit:
+    resources = Resources(settings.memory)
+    solver = choose_solver(problem, candidate, settings.solver, settings.n_centers, resources)
+    try:
+        with np.errstate(all="ignore"):
+            return Fit(candidate, solver, solver.fit(problem, candidate, resources))
+    except ValueError as error:
+        raise ValueError(f"The new rows do not suit {candidate.kernel:.3}, so fit a new model. {error}") from None
