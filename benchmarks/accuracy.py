@@ -52,7 +52,7 @@ def measure(job: Record, folder: Path) -> Record | None:
 
     model = (EvolvedKernelClassifier if classify else EvolvedKernelRegressor)(n_jobs=1, random_state=0)
     if job["model"] in ABLATIONS:
-        model.set_params(**ABLATIONS[job["model"]](len(X)))
+        model.set_params(**ABLATIONS[job["model"]])
     record = job | {"mse": squared_error(model.fit(X, y)), "seconds": time.process_time() - started}
     record["single_mse"] = squared_error(model.best_estimator_)
     if not classify:

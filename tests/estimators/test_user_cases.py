@@ -63,9 +63,10 @@ def test_predictions_move_and_scale_with_the_target(regressor, factor, shift):
 
 
 def test_the_units_of_a_column_change_nothing(regressor):
+    """Nor does its origin, unless that makes it positive, and so open to a log."""
     units = np.array([1e6, 1, 1e-6])
     expected = everything(regressor.fit(X, Y), NEW)
-    assert_allclose(everything(regressor.fit((X + 9) * units, Y), (NEW + 9) * units), expected, atol=5e-3)
+    assert_allclose(everything(regressor.fit((X - 9) * units, Y), (NEW - 9) * units), expected, atol=5e-3)
 
 
 def test_a_constant_target(regressor):
@@ -408,9 +409,7 @@ def test_a_seed_without_a_period_takes_it_from_the_data():
     assert model.kernel_.leaves()[0].period == pytest.approx(7, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("owner", "name", "call"), [(AutoSearch, "_polished", 1), (Exact, "fit", 1), (Exact, "fit", 2)]
-)
+@pytest.mark.parametrize(("owner", "name", "call"), [(Exact, "fit", 1), (Exact, "fit", 2)])
 def test_ctrl_c_after_the_search_keeps_a_model_and_says_so(monkeypatch, owner, name, call):
     original, calls = getattr(owner, name), count(1)
 

@@ -1,12 +1,12 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from evokern._fitting.selection.stacking import _on_simplex, stack_weights
+from evokern._fitting.selection.stacking import _on_simplex, comparable_losses, stack_weights
+from evokern._inference.candidate import Candidate, Result
 from evokern._inference.problem import Problem
 from evokern._inference.validation import Validation
+from evokern.kernels import Linear
 
 N = 400
 
@@ -42,16 +42,34 @@ def test_weights_are_shares_of_at_most_so_many_members(noisy_copies, most):
     assert weights.argmax() == 0
 
 
-def test_a_gain_within_chance_leaves_the_baselines_in_charge(noisy_copies):
-    weights = stack_weights(*noisy_copies(0.1, 0.1, 0.08), 8, baselines=[True, True, False])
-    assert weights == pytest.approx([0.5, 0.5, 0], abs=0.05)
+def test_the_prior_decides_between_members_that_the_residuals_cannot(noisy_copies):
+    problem, held_out = noisy_copies(0.1, 0.1, 0.1)
+    assert stack_weights(problem, held_out, 8, losses=np.array([0.5, 0, 0.5]))[1] > 0.95
 
 
-def test_a_longer_search_has_to_show_a_larger_gain(noisy_copies):
-    stack = partial(stack_weights, *noisy_copies(1, 1, 0.1, shared=0.1), 8, baselines=[True, True, False])
-    few, usual, many, endless = (stack(n_tried=count)[2] for count in (10, 100, 400, 10**6))
-    assert few == usual > many == endless > 0.5
+def test_a_clear_gain_overrules_a_mild_prior(noisy_copies):
+    assert stack_weights(*noisy_copies(1, 1, 0.1, shared=0.1), 8, losses=np.array([0, 0, 0.1]))[2] > 0.8
 
 
-def test_a_clear_gain_hands_over_to_the_evolved_network(noisy_copies):
-    assert stack_weights(*noisy_copies(1, 1, 0.1, shared=0.1), 8, baselines=[True, True, False])[2] > 0.85
+def test_near_copies_share_one_place_in_the_prior(noisy_copies):
+    problem, (first, *others) = noisy_copies(0.1, 0.1, 0.1, 0.1, 0.1, 0.1)
+    weights = stack_weights(problem, [*others, *[first] * 4], 16, losses=np.zeros(9))
+    assert weights[5:].sum() < 0.36  # and not 4 / 9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_blend_is_never_far_worse_than_its_best_member(noisy_copies, seed):
+    rng = np.random.default_rng(seed)
+    sizes = 10 ** rng.uniform(-6, 0, 12)
+    problem, held_out = noisy_copies(*sizes, shared=0)
+    weights = stack_weights(problem, held_out, 16, losses=np.log(sizes) + 0.3 * rng.normal(size=12))
+    assert problem.error(np.tensordot(weights, held_out, 1)) < 1.5 * min(map(problem.error, held_out))
+
+
+def test_evidence_ranks_within_a_transform_and_held_out_error_between_them(noisy_copies):
+    problem, held_out = noisy_copies(0.1, 0.1, 1, shared=0.1)
+    settings = zip([None, None, "log"], [0.5, 0.4, 0.01], held_out, strict=True)
+    results = [Result(Candidate(Linear(), target_transform=t), score=s, held_out=p) for t, s, p in settings]
+    losses = comparable_losses(problem, results, by_evidence=True)
+    assert losses[0] - losses[1] == pytest.approx(np.log(0.5 / 0.4))
+    assert losses[2] - losses[1] == pytest.approx(np.log(problem.error(held_out[2]) / problem.error(held_out[1])))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 from scipy.linalg import null_space
 from scipy.special import log_softmax
 from scipy.stats import multivariate_normal
@@ -82,7 +81,7 @@ def test_the_curvature_is_the_average_information_with_the_amplitude_profiled_ou
     V = np.vstack([differences(covariance) @ P @ y, y])
     information = 0.5 * Q.shape[1] / (y @ P @ y) * V @ P @ V.T
     expected = information[:5, :5] - np.outer(information[5, :5], information[5, :5]) / information[5, 5]
-    found = evidence(POINT, Y[:, :1]).curvature(sparse.csr_array(np.eye(5)))
+    found = evidence(POINT, Y[:, :1]).curvature(np.eye(5))
     assert_allclose(found, expected, rtol=1e-5)
 
 

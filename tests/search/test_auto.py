@@ -70,11 +70,12 @@ def test_the_hinge_is_chosen_for_separable_classes():
     assert model.best_estimator_.loss == "squared_hinge"
 
 
-def test_a_log_is_chosen_for_multiplicative_noise():
+@pytest.mark.parametrize(("shift", "transform"), [(0, "log"), (-5, "shifted_log")])
+def test_a_log_is_chosen_for_multiplicative_noise(shift, transform):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 3))
-    model = evolve(X, np.exp(X.sum(axis=1) + 0.05 * rng.normal(size=200)), population_size=4, generations=1)
-    assert model.best_estimator_.target_transform == "shifted_log"
+    model = evolve(X, np.exp(X.sum(axis=1) + 0.05 * rng.normal(size=200)) + shift, population_size=4, generations=1)
+    assert model.best_estimator_.target_transform == transform
 
 
 def test_fingerprints_get_a_tanimoto_leaf():

@@ -12,6 +12,7 @@ from evokern._inference.scoring import Scorer
 from evokern._inference.validation import Validation
 from evokern.kernels import Gaussian, Linear, Multiquadric, exp
 from evokern.search import Candidate, Search, _driver
+from evokern.search._base import Effort
 from evokern.search._driver import Driver, Limits, Run
 from evokern.search._survey import survey
 from evokern.search._workers import Workers
@@ -84,9 +85,9 @@ def test_a_bad_candidate_scores_worst_and_the_search_goes_on(driver_for, alpha, 
     ("limits", "reason", "generations"),
     [
         (Limits(3), "generations", 3),
-        (Limits(None, patience=2), "converged", 4),
-        (Limits(None, work=1e-12), "work", 1),
-        (Limits(None, work=1e-12, min_generations=2), "work", 2),
+        (Limits(None, Effort(np.inf, patience=2)), "converged", 4),
+        (Limits(None, Effort(1e-12)), "work", 1),
+        (Limits(None, Effort(1e-12), min_generations=2), "work", 2),
     ],
 )
 def test_limits(driver_for, limits, reason, generations):

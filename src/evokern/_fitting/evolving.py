@@ -62,7 +62,7 @@ def evolve(training: Training, context: Context, start: Start) -> tuple[Model, E
     deadline = context.budget.deadline_that_leaves(_work_after_search(sample, problem, context), reserved)
 
     finalists, session = run_search(sample, problem, context, start, deadline)
-    ranking = rank_finalists(finalists, session.run.evaluations, sample, problem, context)
+    ranking = rank_finalists(finalists, sample, problem, context)
     max_members = 1 if interruption.happened and is_subsample else search.max_members
     ranking, fits = fit_finalists(ranking, problem, context, max_members)
     optimism = float(ranking.weights @ [result.optimism for result in ranking.results])

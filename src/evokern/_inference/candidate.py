@@ -27,9 +27,11 @@ class Candidate:
     min_rcond
         The candidate fails if the reciprocal condition number of K + alpha I is lower.
     is_baseline
-        Marks a structure that was not chosen by its score. The stack leaves these only for a clear gain.
+        Marks a structure that was not chosen by its score. These stay among the finalists, for the blend.
     is_tied
         Tuning moves each leaf's widths by one factor, and leaves their ratios as they are.
+    cutoff
+        A score by evidence that is unlikely to get below this is given up as infinite.
     """
 
     kernel: Kernel
@@ -40,6 +42,7 @@ class Candidate:
     min_rcond: float = 0.0
     is_baseline: bool = False
     is_tied: bool = False
+    cutoff: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,8 @@ class Result:
     error
         The validation error.
     score
-        The error plus a charge for the constants that were tuned on the same rows; this is what selection uses.
+        What selection uses: the error plus a charge for the constants that were tuned on the same rows. In the
+        default search of a regression it comes from the evidence instead.
     optimism
         That charge, as the share by which each validation residual was enlarged.
     work
@@ -62,6 +66,10 @@ class Result:
         After tuning, for each leaf in order, how strongly the fit depends on each of its columns.
     held_out
         After tuning, the validation predictions, from which the stack is built.
+    slopes
+        After tuning, the first output's slope in each column at some training rows; None on a very wide table.
+    residual_association
+        Likewise, how far the residuals follow each column (on the diagonal) and each pair. Chance gives about 1.
     """
 
     candidate: Candidate
@@ -71,3 +79,5 @@ class Result:
     work: float = 0.0
     relevance: tuple[Floats, ...] = field(default=(), repr=False)
     held_out: Floats | None = field(default=None, repr=False)
+    slopes: Floats | None = field(default=None, repr=False)
+    residual_association: Floats | None = field(default=None, repr=False)

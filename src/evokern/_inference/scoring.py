@@ -1,5 +1,6 @@
-"""From a candidate to its result: tune, validate, and charge for what was tuned."""
+"""From a candidate to its result: tune, validate, and score."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -10,25 +11,30 @@ from evokern._inference.candidate import Candidate, Result, Ridge
 from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.problem import Problem
 from evokern._inference.solvers.exact import validate
+from evokern._inference.tuning import clues
+from evokern._inference.tuning.complexity import description_length
 from evokern._inference.tuning.log_loss import tune_log_loss
 from evokern._inference.tuning.newton import Tuned, tune
-from evokern._inference.tuning.priors import TYPICAL_RIDGE
+from evokern._inference.tuning.priors import LEAST_RIDGE, TYPICAL_RIDGE
 from evokern._inference.work import cholesky_work
 from evokern._typing import Floats
-from evokern.kernels import Kernel, Leaf, Scale, Shift, Sum
+from evokern.kernels import Kernel, Scale, Shift, Sum
 from evokern.kernels._gram import diagonal
-from evokern.kernels._statistics import Statistics
-
-_PER_LEAF = 1.0  # a leaf is charged as this many tuned constants
 
 
 @dataclass
 class Scorer:
-    """Scores candidates on one problem. `alpha` is the user's choice, if any, which overrides the candidates'."""
+    """Scores candidates on one problem. `alpha` is the user's choice, if any, which overrides the candidates'.
+
+    With `by_evidence`, a tuned candidate's score is exp(nats / rows), where the nats are the negative log of its
+    evidence times its structure's prior. That is the typical error of predicting each row from those before it, as a
+    share of the target's deviation. Otherwise it is the validation error, enlarged for the constants that were tuned.
+    """
 
     problem: Problem
     alpha: Ridge = None
     deadline: float = np.inf
+    by_evidence: bool = False
 
     def out_of_time(self) -> bool:
         return time.time() >= self.deadline
@@ -40,7 +46,11 @@ class Scorer:
         candidate = replace(candidate, kernel=candidate.kernel._resolve(self.problem.inputs.statistics))
         try:
             with np.errstate(all="ignore"):
-                return self._tune_and_score(candidate) if candidate.tuning_steps else self._score(candidate)[0]
+                if not candidate.tuning_steps:
+                    return self._score(candidate)[0]
+                if self.by_evidence and not LIKELIHOODS[candidate.loss].is_quadratic:
+                    return self._beside_least_squares(candidate)
+                return self._tune_and_score(candidate)
         except (LinAlgError, OverflowError, ZeroDivisionError):
             return Result(candidate, work=cholesky_work(len(self.problem)))
 
@@ -51,35 +61,77 @@ class Scorer:
         return Result(replace(candidate, alpha=float(alpha)), error, error, work=work), outputs
 
     def _tune_and_score(self, candidate: Candidate) -> Result:
-        problem, transform, tuned = self.problem, candidate.target_transform, self._tune(candidate)
+        problem, transform, statistics = self.problem, candidate.target_transform, self.problem.inputs.statistics
+        length = description_length(candidate.kernel, statistics)
+        size, offset = len(problem) * problem.n_outputs, length + self._stretch(candidate)
+        tuned = self._tune(candidate, size * math.log(candidate.cutoff) - offset if self.by_evidence else math.inf)
+        score = float(np.exp((tuned.evidence + offset) / size))
+        if self.by_evidence and candidate.cutoff < score < math.inf:
+            return Result(candidate, work=tuned.work)
         kernel, alpha = _normalised(tuned.kernel, tuned.alpha, problem)
-        result, outputs = self._score(replace(candidate, kernel=kernel, alpha=alpha))
+        result, outputs = self._score(replace(candidate, kernel=kernel, alpha=alpha, cutoff=math.inf))
         result = replace(result, work=result.work + tuned.work)
         if not np.isfinite(result.error):
             return result
 
-        # Tuning k constants on n rows shrinks validation residuals by about k / n, so they are enlarged again.
-        targets = problem.encoded(transform)[problem.validation.rows]
-        charge = tuned.freedom + _PER_LEAF * len(kernel.leaves())
-        optimism = min(charge / (len(problem) * targets.shape[1]), 1.0)
-        residuals = LIKELIHOODS[candidate.loss].residuals(targets, outputs)
+        # Fitting k numbers to n rows shrinks validation residuals by about k / n, so they are enlarged again.
+        optimism = min((tuned.freedom + length / 2) / size, 1.0)
+        rows = problem.validation.rows
+        residuals = LIKELIHOODS[candidate.loss].residuals(problem.encoded(transform)[rows], outputs)
         held_out = problem.predictions(outputs - optimism * residuals, transform)
-        score, relevance = max(problem.error(held_out), result.error), _relevance(tuned, problem.inputs.statistics)
-        return replace(result, score=score, optimism=optimism, relevance=relevance, held_out=held_out)
+        if not self.by_evidence:
+            score = max(problem.error(held_out), result.error)
+        elif score == math.inf:  # an indefinite kernel has no evidence, and this is on its scale
+            score = problem.error(held_out) / problem.error(np.average(problem.targets, 0, problem.weights)[None])
+        return replace(
+            result,
+            score=score,
+            optimism=optimism,
+            held_out=held_out,
+            relevance=clues.relevance(tuned.kernel, tuned.information, statistics),
+            slopes=None if tuned.weights is None else clues.slopes(tuned.kernel, problem.inputs, tuned.weights),
+            residual_association=clues.residual_association(problem.inputs, rows, residuals),
+        )
 
-    def _tune(self, candidate: Candidate) -> Tuned:
-        problem, steps = self.problem, candidate.tuning_steps
-        if isinstance(candidate.alpha, float) and candidate.alpha > 0:
-            kernel, alpha = _normalised(candidate.kernel, candidate.alpha, problem)
-        else:
-            kernel, alpha = _normalised(candidate.kernel, 1.0, problem)[0], TYPICAL_RIDGE * problem.typical_weight
+    def _beside_least_squares(self, candidate: Candidate) -> Result:
+        """A loss with no evidence takes that of least squares, times the ratio of their validation errors."""
+        problem, plain = self.problem, self._tune_and_score(replace(candidate, loss="squared", cutoff=math.inf))
+        if plain.held_out is None:
+            return Result(candidate, work=plain.work)
+        own = replace(self, by_evidence=False)._tune_and_score(replace(plain.candidate, loss=candidate.loss))
+        return replace(own, score=plain.score * own.score / problem.error(plain.held_out), work=plain.work + own.work)
+
+    def _stretch(self, candidate: Candidate) -> float:
+        """The nats that put the evidence under a transform of the target on the scale of that without one."""
+        problem = self.problem
+        if not self.by_evidence or candidate.target_transform is None:
+            return 0.0
+        plain, own = (
+            problem.target_map(each).log_jacobian(problem.targets) for each in (None, candidate.target_transform)
+        )
+        return float((plain - own).sum()) * (1 - problem.intercept / len(problem))
+
+    def _tune(self, candidate: Candidate, cutoff: float) -> Tuned:
+        problem, steps, tied = self.problem, candidate.tuning_steps, candidate.is_tied
+        kernel, alpha = _normalised(
+            candidate.kernel, candidate.alpha if isinstance(candidate.alpha, float) else 0.0, problem
+        )
+        if not (isinstance(candidate.alpha, float) and candidate.alpha > 0):
+            alpha = (LEAST_RIDGE if self.alpha == 0 else TYPICAL_RIDGE) * problem.typical_weight
         if not kernel.is_positive_semidefinite:  # the evidence does not exist
-            return Tuned(kernel, alpha, 0.0, np.ones(len(_all_constants(kernel, problem.inputs.statistics))), 0.0)
-        if (likelihood := LIKELIHOODS[candidate.loss]).is_quadratic:
-            return tune(
-                problem, kernel, alpha, candidate.target_transform, steps, self.out_of_time, tied=candidate.is_tied
-            )
-        return tune_log_loss(problem, likelihood, kernel, alpha, steps, self.out_of_time, tied=candidate.is_tied)
+            count = sum(len(group.values) for group in kernel._constants(problem.inputs.statistics))
+            return Tuned(kernel, alpha, 0.0, np.ones(count), 0.0)
+        if not (likelihood := LIKELIHOODS[candidate.loss]).is_quadratic:
+            return tune_log_loss(problem, likelihood, kernel, alpha, steps, self.out_of_time, tied=tied)
+        options = {"tied": tied, "holds_ridge": self.alpha == 0}
+        return tune(
+            problem, kernel, alpha, candidate.target_transform, steps, self.out_of_time, cutoff=cutoff, **options
+        )
+
+
+def has_evidence(problem: Problem, alpha: Ridge) -> bool:
+    """Whether the evidence answers what the user asked: the rows are independent, and no scorer or ridge is given."""
+    return problem.validation.tests is None and problem.metric == "rmse" and not alpha
 
 
 def _normalised(kernel: Kernel, alpha: float, problem: Problem) -> tuple[Kernel, float]:
@@ -87,7 +139,7 @@ def _normalised(kernel: Kernel, alpha: float, problem: Problem) -> tuple[Kernel,
     level = float(np.abs(diagonal(kernel, problem.inputs)).mean())
     if not 1e-100 < level < 1e100:
         raise LinAlgError("The kernel vanishes or overflows.")
-    return _scaled(kernel, 1 / level), alpha / level
+    return _scaled(kernel, 1 / level), max(alpha / level, LEAST_RIDGE / 10 * problem.typical_weight)
 
 
 def _scaled(kernel: Kernel, factor: float) -> Kernel:
@@ -96,22 +148,3 @@ def _scaled(kernel: Kernel, factor: float) -> Kernel:
     if isinstance(kernel, Shift):
         return Shift(_scaled(kernel.kernel, factor), kernel.value * factor)
     return Scale(kernel.kernel, kernel.value * factor) if isinstance(kernel, Scale) else Scale(kernel, factor)
-
-
-def _all_constants(kernel: Kernel, statistics: Statistics) -> list[float]:
-    return [value for group in kernel._constants(statistics) for value in group.values]
-
-
-def _relevance(tuned: Tuned, statistics: Statistics) -> tuple[Floats, ...]:
-    """Sort the curvature along each constant by leaf and column."""
-    # Each constant is replaced by its own place in `information`, from 1 because constants are positive.
-    labelled = tuned.kernel._with_constants(iter(np.arange(1.0, len(tuned.information) + 1).tolist()))
-
-    def of_leaf(leaf: Leaf) -> Floats:
-        relevance = np.zeros(len(leaf._columns(statistics)))
-        for name in leaf.tunable:
-            information = tuned.information[np.array(getattr(leaf, name), dtype=int, ndmin=1) - 1]
-            relevance += information if name in leaf._per_column else information.sum()
-        return relevance
-
-    return tuple(of_leaf(leaf) for leaf in labelled.leaves())

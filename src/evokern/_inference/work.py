@@ -13,6 +13,7 @@ _PER_LEAF = 45  # per pair: the profile, and combining the tile with others
 _PER_COLUMN = {Additive: 38, Periodic: 60, Spectrum: 100}
 _MATRICES_PER_CANDIDATE = 5
 _CALL_OVERHEAD = 0.01  # of the Python around one leaf
+_TRACING, _TRACE_OVERHEAD, _TRANSFORMS_PER_CALL = 2.5, 0.004, 8
 
 
 def pair_cost(kernel: Kernel, statistics: Statistics) -> float:
@@ -32,6 +33,19 @@ def gram_work(kernel: Kernel, inputs: Inputs) -> float:
 
 def cholesky_work(n_rows: int) -> float:
     return (n_rows**3 / 3 + 30 * n_rows**2) / 1e9
+
+
+def traced_work(kernel: Kernel, inputs: Inputs) -> float:
+    """Of one of tuning's passes over a triangle. They keep each node's tile, and so are bound by memory."""
+    leaves = kernel.leaves()
+    calls = 1 + len(leaves) + sum(len(leaf._transforms()) for leaf in leaves) / _TRANSFORMS_PER_CALL
+    return _TRACING * pair_cost(kernel, inputs.statistics) * len(inputs) ** 2 / 2 + _TRACE_OVERHEAD * calls
+
+
+def typical_tuning_work(n_rows: int, n_columns: int) -> float:
+    """Of a handful of Newton steps on a kernel of two leaves."""
+    traced = _TRACING * (_PER_LEAF + 4 * n_columns) * n_rows**2 / 1e9 + 4 * _TRACE_OVERHEAD
+    return 5 * (3 * cholesky_work(n_rows) + 5 * traced)
 
 
 def candidate_bytes(n_rows: int) -> float:

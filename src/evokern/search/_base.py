@@ -4,27 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.periods import with_periods
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
 from evokern._inference.targets import TargetTransform
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label
 from evokern.kernels._statistics import Scaling, Statistics
 
+_WORK_PER_ROW, _MOST_WORK = 0.7, 700.0
+
 # Plain data, so that it can be checkpointed: dicts with string keys, lists, tuples, numbers, strings, None, arrays,
 # kernels, candidates and results.
 State = dict[str, Any]
-
-# Scores several candidates at once; None for one that there was no time for.
-ScoreAll = Callable[[list[Candidate]], list[Result | None]]
 
 # Given every individual's score, where lower is better, the index of one parent.
 SelectionScheme = Callable[[Floats, np.random.Generator], int]
@@ -50,6 +47,16 @@ class Conventions:
     tunes_constants: bool = False
     # With no `cv` or `groups`, a table that is a time series is validated on forecasts too.
     forecasts_series: bool = False
+    # Where the problem has an evidence, that and not the validation error scores the tuned candidates.
+    prefers_evidence: bool = False
+
+
+class Effort(NamedTuple):
+    """When a search of no set length ends: at `work`, or once `patience` generations have not gained `clear_gain`."""
+
+    work: float
+    patience: int = 4
+    clear_gain: float = 0.002  # as a share of the score
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,8 @@ class Survey:
         For the columns along which the target seems to repeat, the likeliest periods.
     losses, target_transforms
         Those that candidates may use. A candidate that names another is given the first.
+    has_repeats
+        Whether rows with the same inputs are common enough for a `Same` term.
     """
 
     task: Literal["regression", "classification"]
@@ -76,6 +85,7 @@ class Survey:
     periods: dict[Label, tuple[float, ...]] = field(default_factory=dict)
     losses: tuple[str, ...] = ("squared",)
     target_transforms: tuple[TargetTransform, ...] = (None,)
+    has_repeats: bool = False
 
     def resolve(self, kernel: Kernel | str) -> Kernel:
         """Check a kernel or formula against the table, and set the constants that it leaves out."""
@@ -122,13 +132,15 @@ class Search(BaseEstimator, ABC):
         """The winner, which is scored once more; None takes the best score seen. It must leave the state as it is."""
         return None
 
-    def _representative(self, problem: Problem, finalists: list[Result], stack: Floats) -> int:
-        """Which of some tuned finalists is shown, given their weights in a stack."""
-        return 0
+    def _effort(self, survey: Survey) -> Effort:
+        return Effort(min(_MOST_WORK, _WORK_PER_ROW * survey.n_rows))
 
-    def _polished(self, winner: Result, scorer: Scorer, score_all: ScoreAll) -> Result:
-        """That finalist, or a simpler one that is made from it."""
-        return winner
+    def _outdated(self, state: State) -> bool:
+        """Whether the state holds the scores of an earlier release, which `_restart` then replaces."""
+        return False
+
+    def _restart(self, state: State, results: list[Result]) -> None:
+        raise NotImplementedError
 
     def _is_preparing(self, state: State) -> bool:
         """Whether the batch just asked for only prepares the search: it is no generation, and cannot win."""

@@ -13,7 +13,7 @@ from evokern._inference.candidate import Candidate, Result
 from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.work import pair_cost
 from evokern.kernels import Kernel
-from evokern.search._base import Search, State, Survey
+from evokern.search._base import Effort, Search, State, Survey
 from evokern.search._leaders import updated_leaders
 from evokern.search._workers import Workers
 
@@ -30,10 +30,9 @@ ENDINGS: dict[StopReason, str] = {  # each follows "The search"
 
 MAX_CACHED = 8192
 MAX_CACHED_TUNED = 64  # these hold their validation predictions
-PATIENCE = 4  # generations without a clear gain, after which a search with no set length ends
 ORDINARY_POPULATION = 24
-CLEAR_GAIN = 0.002
-WORK_PER_ROW, MAX_WORK = 0.7, 700.0
+
+_TIMED_PATIENCE = 3  # times the usual, where a time budget says that there is time
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,23 @@ class Run:
         """How many generations are done. A long history is thinned, so its length does not tell."""
         return int(self.history[-1]["generation"]) if self.history else 0
 
-    def gained_within(self, generations: int) -> bool:
+    def gained_within(self, generations: int, clear_gain: float = Effort(0).clear_gain) -> bool:
         """Whether the best score fell clearly over the latest generations; true until that many have passed."""
         if len(self.history) <= generations:
             return True
         before, now = self.history[-1 - generations]["best_score"], self.history[-1]["best_score"]
-        return now < before and not before - now <= CLEAR_GAIN * abs(now)
+        return now < before and not before - now <= clear_gain * abs(now)
+
+
+_UNLIMITED = Effort(math.inf)
 
 
 @dataclass(frozen=True)
 class Limits:
-    """When to stop. With no count of generations, the run ends at `work`, or when it has stopped gaining."""
+    """When to stop. With no count of generations, the run ends as `effort` says."""
 
     generations: int | None
-    work: float = math.inf
-    patience: int = PATIENCE
+    effort: Effort = _UNLIMITED
     min_generations: int = 1
 
     @classmethod
@@ -94,25 +95,21 @@ class Limits:
         wanted = getattr(search, "generations", None)
         if wanted is not None:
             return cls(wanted if wanted > done else done + wanted)
+        effort = search._effort(survey)
         if timed:
-            return cls(None, patience=3 * PATIENCE, min_generations=done + 1)
+            return cls(None, effort._replace(work=math.inf, patience=_TIMED_PATIENCE * effort.patience), done + 1)
         # A population that is made for a cluster gets work in proportion, or it would end after one generation.
         breadth = max((getattr(search, "population_size", None) or 0) / ORDINARY_POPULATION, 1.0)
-        return cls(None, work_done + breadth * work_allowance(survey.n_rows), min_generations=done + 1)
+        return cls(None, effort._replace(work=work_done + breadth * effort.work), done + 1)
 
     def reached_by(self, run: Run) -> StopReason | None:
         if self.generations is not None:
             return "generations" if run.generation >= self.generations else None
         if run.generation < self.min_generations:
             return None
-        if run.work >= self.work:
+        if run.work >= self.effort.work:
             return "work"
-        return None if run.gained_within(self.patience) else "converged"
-
-
-def work_allowance(n_rows: int) -> float:
-    """What a search with neither a length nor a time budget may spend; about 45 of these take a core one second."""
-    return min(MAX_WORK, WORK_PER_ROW * n_rows)
+        return None if run.gained_within(self.effort.patience, self.effort.clear_gain) else "converged"
 
 
 class Driver:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 from evokern._inference.candidate import Candidate, Result
-from evokern.kernels import Kernel, Leaf, Periodic, Scale
+from evokern.kernels import Kernel, Leaf, Periodic, Scale, combination, power
+from evokern.kernels._columns import Column
 
 MAX_LEADERS, MAX_BASELINES = 48, 24
 
@@ -18,7 +20,7 @@ def updated_leaders(leaders: list[Result], results: Iterable[Result]) -> list[Re
         size = result.candidate.kernel.size
         baselines += result.candidate.is_baseline
         if len(kept) < MAX_LEADERS or size < smallest or (result.candidate.is_baseline and baselines <= MAX_BASELINES):
-            kept.setdefault(identity(result.candidate), result)
+            kept.setdefault(identity(result.candidate), _without_clues(result))
             smallest = min(smallest, size)
     return list(kept.values())
 
@@ -40,9 +42,15 @@ def _outline(kernel: Kernel) -> str:
         settings = {name: value for name, value in vars(kernel).items() if name not in (*kernel.tunable, "columns")}
         if isinstance(kernel, Periodic) and isinstance(kernel.period, float):
             settings["period"] = f"{kernel.period:.1g}"  # tuning stays near the period it starts from
-        return f"{type(kernel).__name__}{sorted(map(repr, kernel.columns or ()))}{settings}"
+        return f"{type(kernel).__name__}{sorted(map(_skeleton, kernel.columns or ()))}{settings}"
     parts = sorted(_outline(child) for child in _operands(kernel, type(kernel)))
     return f"{type(kernel).__name__}({', '.join(parts)})"
+
+
+def _skeleton(column: Column) -> str:
+    if isinstance(column, combination):
+        return f"combination{sorted(map(_skeleton, column.parts))}"
+    return f"power({column.column!r})" if isinstance(column, power) else repr(column)
 
 
 def _operands(kernel: Kernel, operator: type) -> list[Kernel]:
@@ -52,6 +60,11 @@ def _operands(kernel: Kernel, operator: type) -> list[Kernel]:
         for child in kernel.children
         for operand in (_operands(child, operator) if nested and type(child) is operator else [child])
     ]
+
+
+def _without_clues(result: Result) -> Result:
+    """They serve only to breed, and would swell every file."""
+    return result if result.residual_association is None else replace(result, slopes=None, residual_association=None)
 
 
 def _score(result: Result) -> float:

@@ -15,6 +15,8 @@ from evokern.search._base import Survey
 _BINS = 8
 _MAX_COLUMNS_WITH_PERIODS = 32
 _SKEWED = 0.5
+_LEAST_RATIO = 1.2  # of the highest target to the lowest
+_FEWEST_REPEATS, _LEAST_SHARE_REPEATED = 3, 0.05  # with fewer, a repeat is an accident
 
 
 def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Survey:
@@ -31,7 +33,7 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
     periods = {labels[j]: likely_periods(problem, j) for j in ordered[:_MAX_COLUMNS_WITH_PERIODS]}
     transforms: tuple[TargetTransform, ...] = (target_transform,)
     if target_transform == "auto":
-        transforms = (None, "shifted_log") if skewness(targets, problem.weights).mean() > _SKEWED else (None,)
+        transforms = _transforms_for(problem, targets)
     task: Literal["regression", "classification"] = "classification" if problem.is_classification else "regression"
     losses = tuple(
         name for name, each in LIKELIHOODS.items() if task in each.tasks and problem.n_outputs <= each.most_outputs
@@ -45,7 +47,25 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
         periods={label: found for label, found in periods.items() if found},
         losses=losses if loss == "auto" else (loss,),
         target_transforms=transforms,
+        has_repeats=_has_repeats(problem),
     )
+
+
+def _transforms_for(problem: Problem, centred: Floats) -> tuple[TargetTransform, ...]:
+    """None, and then the likeliest. Powers suit a positive target that is near enough to 0 for them to bend it."""
+    is_skewed, lowest = skewness(centred, problem.weights).mean() > _SKEWED, problem.targets.min(axis=0)
+    shifted = ("shifted_log",) if is_skewed else ()
+    if (lowest < 0).any() or (problem.targets.max(axis=0) <= _LEAST_RATIO * lowest).any():
+        return None, *shifted
+    return (None, "log", "sqrt", -1.0, 2.0, *shifted) if lowest.all() else (None, *shifted, "sqrt")
+
+
+def _has_repeats(problem: Problem) -> bool:
+    squares, n_merged = problem.scatter(None)
+    if n_merged and np.sum(squares) < 1e-12 and not np.ptp(problem.weights):  # a table that was pasted in twice
+        return False
+    n_rows = len(problem) + n_merged
+    return n_rows - len(problem.distinct[0]) >= max(_FEWEST_REPEATS, _LEAST_SHARE_REPEATED * n_rows)
 
 
 def _association(column: Floats, centred: Floats) -> float:

@@ -70,7 +70,7 @@ class ProgressDisplay:
         formula = Text(self._formula)
         formula.truncate(_FORMULA_LINES * self._console.width, overflow="ellipsis")
         limits, run, seconds = self._limits, self._run, time.time() - self._start
-        planned = run.generation / limits.generations if limits.generations else run.work / limits.work
+        planned = run.generation / limits.generations if limits.generations else run.work / limits.effort.work
         share = max(planned, seconds / max(self._deadline - self._start, 1e-9))
         status = Table.grid(padding=(0, 1))
         status.add_row(

@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -13,12 +14,13 @@ from evokern._fitting.searching.resuming import Origin, Session, thin_history
 from evokern._fitting.searching.starting import SessionFile, Start
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
+from evokern._inference.scoring import Scorer, has_evidence
 from evokern._inference.work import candidate_bytes
 from evokern._runtime.warning import warn
 from evokern.search import Progress, Search, Survey
 from evokern.search._backends import start_workers
 from evokern.search._driver import Driver, Run
+from evokern.search._leaders import updated_leaders
 from evokern.search._survey import survey
 
 
@@ -30,16 +32,25 @@ def run_search(
     overview = survey(sample, settings.loss, settings.target_transform)
     origin = Origin.of(problem, search.strategy, search.arguments | {"search_rows": len(sample)})
     session = start.session(search, overview, origin)
+    by_evidence = search.strategy._conventions.prefers_evidence and has_evidence(sample, settings.alpha)
+    scorer = Scorer(sample, settings.alpha, by_evidence=by_evidence)
+    if search.strategy._outdated(session.run.state):
+        _score_again(session.run, search.strategy, scorer)
     if session.stop_reason is None:
-        _advance(
-            session, overview, Scorer(sample, settings.alpha, deadline - session.seconds), context, start.checkpoint
-        )
+        _advance(session, overview, replace(scorer, deadline=deadline - session.seconds), context, start.checkpoint)
     if session.stop_reason == "interrupted":
         context.interruption.note()
     elif session.stop_reason == "time_budget" and session.run.gained_within(2):
         message = "The time budget ended while the search was still improving; more time may give a better model."
         warn(message, ConvergenceWarning)
-    return _finalists(session.run, search.strategy, overview, Scorer(sample, settings.alpha)), session
+    return _finalists(session.run, search.strategy, overview, scorer), session
+
+
+def _score_again(run: Run, search: Search, scorer: Scorer) -> None:
+    run.leaders = updated_leaders([], results := [result for old in run.leaders if (result := scorer(old.candidate))])
+    search._restart(run.state, results)
+    for row in run.history:  # or the change of scale would pass for a gain, or for the lack of one
+        row["best_score"] = row["median_score"] = math.inf
 
 
 def _advance(

@@ -12,36 +12,35 @@ from evokern._fitting.context import Context
 from evokern._fitting.selection.leaderboard import presentable
 from evokern._fitting.selection.promotion import MAX_PROMOTED, promote
 from evokern._fitting.selection.ranking import Ranking
-from evokern._fitting.selection.stacking import stack_weights
+from evokern._fitting.selection.stacking import comparable_losses, stack_weights
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.poles import away_from_poles
 from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
+from evokern._inference.scoring import Scorer, has_evidence
 from evokern._inference.solvers.exact import validate
 from evokern._inference.work import candidate_bytes
-from evokern._runtime.cores import CorePool
 from evokern._typing import Floats
 from evokern.search._backends import start_workers
 
-_MOST_POLISHING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
+_MOST_MOVING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
 
 
-def rank_finalists(
-    finalists: list[Result], n_tried: int, sample: Problem, problem: Problem, context: Context
-) -> Ranking:
-    """`finalists` were the best of `n_tried` candidates on `sample`, which is all or some rows of `problem`."""
+def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, context: Context) -> Ranking:
+    """`finalists` were the best on `sample`, which is all or some rows of `problem`."""
     budget, interruption, max_members = context.budget, context.interruption, context.search.max_members
     conventions, is_tuned = context.search.strategy._conventions, finalists[0].held_out is not None
     if conventions.evolves_ridge and context.settings.alpha is None:
         finalists = _away_from_poles(finalists, sample, context)
     is_promoted = is_tuned and len(sample) < len(problem)
-    stack = partial(_stack, finalists, n_tried, sample, budget)
-    ranking = Ranking(finalists, [len(sample)] * len(finalists), stack(MAX_PROMOTED if is_promoted else max_members))
-    if is_tuned and not interruption.happened:
-        # The winner is the same for every `ensemble_size`, so it is judged against a stack of the default size.
-        ranking = _with_winner(ranking, stack(conventions.ensemble_size), sample, context)
-        if max_members == 1 and not is_promoted:
-            ranking = replace(ranking, weights=np.eye(len(ranking.results))[0])
+    losses = None
+    if is_tuned and conventions.prefers_evidence:
+        by_evidence = has_evidence(sample, context.settings.alpha)
+        losses = comparable_losses(sample, finalists, by_evidence)
+        winner = int(losses.argmin()) if by_evidence else 0
+        order = [winner, *(index for index in range(len(finalists)) if index != winner)]
+        finalists, losses = [finalists[index] for index in order], losses[order]
+    weights = _stack(finalists, losses, sample, budget, MAX_PROMOTED if is_promoted else max_members)
+    ranking = Ranking(finalists, [len(sample)] * len(finalists), weights)
     if is_promoted and not interruption.happened:
         work = min(PROMOTION_WORK, _MOST_PROMOTING * budget.work_left())
         score = partial(_score_promoted, context, budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING))
@@ -59,19 +58,18 @@ def _away_from_poles(finalists: list[Result], sample: Problem, context: Context)
     with context.interruption.survived():
         winner = away_from_poles(winner, sample, budget.resources.deadline)
         if context.search.max_members > 1 and not context.interruption.happened:
-            deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING)
+            deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_MOVING)
             others = sorted((away_from_poles(result, sample, deadline) for result in others), key=lambda r: r.score)
     return [winner, *others]
 
 
-def _stack(finalists: list[Result], n_tried: int, sample: Problem, budget: Budget, max_members: int) -> Floats:
+def _stack(finalists: list[Result], losses: Floats | None, sample: Problem, budget: Budget, max_members: int) -> Floats:
     weights = np.eye(len(finalists))[0]
     if max_members > 1 and len(finalists) > 1:
         held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
         if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
-            baselines = [finalists[index].candidate.is_baseline for index in known]
             weights[0] = 0.0
-            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, None, baselines, n_tried)
+            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, losses=losses)
     return weights
 
 
@@ -80,15 +78,6 @@ def _held_out(problem: Problem, budget: Budget, result: Result) -> Floats | None
     if result.held_out is not None or not math.isfinite(result.score) or not budget.resources.seconds_left():
         return result.held_out
     return problem.predictions(validate(problem, result.candidate)[1], result.candidate.target_transform)
-
-
-def _with_winner(ranking: Ranking, stack: Floats, sample: Problem, context: Context) -> Ranking:
-    strategy, deadline = context.search.strategy, context.budget.deadline_that_leaves(math.inf, 1 - _MOST_POLISHING)
-    index = strategy._representative(sample, ranking.results, stack)
-    winner, scorer = ranking.results[index], Scorer(sample, context.settings.alpha, deadline)
-    with context.interruption.survived(), closing(CorePool(context.budget.resources.threads)) as cores, cores.working():
-        winner = strategy._polished(winner, scorer, partial(_score_all, context, deadline, sample))
-    return ranking.led_by(index, winner)
 
 
 def _score_promoted(context: Context, deadline: float, problem: Problem, batch: list[Candidate]) -> list[Result | None]:

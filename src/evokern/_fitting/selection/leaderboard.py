@@ -7,10 +7,10 @@ import pandas as pd
 
 from evokern._inference.candidate import Candidate, Result
 from evokern._typing import Floats
-from evokern.kernels import Kernel, Periodic, Scale
+from evokern.kernels import Kernel, Scale
 from evokern.kernels._statistics import Statistics
 
-_DIGITS, _PERIOD_DIGITS = 4, 7  # an error in a period grows with every cycle
+_DIGITS, _FINE_DIGITS = 4, 7  # an error in a period grows with every cycle, and one in a transform bends a law
 
 
 def presentable(candidate: Candidate, statistics: Statistics, *, keep_alpha: bool) -> Candidate:
@@ -49,12 +49,8 @@ def leaderboard(finalists: list[Result], weights: Floats, classify: bool) -> pd.
 
 
 def _rounded(kernel: Kernel, statistics: Statistics) -> Kernel:
-    if isinstance(kernel, Periodic):
-        digits = _PERIOD_DIGITS
-    elif kernel.children:
-        kernel = kernel.with_children(*(_rounded(child, statistics) for child in kernel.children))
-        return replace(kernel, value=float(f"{kernel.value:.{_DIGITS}g}")) if isinstance(kernel, Scale) else kernel
-    else:
-        digits = _DIGITS
-    values = (value for group in kernel._constants(statistics) for value in group.values)
-    return kernel._with_constants(float(f"{value:.{digits}g}") for value in values)
+    groups = kernel._constants(statistics)
+    digits = [_FINE_DIGITS if group.name == "period" or group.range.signed else _DIGITS for group in groups]
+    return kernel._with_constants(
+        float(f"{value:.{count}g}") for group, count in zip(groups, digits, strict=True) for value in group.values
+    )

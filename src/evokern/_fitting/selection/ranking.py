@@ -29,13 +29,6 @@ class Ranking:
             index for index, rows in enumerate(self.rows) if index and rows > self.rows[-1] and not self.weights[index]
         ]
 
-    def led_by(self, index: int, winner: Result) -> "Ranking":
-        """With a winner that is that finalist, or else was made from it and takes no part in the stack."""
-        if winner is not self.results[index]:
-            return Ranking([winner, *self.results], [self.rows[index], *self.rows], np.append(0.0, self.weights))
-        order = [index, *(other for other in range(len(self.results)) if other != index)]
-        return Ranking([self.results[i] for i in order], [self.rows[i] for i in order], self.weights[order])
-
     def after(self, retried: dict[int, Result], rows: int, weights: Floats) -> tuple["Ranking", list[int]]:
         """With some finalists scored and stacked again on that many rows; and the old place of each finalist."""
         ahead = sorted(retried, key=lambda index: retried[index].score)

@@ -1,18 +1,16 @@
-"""Weights for blending the best networks, from their held-out predictions."""
-
-from collections.abc import Sequence
+"""Weights for blending the best networks: stacking on held-out predictions, under a prior from their evidence."""
 
 import numpy as np
 from scipy.optimize import nnls
 
+from evokern._inference.candidate import Result
 from evokern._inference.problem import Problem
 from evokern._typing import Floats, Indices
 
-# Pulls toward equal weights, in rows' worth of the best member's squared error.
-_SHRINKAGE, _BASELINE_SHRINKAGE = 50.0, 200.0
-# What a search gains on the validation rows by luck alone, in standard errors. Each generation builds on the luck of
-# the last, so over this range of candidates it grows with their square root.
-_CHANCE_GAIN, _CANDIDATES = 2.7, (100, 400)
+# The pull toward the prior, or with none toward equal weights, in rows' worth of the best member's squared error.
+_PULL, _EVEN_PULL = 12.0, 50.0
+# No formula is exactly true, so evidence is tempered (Miller and Dunson 2019), and counts as so many rows at most.
+_TEMPERATURE, _MOST_ROWS = 3.0, 10.0
 _NEGLIGIBLE = 0.01
 
 
@@ -21,36 +19,42 @@ def stack_weights(
     held_out: list[Floats],
     max_members: int,
     rows: Indices | None = None,
-    baselines: Sequence[bool] = (),
-    n_tried: int = 0,
+    losses: Floats | None = None,
 ) -> Floats:
     """Non-negative weights that sum to 1, of which at most `max_members` are non-zero.
 
-    Evolved networks were picked for doing well on these very rows, and `baselines` were not. So the stack of all of
-    them replaces the stack of the baselines only as far as its gain is more than `n_tried` candidates find by chance.
+    `losses`, in nats a row, give the prior. Members that predict alike share one place in it, so that the many
+    children of one parent do not outvote a founder.
     """
     rows = problem.validation.rows if rows is None else rows
     scale = np.sqrt(problem.weights[rows])[:, None] / problem.units
     residuals = np.array([scale * (predictions - problem.targets[rows]) for predictions in held_out])
     errors = np.tensordot(residuals, residuals, axes=([1, 2], [1, 2]))
-    weights = _shrunk_stack(errors, _SHRINKAGE / len(rows))
-    if 0 < sum(baselines) < len(held_out):
-        plain, cautious = np.flatnonzero(baselines), np.zeros(len(held_out))
-        cautious[plain] = _shrunk_stack(errors[np.ix_(plain, plain)], _BASELINE_SHRINKAGE / len(rows))
-        before, after = ((np.tensordot(stack, residuals, 1) ** 2).sum(axis=1) for stack in (cautious, weights))
-        weights = cautious + _trust(before - after, n_tried) * (weights - cautious)
-    return _thinned(weights, errors, max_members)
+    errors = errors / max(errors.diagonal().min(), 1e-300) + 1e-300 * np.eye(len(errors))
+    pulls = np.full(len(errors), _EVEN_PULL)
+    if losses is not None:
+        distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
+        crowding = np.exp(-distances / max(np.median(distances[losses.argmin()]), 1e-12)).sum(axis=1)
+        prior = np.exp((losses.min() - losses) / (_TEMPERATURE / len(problem) + 1 / _MOST_ROWS)) / crowding
+        pulls = _PULL / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
+    return _thinned(_on_simplex(errors + np.diag(pulls / len(rows))), errors, max_members)
 
 
-def _shrunk_stack(errors: Floats, shrinkage: float) -> Floats:
-    return _on_simplex(errors / max(errors.diagonal().min(), 1e-300) + shrinkage * np.eye(len(errors)))
+def comparable_losses(problem: Problem, results: list[Result], by_evidence: bool) -> Floats:
+    """The log of each tuned result's error, as well as it is known.
 
-
-def _trust(gains: Floats, n_tried: int) -> float:
-    """The James-Stein factor on a mean gain, which is 0 until that exceeds chance."""
-    effort = np.clip(n_tried, *_CANDIDATES) / _CANDIDATES[0]
-    chance = _CHANCE_GAIN * gains.std() * np.sqrt(effort / len(gains))
-    return 1 - (chance / gains.mean()) ** 2 if gains.mean() > chance else 0.0
+    Evidence ranks the structures under one loss and target transform. Between those it mostly judges the shape of the
+    noise, so the best of each is set at its held-out error, and the rest follow from their evidence.
+    """
+    weights, targets = problem.weights[problem.validation.rows], problem.targets[problem.validation.rows]
+    residuals = (np.array([result.held_out for result in results]) - targets) / problem.units
+    losses = 0.5 * np.log((residuals**2).sum(axis=2) @ weights + 1e-300)
+    if by_evidence:
+        anchors: dict[object, float] = {}
+        for index in np.argsort([result.score for result in results], kind="stable"):
+            candidate, own = results[index].candidate, np.log(results[index].score + 1e-300)
+            losses[index] = own + anchors.setdefault((candidate.loss, candidate.target_transform), losses[index] - own)
+    return losses
 
 
 def _thinned(weights: Floats, errors: Floats, max_members: int) -> Floats:

@@ -17,7 +17,7 @@ from evokern._inference.solvers.reweighting import MAX_ROUNDS, fit_outputs, outp
 from evokern._inference.solving import System
 from evokern._inference.tuning.newton import Tuned
 from evokern._inference.tuning.priors import MAX_FREE_PER_FIELD, ROWS_PER_FREE_WIDTH, Prior
-from evokern._inference.work import gram_work
+from evokern._inference.work import traced_work
 from evokern._typing import Floats
 from evokern.kernels import Kernel
 from evokern.kernels._gram import contract, upper_gram
@@ -68,8 +68,8 @@ def tune_log_loss(
 ) -> Tuned:
     """Adam steps, keeping the best point seen. They cross the long plateaus of this loss faster than Newton's."""
     longest = 1 if tied else min(MAX_FREE_PER_FIELD, len(problem) // ROWS_PER_FREE_WIDTH)
-    prior = Prior.over(kernel, alpha, problem, max_free_per_field=longest)
-    precision, free = prior.precision(), prior.start
+    prior = Prior(kernel, alpha, problem, longest)
+    precision, free = prior.precision, prior.start
     best, best_value, outputs, work = free, np.inf, None, 0.0
     mean, square = np.zeros((2, len(free)))
     with suppress(LinAlgError):
@@ -77,7 +77,7 @@ def tune_log_loss(
             rounds = MAX_ROUNDS if step == 1 else _WARM_ROUNDS
             loss = HeldOutLogLoss(problem, likelihood, *prior.setting(free), outputs, rounds)
             outputs = outputs_of(loss.fitted)
-            work += 3 * gram_work(kernel, problem.inputs)
+            work += 3 * traced_work(kernel, problem.inputs)
             work += sum(fit.flops + 2 * len(fit.active) ** 3 + 20 * len(problem) ** 2 for fit in loss.fitted) / 1e9
             if (value := loss.value + prior.penalty(free)) < best_value:
                 best, best_value = free, value

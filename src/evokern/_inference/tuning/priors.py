@@ -3,111 +3,111 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from evokern._inference.problem import Problem
-from evokern._runtime.caching import cached
-from evokern._typing import Floats, Indices
+from evokern._typing import Floats
 from evokern.kernels import Kernel
-from evokern.kernels._constants import Constants
+from evokern.kernels._constants import AMPLITUDE, Constants, Range
 
 MAX_FREE_PER_FIELD = 128
 ROWS_PER_FREE_WIDTH = 20  # with fewer, a width for each column overfits classes
-TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal
+TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal, as is the least
+LEAST_RIDGE = 1e-12  # with less, the rounding of K shows in the evidence
 
-_LEVEL_DEVIATION = 2.0  # of a field's mean log value around the typical one
-_SCALE_DEVIATION = 5.0
-# Before the data have a say, per-column log values scatter by this much, and more with many rows for each column.
-_TIGHTEST_TIE, _TIE_PER_ROOT_ROWS, _LOOSEST_TIE = 0.2, 0.06, 0.75
-_TIE_CONFIDENCE = 10.0  # in columns' worth of evidence
-_GRID = 2.0**-16
-_REACH = 9.0  # how far a log value may move from the typical one
-_LIMITS = {"scale": (-16.0, 3.0), "ridge": (-16.0, 9.0)}
+_RIDGE = Range(12.0, np.log(LEAST_RIDGE / TYPICAL_RIDGE), 9.0)
+_GRID = 2.0**-20
 
 
 @dataclass
-class Prior:
-    """A normal prior on the offsets of log constants from their typical values.
+class _Tie:
+    """The offsets of a field with a value for each column scatter around their own mean, by a learned `variance`."""
 
-    A field with a value per column is tied together: its offsets scatter around their own mean, with a variance that
-    is learned from the data. Few rows and many columns then give nearly one width, and clear evidence frees them.
-    """
-
-    start: Floats
-    lower: Floats
-    upper: Floats
-    kernel: Kernel
-    owner: Indices  # the free parameter behind each constant
-    _base: Floats
-    _n_rows: int
-    _fields: list[slice]
-    _level_variances: list[float]
-    _tie_variances: list[float]
+    field: slice
+    variance: float
+    expected: float  # before the data have a say
+    confidence: float  # in that, as columns' worth of evidence
 
     @classmethod
-    def over(cls, kernel: Kernel, alpha: float, problem: Problem, max_free_per_field: int) -> "Prior":
-        """The kernel's constants and then the ridge. A field with more than the most free values moves as one."""
-        ridge = Constants("ridge", np.array([alpha]), np.array([TYPICAL_RIDGE * problem.typical_weight]))
+    def of(cls, field: slice, offsets: Floats, problem: Problem) -> "_Tie":
+        expected, confidence = 0.56, 3.0
+        if problem.is_classification:  # a label says little, and the few rows at the border of a class are easy to fit
+            expected, confidence = float(np.clip(0.0036 * len(problem) / len(offsets), 0.04, 0.56)), 10.0
+        return cls(field, max(float(offsets.var()), expected), expected, confidence)
+
+    def learn(self, offsets: Floats, covariance: Floats) -> None:
+        """MacKay's update: the scatter seen, over the number of offsets that the data determine."""
+        count, departures = len(offsets), offsets - offsets.sum() / len(offsets)
+        determined = count - 1 - (covariance.trace() - covariance.sum() / count) / self.variance
+        scatter = departures @ departures + self.confidence * self.expected
+        self.variance = float(scatter / (max(determined, 0.0) + self.confidence))
+
+    def improbability(self) -> float:
+        """Of its variance, in nats."""
+        return 0.5 * self.confidence * (self.expected / self.variance - 1 + np.log(self.variance / self.expected))
+
+
+class Prior:
+    """A normal prior on the offsets of a kernel's constants, and then the ridge, from their typical values.
+
+    Few rows and many columns give nearly one width, and clear evidence frees them. A field with more than
+    `max_free_per_field` values moves as one.
+    """
+
+    def __init__(self, kernel: Kernel, alpha: float, problem: Problem, max_free_per_field: int) -> None:
+        ridge = Constants("ridge", np.array([alpha]), np.array([TYPICAL_RIDGE * problem.typical_weight]), _RIDGE)
         groups = [*kernel._constants(problem.inputs.statistics), ridge]
         start: list[float] = []
-        limits, owner, fields, levels, ties = [], [], [], [], []
+        owner: list[int] = []
+        ranges, units, self._ties = [], [], []
         for group in groups:
-            offsets = np.log(group.values / group.typical)
-            if len(offsets) > max_free_per_field:
+            offsets, first = group.offsets(), len(start)
+            if len(offsets) > max_free_per_field and not group.range.signed:
                 offsets = offsets.mean(keepdims=True)
-            fields.append(slice(len(start), len(start) + len(offsets)))
-            owner.append(len(start) + np.arange(len(group.values)) % len(offsets))
+            if len(offsets) > 1 and not group.range.signed:
+                self._ties.append(_Tie.of(slice(first, first + len(offsets)), offsets, problem))
+            owner += [first + index % len(offsets) for index in range(len(group.values))]
             start += offsets.tolist()
-            limits += [_LIMITS.get(group.name, (-_REACH, _REACH))] * len(offsets)
-            levels.append((_SCALE_DEVIATION if group.name in _LIMITS else _LEVEL_DEVIATION) ** 2)
-            ties.append(max(float(offsets.var()), _expected_tie(len(problem), len(offsets))))
-        free, owners, (lower, upper) = np.array(start), np.concatenate(owner), np.array(limits).T
-        base = np.log(np.concatenate([group.values for group in groups])) - free[owners]
-        return cls(
-            free,
-            np.minimum(lower, free),
-            np.maximum(upper, free),
-            kernel,
-            owners,
-            base,
-            len(problem),
-            fields,
-            levels,
-            ties,
-        )
-
-    @cached
-    def gather(self) -> sparse.csr_array:
-        """Sums derivatives in the constants into derivatives in the free parameters."""
-        return sparse.csr_array((np.ones(len(self.owner)), (self.owner, np.arange(len(self.owner)))))
+            ranges += [group.range] * len(offsets)
+            units.append(np.full(len(group.values), group.unit))
+        self._deviations, low, high, signed = np.array(ranges).T
+        self.kernel, self.start, self.owner = kernel, np.array(start), np.array(owner)
+        self.lower, self.upper = np.minimum(low, self.start), np.maximum(high, self.start)
+        # How far each may move in one step, beside the others: weights and the ridge span many decades.
+        self.stride = np.where(signed, 0.5, np.where(self._deviations < AMPLITUDE.deviation, 1.0, 2.5))
+        self._values, self._units = np.concatenate([group.values for group in groups]), np.concatenate(units)
+        self._is_signed = signed[self.owner] > 0
+        # Takes derivatives in the constants to derivatives in the free parameters.
+        self.gather = (np.arange(len(start))[:, None] == self.owner) * self._units
+        self.precision = self._precision()
 
     def setting(self, free: Floats) -> tuple[Kernel, float]:
-        *constants, alpha = np.exp(self._base + free[self.owner]).tolist()
+        moves = (free - self.start)[self.owner]
+        values = np.where(self._is_signed, self._values + self._units * moves, self._values * np.exp(moves))
+        *constants, alpha = values.tolist()
         return self.kernel._with_constants(iter(constants)), alpha
 
     def rounded(self, free: Floats) -> Floats:
         """Rounding a move stops last-digit noise, as from a change of units, from growing over the generations."""
         return self.start + np.round((free - self.start) / _GRID) * _GRID
 
-    def precision(self) -> Floats:
-        precision = np.zeros((len(self.start), len(self.start)))
-        for field, level, tie in zip(self._fields, self._level_variances, self._tie_variances, strict=True):
-            count = field.stop - field.start
-            precision[field, field] = (np.eye(count) - 1 / count) / tie + 1 / (level * count**2)
-        return precision
-
     def penalty(self, free: Floats) -> float:
-        return 0.5 * float(free @ self.precision() @ free)
+        return 0.5 * float(free @ self.precision @ free)
 
     def learn_ties(self, free: Floats, curvature: Floats) -> None:
-        """MacKay's update: the scatter seen, over the number of offsets that the data determine."""
-        covariance = np.linalg.inv(curvature + self.precision())
-        for index, field in enumerate(self._fields):
-            count, block = field.stop - field.start, covariance[field, field]
-            determined = count - 1 - (np.trace(block) - block.sum() / count) / self._tie_variances[index]
-            scatter = count * free[field].var() + _TIE_CONFIDENCE * _expected_tie(self._n_rows, count)
-            self._tie_variances[index] = scatter / (max(determined, 0.0) + _TIE_CONFIDENCE)
+        if self._ties:
+            covariance = np.linalg.inv(curvature + self.precision).astype(float, copy=False)
+            for tie in self._ties:
+                tie.learn(free[tie.field], covariance[tie.field, tie.field])
+            self.precision = self._precision()
 
+    def occam(self, free: Floats, curvature: Floats) -> float:
+        """What integrating over the constants adds to the negative log evidence at its peak, by Laplace's method."""
+        narrowing = np.linalg.slogdet(curvature + self.precision)[1] - np.linalg.slogdet(self.precision)[1]
+        return self.penalty(free) + 0.5 * float(narrowing) + sum(tie.improbability() for tie in self._ties)
 
-def _expected_tie(n_rows: int, n_columns: int) -> float:
-    return float(np.clip(_TIE_PER_ROOT_ROWS * np.sqrt(n_rows / n_columns), _TIGHTEST_TIE, _LOOSEST_TIE)) ** 2
+    def _precision(self) -> Floats:
+        precision = np.diag(self._deviations**-2)
+        for tie in self._ties:
+            count, level = tie.field.stop - tie.field.start, self._deviations[tie.field.start] ** 2
+            precision[tie.field, tie.field] = (np.eye(count) - 1 / count) / tie.variance + 1 / (level * count**2)
+        return precision

@@ -66,6 +66,7 @@ RECORDS = (
             "min_rcond": not_negative,
             "is_baseline": Flag,
             "is_tied": Flag,
+            "cutoff": Number,
         },
     ),
     Record(
@@ -79,6 +80,8 @@ RECORDS = (
             "work": Number,
             "relevance": each(floats(None)),
             "held_out": optional(floats(None, None)),
+            "slopes": optional(floats(None, "columns")),
+            "residual_association": optional(floats("columns", "columns")),
         },
     ),
     Record(

@@ -4,12 +4,16 @@ from functools import reduce
 from operator import add, mul
 from typing import NamedTuple
 
-from evokern.kernels import Kernel, Product, Scale, Sum
+from evokern.kernels import Kernel, Product, Same, Scale, Sum
 
 
 class Term(NamedTuple):
     weight: float
     factors: tuple[Kernel, ...]
+
+    @property
+    def is_for_repeats(self) -> bool:
+        return self.factors == (Same(),)
 
 
 def to_kernel(terms: list[Term]) -> Kernel:

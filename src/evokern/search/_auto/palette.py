@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from evokern._runtime.caching import cached
-from evokern._tables.table import ORDERED
 from evokern.kernels import (
     Additive,
     Gaussian,
@@ -24,15 +22,17 @@ from evokern.kernels import (
     Spectrum,
     Tanimoto,
     parse,
-    rank,
 )
-from evokern.kernels._columns import Column, Label, label_of
+from evokern.kernels._columns import Column, Label, Transform, labels_of
 from evokern.kernels._leaf import leaf_type
+from evokern.kernels._transforms.blocks import Block
+from evokern.search._auto.features import Features, Warp
 from evokern.search._base import Survey
 
 GAUSSIAN, MATERN52, MATERN32, HEAVY_TAILED = Gaussian(), Matern52(), Matern32(), InverseMultiquadric()
 LAPLACE, STEPS = Laplace(), Laplace(norm=1)
 LINEAR = Linear(width=None, centered=True)
+QUADRATIC = Polynomial(width=None, centered=True, offset=1.0, degree=2)
 CUBIC = Polynomial(width=None, centered=True, offset=1.0, degree=3)
 ADDITIVE, ADDITIVE_STEPS = Additive(weight=None), Additive(weight=None, shape="laplace")
 OVERLAP, PERIODIC, TANIMOTO = Overlap(weight=None), Periodic(), Tanimoto()
@@ -46,6 +46,7 @@ DEFAULT_TEMPLATES: dict[Leaf, float] = {
     LAPLACE: 1.5,
     STEPS: 3.0,
     LINEAR: 2.0,
+    QUADRATIC: 1.0,
     CUBIC: 0.5,
     ADDITIVE: 1.0,
     ADDITIVE_STEPS: 1.0,
@@ -60,14 +61,13 @@ DEFAULT_TEMPLATES: dict[Leaf, float] = {
 MAX_ADDITIVE_COLUMNS = 32  # each costs an exponential per pair
 MIN_FINGERPRINT_BITS = 16
 
-_EVENLY_SPREAD = 0.02  # the most that a column's ranks then depart from a straight line
-
 
 @dataclass(frozen=True, eq=False)
 class Palette:
     survey: Survey
     odds: dict[Leaf, float]
     suitable: dict[Leaf, list[Label]]  # the columns that each template can act on
+    features: Features
 
     @classmethod
     def of(cls, survey: Survey, leaves: Iterable[Any] | None) -> "Palette":
@@ -77,54 +77,65 @@ class Palette:
         suitable = {template: columns for template in odds if (columns := _suitable(template, survey))}
         if not suitable:
             raise ValueError("None of the search's leaves can act on the columns of this table.")
-        return cls(survey, {template: odds[template] for template in suitable}, suitable)
+        return cls(survey, {template: odds[template] for template in suitable}, suitable, Features(survey))
 
-    @cached
-    def rankable(self) -> set[Label]:
-        """Ranks would change nothing in an evenly spread column, such as time, except to stop extrapolation."""
-        statistics, rankable = self.survey._statistics, set()
-        for label, kind in self.survey.columns.items():
-            levels, ranks = statistics.knots_of(statistics.position(label))
-            if kind in ORDERED and len(levels) > 2:
-                line = np.interp(levels, levels[[0, -1]], ranks[[0, -1]])
-                rankable |= {label} if np.abs(ranks - line).max() > _EVENLY_SPREAD else set()
-        return rankable
+    def offers(self, template: Leaf) -> bool:
+        return template in self.suitable
 
-    def draw(self, rng: np.random.Generator, covering: Sequence[Label] = ()) -> Leaf | None:
+    def may_transform(self, leaf: Leaf) -> bool:
+        """A period belongs to the column as it is, and a leaf that the user gave with its columns keeps them."""
+        return leaf._reads_transforms and not isinstance(leaf, Periodic) and not (leaf.columns and leaf in self.odds)
+
+    def draw(self, rng: np.random.Generator, covering: Sequence[Column] = ()) -> Leaf | None:
         """A random template, from those that can act on all the given columns."""
+        labels = {label for column in covering for label in labels_of(column)}
+        is_transformed = any(isinstance(column, Transform) for column in covering)
         choices = [
             template
             for template, columns in self.suitable.items()
-            if set(covering).issubset(columns) and (len(covering) < 2 or not takes_one_column(template))
+            if labels.issubset(columns)
+            and (len(covering) < 2 or not takes_one_column(template))
+            and (not is_transformed or self.may_transform(template))
+            and not (isinstance(template, Additive) and any(isinstance(column, Block) for column in covering))
         ]
         odds = np.array([self.odds[template] for template in choices])
         return choices[rng.choice(len(choices), p=odds / odds.sum())] if choices else None
 
-    def make(self, template: Leaf, labels: Sequence[Label] | None = None, *, ranked: bool = False) -> Any:
+    def draw_for_block(self, rng: np.random.Generator) -> Leaf | None:
+        template = LINEAR if rng.random() < 0.7 else GAUSSIAN
+        return template if self.offers(template) else None
+
+    def make(self, template: Leaf, labels: Sequence[Label] | None = None, warp: Warp = "raw") -> Any:
         """The template on some or all of its columns, with constants from the data."""
+        labels, warp = (
+            self.suitable[template] if labels is None else labels,
+            warp if self.may_transform(template) else "raw",
+        )
+        return self.on(template, [self.features.warped(label, warp) for label in labels])
+
+    def on(self, template: Leaf, columns: Sequence[Column]) -> Any:
         if template.columns is not None:
             return self.survey.resolve(template)
-        labels = self.suitable[template] if labels is None else labels
-        ranked = ranked and not isinstance(template, Periodic | Tanimoto) and "number" in template._accepts
-        columns = [rank(label) if ranked and label in self.rankable else label for label in labels]
-        if isinstance(template, Periodic) and template.period is None and labels[0] in self.survey.periods:
-            template = replace(template, period=self.survey.periods[labels[0]][0])
+        if isinstance(template, Periodic) and template.period is None and columns[0] in self.survey.periods:
+            template = replace(template, period=self.survey.periods[columns[0]][0])  # type: ignore[index]
         return self.survey.resolve(replace(template, columns=columns))
 
     def recolumned(self, leaf: Leaf, columns: Sequence[Column]) -> Leaf:
-        """The leaf on other columns. Those it had keep their tuned values, relative to their spread if re-ranked."""
+        """The leaf on other columns. Those that it had, even under another transform, keep their widths per spread."""
         statistics = self.survey._statistics
         fresh: Any = self.survey.resolve(replace(leaf, columns=columns, **dict.fromkeys(leaf._per_column)))
         old_spread, new_spread = (side._select(statistics).spread for side in (leaf, fresh))
-        had = {label_of(column): index for index, column in enumerate(leaf._columns(statistics))}
+        had: dict[object, int] = {}
+        for index, column in enumerate(leaf._columns(statistics)):
+            had[column] = had[labels_of(column)] = index
+        places = np.array([had.get(column, had.get(labels_of(column), -1)) for column in columns])
         changes = {}
         for name in leaf._per_column:
             old, new = np.full(len(old_spread), getattr(leaf, name)), np.full(len(columns), getattr(fresh, name))
-            for index, label in enumerate(map(label_of, columns)):
-                if label in had:
-                    new[index] = old[had[label]] * (
-                        1 if name == "weight" else new_spread[index] / old_spread[had[label]]
-                    )
+            if name == "width":  # a new column starts as wide as the narrower of the others
+                new = np.append(old / old_spread, np.quantile(old / old_spread, 0.4))[places] * new_spread
+            else:
+                new = np.where(places < 0, new, old[places])
             changes[name] = tuple(new.tolist()) if len(new) > 1 else float(new[0])
         return replace(fresh, **changes)
 

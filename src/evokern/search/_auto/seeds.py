@@ -6,25 +6,32 @@ from itertools import chain, zip_longest
 
 from evokern.kernels import Leaf, Positional, Spectrum
 from evokern.search._auto import palette as leaves
+from evokern.search._auto.features import Warp
 from evokern.search._auto.genome import Term
 from evokern.search._auto.palette import Palette
 
-RAW, RANKED = False, True
+Recipe = list[tuple[Leaf, Warp]]  # a sum of leaves over every column
 
-# Sums of leaves over every column. Smooth plus rough comes first: it is the best single structure on most tables.
-GENERAL: list[list[tuple[Leaf, bool]]] = [
-    [(leaves.GAUSSIAN, RAW), (leaves.STEPS, RANKED)],
-    [(leaves.MATERN52, RAW)],
-    [(leaves.MATERN32, RANKED), (leaves.ADDITIVE, RAW)],
-    [(leaves.GAUSSIAN, RAW)],
-    [(leaves.STEPS, RANKED)],
-    [(leaves.GAUSSIAN, RANKED), (leaves.ADDITIVE_STEPS, RANKED)],
-    [(leaves.LINEAR, RAW), (leaves.LAPLACE, RANKED)],
-    [(leaves.LAPLACE, RAW)],
-    [(leaves.HEAVY_TAILED, RANKED), (leaves.STEPS, RAW)],
-    [(leaves.CUBIC, RAW)],
-    [(leaves.LINEAR, RANKED)],
+# Smooth plus rough comes first: it is the best single structure on most tables.
+GENERAL: list[Recipe] = [
+    [(leaves.GAUSSIAN, "raw"), (leaves.STEPS, "rank")],
+    [(leaves.MATERN52, "power")],
+    [(leaves.MATERN32, "rank"), (leaves.ADDITIVE, "raw")],
+    [(leaves.GAUSSIAN, "raw")],
+    [(leaves.STEPS, "rank")],
+    [(leaves.GAUSSIAN, "rank"), (leaves.ADDITIVE_STEPS, "rank")],
+    [(leaves.LINEAR, "raw"), (leaves.LAPLACE, "rank")],
+    [(leaves.LINEAR, "log"), (leaves.GAUSSIAN, "log")],
+    [(leaves.QUADRATIC, "power")],
+    [(leaves.ADDITIVE, "raw")],
+    [(leaves.HEAVY_TAILED, "rank"), (leaves.STEPS, "raw")],
+    [(leaves.LINEAR, "rank")],
 ]
+# Under a log of the target, the second and third hold every product of powers.
+TRANSFORMED: list[Recipe] = [GENERAL[0], GENERAL[7], [(leaves.LINEAR, "power")], GENERAL[1]]
+
+# Whether each row is normalised, and the order and window of its derivative.
+FILTERS = ((False, 1, 15), (True, 0, 0), (False, 0, 0), (False, 2, 15), (False, 1, 7), (True, 1, 15), (False, 2, 31))
 
 # Each leaf applies to the text or sequence columns that suit it.
 STRINGS: list[list[Leaf]] = [
@@ -38,21 +45,45 @@ STRINGS: list[list[Leaf]] = [
 MAX_SEEDED_PERIODS, MAX_SEEDED_STRINGS = 3, 2
 
 
-def seeds(palette: Palette) -> Iterator[list[Term]]:
+def seeds(palette: Palette) -> Iterator[tuple[list[Term], bool]]:
+    """Each with whether it is for the likeliest transform of the target."""
+    transformed = sums(
+        palette, TRANSFORMED if len(palette.survey.target_transforms) > 1 and not palette.features.blocks else []
+    )
+    for terms in _untransformed(palette):
+        yield terms, False
+        if other := next(transformed, None):
+            yield other, True
+
+
+def _untransformed(palette: Palette) -> Iterator[list[Term]]:
     """Most promising first, so that a small population or a short budget gets the best of them."""
-    general = [
-        [Term(1 / len(recipe), (palette.make(template, ranked=ranked),)) for template, ranked in recipe]
-        for recipe in GENERAL
-        if all(template in palette.suitable for template, _ in recipe)
-    ]
-    smooth = general[min(1, len(general) - 1)] if general else []
+    general = list(sums(palette, GENERAL))
+    smooth = next(sums(palette, [[(leaves.MATERN52, "raw")], *GENERAL]), [])
     cycles, strings = _cycles(palette), [terms for recipe in STRINGS if (terms := _string_terms(palette, recipe))]
     special = [
         _with_cycles(palette, cycles, smooth, strings[0] if strings else []),
         ([*terms, *smooth] for terms in strings),
         _with_the_rest(palette, smooth),
+        _on_blocks(palette),
     ]
     yield from filter(None, chain.from_iterable(zip_longest(*special, general)))
+
+
+def sums(palette: Palette, recipes: list[Recipe]) -> Iterator[list[Term]]:
+    for recipe in recipes:
+        if all(palette.offers(template) for template, _ in recipe):
+            yield [Term(1 / len(recipe), (palette.make(template, warp=warp),)) for template, warp in recipe]
+
+
+def _on_blocks(palette: Palette) -> Iterator[list[Term]]:
+    """A straight line in each filter of the spectra, and in the columns beside them."""
+    features, statistics = palette.features, palette.survey._statistics
+    for settings in FILTERS if features.blocks and palette.offers(leaves.LINEAR) else ():
+        within = {statistics.labels[j] for first, last in features.blocks for j in range(first, last + 1)}
+        beside = [label for label in palette.suitable[leaves.LINEAR] if label not in within]
+        blocks = [features.block(span, *settings) for span in features.blocks]
+        yield [Term(1.0, (palette.on(leaves.LINEAR, [*blocks, *beside]),))]
 
 
 def _string_terms(palette: Palette, recipe: list[Leaf]) -> list[Term]:

@@ -10,30 +10,33 @@ from typing import Any
 import numpy as np
 
 from evokern._inference.candidate import Candidate, Result
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
 from evokern._inference.tuning.priors import ROWS_PER_FREE_WIDTH
-from evokern._typing import Floats
-from evokern.kernels import Constant, Exp, Kernel, Product, Sum
+from evokern._inference.work import typical_tuning_work
+from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
 from evokern.search._auto import variation
+from evokern.search._auto.breeding import Breeding
 from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._auto.palette import Palette
-from evokern.search._auto.polishing import polished, representative
 from evokern.search._auto.seeds import seeds
-from evokern.search._base import Conventions, ScoreAll, Search, SelectionScheme, State, Survey
+from evokern.search._base import Conventions, Effort, Search, SelectionScheme, State, Survey
 from evokern.search._leaders import structure
 from evokern.search._options import listed
-from evokern.search._selection import selection_scheme
+from evokern.search._selection import pick, selection_scheme
 
 _OPERATOR_TYPES = {"sum": Sum, "product": Product, "exp": Exp}
 _ALWAYS_ALLOWED = ("scale", "shift")  # every term has a weight, and the intercept is a shift
 _TOURNAMENT_SIZE = 3
 _ATTEMPTS_PER_CHILD = 30
 _REMEMBERED_STRUCTURES = 4096
-_RECAST_FOUNDERS = 4
-_WORK_PER_PLACE = 12.0
+_REPEATS_WEIGHT = 0.05
 
-Proposal = tuple[Candidate, float]  # with the work that it is likely to take
+# Amounts of work: for each place in the population, in the first generation and in a later one; for a whole search,
+# with more for each row; and that which may pass without a clear gain.
+_FOUNDING_WORK, _BREEDING_WORK = 12.0, 4.0
+_SEARCH_WORK, _SEARCH_WORK_PER_ROW, _PATIENT_WORK = 50.0, 0.5, 60.0
+_CLEAR_NATS, _CLEAR_SHARE = 1.0, 0.005
+# A child may need other constants than its parent's, and at a tiny ridge the way there is too narrow for Newton.
+_RIDGE_LIFT, _LIFTED_RIDGE = 100.0, 1e-3
 
 
 class AutoSearch(Search):
@@ -42,7 +45,7 @@ class AutoSearch(Search):
     Parameters
     ----------
     population_size : int
-        Children per generation, and the number of survivors that breed.
+        The number of survivors that breed. A generation has half as many children, or fewer where each is costly.
     generations : int or None
         None ends the search when it stops gaining, or at an amount of work that suits the table.
     initial : sequence of kernels or formulas
@@ -59,7 +62,7 @@ class AutoSearch(Search):
         The most gradient steps for each candidate.
     """
 
-    _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True)
+    _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True, prefers_evidence=True)
 
     def __init__(
         self,
@@ -88,29 +91,33 @@ class AutoSearch(Search):
         if unknown := set(listed(self.operators or ())) - {*_OPERATOR_TYPES, *_ALWAYS_ALLOWED}:
             raise ValueError(f"operators must be among {list(_OPERATOR_TYPES)}; got {sorted(unknown)}.")
         selection_scheme(self.selection, _TOURNAMENT_SIZE)
-        return {"founders": [], "survivors": [], "tried": []}
+        return {"survivors": [], "founders": [], "tried": [], "tidied": math.inf, "other_loss_helps": False}
 
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
-        palette, survivors = Palette.of(survey, self.leaves), state["survivors"]
-        proposals: Iterator[Proposal]
+        palette, survivors, places = Palette.of(survey, self.leaves), state["survivors"], self.population_size
         if survivors:
-            batch, proposals = [], chain(_recast_leaders(state, survey), self._children(survivors, palette, rng))
+            batch, proposals = self._tidied(state, palette, rng), self._children(state, palette, rng)
+            most, fewest, work = max(places // 2, min(places, 2)), places // 4, _BREEDING_WORK * places
         else:
-            batch, proposals = self._given(survey), ((founder, 0.0) for founder in self._founders(palette, rng))
-        # Where candidates are costly, smaller generations leave work for more of them.
-        work_left, fewest = _WORK_PER_PLACE * self.population_size, self.population_size // 3
-        for candidate, work in islice(proposals, _ATTEMPTS_PER_CHILD * self.population_size):
-            if len(batch) >= self.population_size or (work_left < 0 and len(batch) >= fewest):
+            batch, proposals = self._given(palette), self._founders(palette, rng)
+            most, fewest, work = 4 * places // 3, places // 2, _FOUNDING_WORK * places
+        size = np.clip(work // _candidate_work(survey), max(fewest, 1), most)
+        for candidate in islice(proposals, _ATTEMPTS_PER_CHILD * places):
+            if len(batch) >= size:
                 break
             if self._allows(candidate) and _is_new(candidate, state["tried"]):
                 batch.append(candidate)
-                work_left -= work
         del state["tried"][:-_REMEMBERED_STRUCTURES]
         return batch if survivors else _tied_where_rows_are_few(batch, survey)
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
         solved = [replace(result, held_out=None) for result in results if math.isfinite(result.score)]
-        state["founders"] = state["founders"] or _fittest(solved, _RECAST_FOUNDERS)
+        if survivors := state["survivors"]:
+            # Another loss is tuned on the very errors that score it, and breeding on would pile luck upon luck.
+            others = [result for result in solved if result.candidate.loss != survivors[0].candidate.loss]
+            state["other_loss_helps"] |= any(result.score < survivors[0].score for result in others)
+            solved = [result for result in solved if result not in others]
+        state["founders"] = state["founders"] or [result.candidate for result in _fittest(solved, 4)]
         survivors = state["survivors"] = _fittest([*state["survivors"], *solved], self.population_size)
         leaves = [result.candidate.kernel.leaves() for result in survivors]
         return {
@@ -118,55 +125,91 @@ class AutoSearch(Search):
             "leaf_families": len({type(leaf) for own in leaves for leaf in own}),
         }
 
-    def _representative(self, problem: Problem, finalists: list[Result], stack: Floats) -> int:
-        return representative(problem, finalists, stack)
+    def _effort(self, survey: Survey) -> Effort:
+        patience = int(np.clip(_PATIENT_WORK / (6 * _candidate_work(survey)), 2, 8))
+        clear_gain = max(_CLEAR_NATS / survey.n_rows, _CLEAR_SHARE)
+        return Effort(_SEARCH_WORK + _SEARCH_WORK_PER_ROW * survey.n_rows, patience, clear_gain)
 
-    def _polished(self, winner: Result, scorer: Scorer, score_all: ScoreAll) -> Result:
-        return polished(winner, scorer, score_all, self._allows)
+    def _outdated(self, state: State) -> bool:
+        return "tidied" not in state
 
-    def _given(self, survey: Survey) -> list[Candidate]:
+    def _restart(self, state: State, results: list[Result]) -> None:
+        state.update(survivors=[], founders=[], tidied=math.inf, other_loss_helps=False)
+        self.tell(state, results)
+
+    def _given(self, palette: Palette) -> list[Candidate]:
         formulas = [] if self.initial is None else listed(self.initial)
-        return [self._founder(to_terms(survey.resolve(formula)), survey) for formula in formulas]
+        return [self._founder(to_terms(palette.survey.resolve(formula)), palette.survey) for formula in formulas]
 
-    def _founder(self, terms: list[Term], survey: Survey) -> Candidate:
-        loss, transform = survey.losses[0], survey.target_transforms[0]
-        return Candidate(to_kernel(terms), None, loss, transform, self.tuning_steps, is_baseline=True)
+    def _founder(self, terms: list[Term], survey: Survey, transform: int = 0) -> Candidate:
+        loss, target_transform = survey.losses[0], survey.target_transforms[transform]
+        return Candidate(to_kernel(terms), None, loss, target_transform, self.tuning_steps, is_baseline=True)
 
     def _founders(self, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
-        survey = palette.survey
-        for index, terms in enumerate(seeds(palette)):
-            yield (founder := self._founder(terms, survey))
-            if index < 3:
-                yield replace(founder, target_transform=survey.target_transforms[-1])
-        blank = Result(Candidate(Constant()))
-        breeding = variation.Breeding(blank, blank, palette, rng)
+        survey, blank = palette.survey, Result(Candidate(Constant()))
+        repeats = [Term(_REPEATS_WEIGHT, (Same(),))] * (
+            survey.has_repeats and self.leaves is None and self._may_use("sum")
+        )
+        for terms, is_transformed in seeds(palette):
+            yield self._founder([*terms, *repeats], survey, is_transformed)
+        breeding = Breeding(blank, blank, palette, rng)
         while True:
-            yield self._founder([Term(1.0, (breeding.new_leaf(0.7),)) for _ in range(rng.integers(1, 3))], survey)
+            yield self._founder(
+                [*(Term(1.0, (breeding.new_leaf(0.7),)) for _ in range(rng.integers(1, 3))), *repeats], survey
+            )
 
-    def _children(self, survivors: list[Result], palette: Palette, rng: np.random.Generator) -> Iterator[Proposal]:
-        select = selection_scheme(self.selection, _TOURNAMENT_SIZE)
-        scores = np.array([result.score for result in survivors])
-        operators = [(operator, odds) for operator, odds, brings in variation.OPERATORS if self._may_use(brings)]
-        odds = np.array([odds for _, odds in operators])
-        parent = survivors[0]
-        operator: variation.Operator = variation.prune  # always offered to the leader, before chance takes over
+    def _tidied(self, state: State, palette: Palette, rng: np.random.Generator) -> list[Candidate]:
+        """A clearly better leader is pruned. If nothing goes, it is tuned further, in case it had run out of steps."""
+        leader = state["survivors"][0]
+        if not leader.score < state["tidied"] * (1 - self._effort(palette.survey).clear_gain):
+            return []
+        state["tidied"] = leader.score
+        child = self._child(leader, variation.tidy(Breeding(leader, leader, palette, rng)))
+        is_new = _is_new(child, state["tried"])
+        return [child] if is_new or _candidate_work(palette.survey) < _BREEDING_WORK else []
+
+    def _children(self, state: State, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
+        return chain(_under_other_loss(state, palette.survey), self._bred(state["survivors"], palette, rng))
+
+    def _bred(self, survivors: list[Result], palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
+        select, scores = (
+            selection_scheme(self.selection, _TOURNAMENT_SIZE),
+            np.array([each.score for each in survivors]),
+        )
+        operators, odds = list(variation.OPERATORS), np.cumsum(list(variation.OPERATORS.values()))
+        cutoff = survivors[-1].score if len(survivors) == self.population_size else math.inf
         while True:
-            mate = survivors[select(scores, rng)]
-            terms = operator(variation.Breeding(parent, mate, palette, rng))
-            kernel = to_kernel(terms) if terms else parent.candidate.kernel
-            child = replace(parent.candidate, kernel=kernel, tuning_steps=self.tuning_steps, is_baseline=False)
+            parent, mate = survivors[select(scores, rng)], survivors[select(scores, rng)]
+            for _ in operators:  # until one applies
+                operator = operators[odds.searchsorted(rng.random() * odds[-1])]
+                if terms := operator(Breeding(parent, mate, palette, rng)):
+                    break
+            child = replace(self._child(parent, terms), cutoff=cutoff)
+            if operator is variation.transform_target:
+                child = replace(child, target_transform=pick(palette.survey.target_transforms, rng))
             if operator is variation.crossover and not mate.candidate.is_tied:
                 child = replace(child, is_tied=False)  # or the mate's tuned widths would come free of charge
-            yield child, parent.work
-            parent, operator = survivors[select(scores, rng)], operators[rng.choice(len(odds), p=odds / odds.sum())][0]
+            if isinstance(child.alpha, float) and child.alpha < _LIFTED_RIDGE:
+                child = replace(child, alpha=min(_RIDGE_LIFT * child.alpha, _LIFTED_RIDGE))
+            yield child
 
-    def _may_use(self, operator: str | None) -> bool:
-        return operator is None or self.operators is None or operator in listed(self.operators)
+    def _child(self, parent: Result, terms: list[Term] | None) -> Candidate:
+        kernel = parent.candidate.kernel
+        repeats = [term for term in to_terms(kernel) if term.is_for_repeats]
+        kernel = to_kernel([*terms, *repeats]) if terms else kernel
+        return replace(parent.candidate, kernel=kernel, tuning_steps=self.tuning_steps, is_baseline=False)
+
+    def _may_use(self, operator: str) -> bool:
+        return self.operators is None or operator in listed(self.operators)
 
     def _allows(self, candidate: Candidate) -> bool:
         banned = tuple(kind for name, kind in _OPERATOR_TYPES.items() if not self._may_use(name))
         kernel = candidate.kernel
         return len(kernel.leaves()) <= self.max_leaves and not any(isinstance(node, banned) for node in kernel.nodes())
+
+
+def _candidate_work(survey: Survey) -> float:
+    return typical_tuning_work(survey.n_rows, len(survey.columns))
 
 
 def _tied_where_rows_are_few(founders: list[Candidate], survey: Survey) -> list[Candidate]:
@@ -180,19 +223,26 @@ def _tied_where_rows_are_few(founders: list[Candidate], survey: Survey) -> list[
     return [replace(founder, is_tied=True) for founder in founders] + free
 
 
-def _recast_leaders(state: State, survey: Survey) -> Iterator[Proposal]:
-    """Try the other loss or target transform on the best kernels; on more of them once it has proved to help."""
-    leader, founders = state["survivors"][0], state["founders"]
-    simplest = min(founders, key=lambda result: len(result.candidate.kernel.leaves()))
-    other = {"loss": survey.losses[-1], "target_transform": survey.target_transforms[-1]}
-    it_helps = any(replace(best.candidate, **other) == best.candidate for best in state["survivors"][:2])
-    for result in [founders[0], simplest, *([leader, *founders] if it_helps else [])]:
-        if (recast := replace(result.candidate, **other)) != result.candidate:
-            yield recast, 2 * result.work
+def _under_other_loss(state: State, survey: Survey) -> Iterator[Candidate]:
+    """Try the other loss on the best founder and the simplest; on more kernels once it has proved to help."""
+    founders, other = state["founders"], survey.losses[-1]
+    simplest = min(founders, key=lambda candidate: len(candidate.kernel.leaves()))
+    for candidate in [
+        founders[0],
+        simplest,
+        *([state["survivors"][0].candidate, *founders] if state["other_loss_helps"] else []),
+    ]:
+        if candidate.loss != other:
+            yield replace(candidate, loss=other)
 
 
 def _fittest(results: list[Result], count: int) -> list[Result]:
-    return sorted(results, key=lambda result: result.score)[:count]
+    """The best of each structure."""
+    best: dict[str, Result] = {}
+    for result in sorted(results, key=lambda result: result.score):
+        if len(best) < count:
+            best.setdefault(structure(result.candidate), result)
+    return list(best.values())
 
 
 def _is_new(candidate: Candidate, tried: list[int]) -> bool:

@@ -1,0 +1,41 @@
+"""The prior over structures: how many nats it takes to spell a formula out, apart from its constants."""
+
+import math
+
+from evokern._tables.table import LEFT_OUT
+from evokern.kernels import Kernel, Same, combination
+from evokern.kernels._columns import Column, Transform, labels_of
+from evokern.kernels._statistics import Statistics
+from evokern.kernels._transforms.blocks import Block
+
+_PER_LEAF = 1.5
+_PER_CHOICE = 0.7  # of the full cost of naming columns, since most choices are near to one another
+
+
+def description_length(kernel: Kernel, statistics: Statistics) -> float:
+    n_columns = sum(kind not in LEFT_OUT for kind in statistics.kinds)
+    leaves = [leaf for leaf in kernel.leaves() if not isinstance(leaf, Same)]
+    return sum(_PER_LEAF + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns) for leaf in leaves)
+
+
+def _of_columns(columns: tuple[Column, ...], n_columns: int) -> float:
+    """Which of the table's columns are read one by one, which of those share each transform, and the rest in turn."""
+    single = [
+        type(column)
+        for column in columns
+        if not isinstance(column, combination | Block) and len(labels_of(column)) == 1
+    ]
+    nats = _log_ways(n_columns, len(single)) + math.lgamma(len(single) + 1)
+    nats -= sum(math.lgamma(single.count(kind) + 1) for kind in set(single))
+    for column in columns:
+        if isinstance(column, combination):
+            nats += 1 + _of_columns(column.parts, n_columns)
+        elif isinstance(column, Block):
+            nats += 1
+        elif isinstance(column, Transform) and len(column.parts) > 1:
+            nats += 1 + _log_ways(n_columns, len(column.parts))
+    return nats
+
+
+def _log_ways(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) if k < n else 0.0
