@@ -9,10 +9,13 @@ import pandas as pd
 
 from evokern._fitting.assembling import Fit, assemble
 from evokern._fitting.folds import split_rows
-from evokern._fitting.preparation import Data, _check_weights, prepare
+from evokern._fitting.noise.stages import carried_over
+from evokern._fitting.preparation import check_weights, prepare
 from evokern._fitting.settings import Settings
-from evokern._fitting.targets import as_array, read_amounts
+from evokern._fitting.targets import as_array, read_amounts, read_errors
+from evokern._fitting.training import Data
 from evokern._inference.candidate import Candidate
+from evokern._inference.noise import LearnedNoise
 from evokern._inference.problem import Problem
 from evokern._inference.solvers.choosing import choose_solver
 from evokern._inference.solvers.exact import Exact
@@ -27,7 +30,7 @@ from evokern._tables.levels import UNSEEN
 from evokern._tables.names import first_few
 from evokern._tables.schema import Schema
 from evokern._tables.table import Table
-from evokern._typing import Indices
+from evokern._typing import Floats, Indices
 from evokern.search._base import Conventions
 
 
@@ -42,24 +45,30 @@ def updated(model: Model, new: Data, table: Table, settings: Settings) -> Model:
     seen = old.observations(np.arange(len(old)))
     _point_out_constants(model.schema, old.inputs.table, table)
     data = Data(
-        pd.concat([to_frame(model.schema, old.inputs.table.take(seen.rows)), _new_rows(model.schema, new.X, table)]),
+        pd.concat(
+            [to_frame(model.schema, old.inputs.table.take(seen.rows)), _new_rows(model.schema, new.X, table)],
+            ignore_index=True,
+        ),
         np.vstack([seen.targets, targets]),
-        np.append(seen.weights, _check_weights(new.sample_weight, len(table))),
+        np.append(seen.weights, check_weights(new.sample_weight, len(table))),
+        y_std=_errors(old, seen.rows, new.y_std, targets),
     )
     if new.groups is not None or not _can_split_again(settings.cv, model):
         groups = _groups(new.groups, len(table), old.validation)
         settings = replace(settings, cv=_folds(old.validation, seen.rows, groups))
     settings = replace(settings, kinds=dict(enumerate(model.schema.kinds)), fit_intercept=old.fit_intercept)
-    fitted = _refit(model, data, settings)
+    trust = old.trust if model.whole is None or model.noise.trust is None else model.noise.trust
+    fitted = _refit(model, data, replace(settings, noise=LearnedNoise(model.noise.kind)), trust[seen.rows])
     schema = replace(fitted.schema, labels=model.schema.labels, forms=model.schema.forms)
     kept = {name: getattr(model, name) for name in ("is_flat", "target_names", "file_format")}
     return replace(fitted, schema=schema, **kept)
 
 
-def _refit(model: Model, data: Data, settings: Settings) -> Model:
+def _refit(model: Model, data: Data, settings: Settings, trust: Floats) -> Model:
+    """`trust` is how far each of the old rows, which come first, was trusted."""
     networks = [model.best, *(network for network in model.networks if network is not model.best)]
     named = [label for each in networks for leaf in each.candidate.kernel.leaves() for label in leaf.used_columns or ()]
-    training = prepare(data, settings, Conventions(), named=named)
+    training = carried_over(prepare(data, settings, Conventions(), named=named), trust, model.best.candidate)
     fits = {index: _fit(training.problem, each.candidate, settings) for index, each in enumerate(networks)}
     shares = dict(zip(model.networks, model.blend.weights, strict=True))
     weights = np.array([shares.get(network, 0.0) for network in networks])
@@ -68,7 +77,21 @@ def _refit(model: Model, data: Data, settings: Settings) -> Model:
     return assemble(training, fits, weights, optimism)
 
 
+def _errors(old: Problem, rows: Indices, y_std: Any, targets: Floats) -> Floats | None:
+    if old.errors is not None and y_std is None:
+        raise ValueError("The model was fitted with known errors, so the new rows need y_std too.")
+    if y_std is None:
+        return None
+    if targets.shape[1] > 1:
+        raise ValueError("Only a model of one target can be updated with y_std. Fit a new one on all the rows.")
+    errors = read_errors(y_std, targets.shape, np.ones(targets.shape, dtype=bool))
+    known = np.zeros(len(rows)) if old.errors is None else old.errors[rows]
+    return np.append(known, np.zeros(len(targets)) if errors is None else errors)
+
+
 def _all_rows(model: Model) -> Problem:
+    if model.parts:
+        raise ValueError("Targets with gaps or y_std are fitted one by one, and cannot be updated. Fit all rows again.")
     problem, solver = training_problem(model), model.best.solver
     if model.problem is None and solver != "exact":
         raise ValueError(
@@ -81,7 +104,7 @@ def _all_rows(model: Model) -> Problem:
             f"This model keeps only {len(problem):,} of its training rows, so it cannot be updated. Fit it, or a clone"
             " of its best_estimator_, on the old and the new rows together."
         )
-    return problem
+    return model.whole or problem
 
 
 def _new_rows(schema: Schema, X: Any, table: Table) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid, quad
 
 from evokern import KernelNetworkRegressor, load, save
 from evokern._fitting.assembling import Fit, assemble
-from evokern._fitting.preparation import Training
+from evokern._fitting.training import Training
 from evokern._inference.candidate import Candidate
 from evokern._inference.solvers.exact import Exact, fit_exactly
 from evokern._model.predictive.shapes import Student

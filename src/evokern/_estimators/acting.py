@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from evokern._estimators.base import KernelEstimator, as_table_like
-from evokern._fitting.preparation import Data
+from evokern._fitting.training import Data
 from evokern._model import posterior, slopes
 from evokern._typing import Floats
 from evokern._updating import updated
@@ -30,15 +30,16 @@ class Acting(KernelEstimator):
         draws = posterior.draws(self._model, table, n_samples, np.random.default_rng(random_state))
         return draws[:, 0] if self._model.width == 1 else draws
 
-    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, y_std: Any = None) -> Self:
         """Add rows, as if the same formulas, ridges and blend had been fitted to the old and the new together.
 
         Nothing is searched for or tuned, so fit again once the rows have grown by much. `groups` are taken to be new.
+        No new row is left out as an outlier unless `noise` is "robust": it may be a discovery.
         """
         X = as_table_like(X)
         table = self._encode(X)
         network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
-        self._hold(updated(self._model, Data(X, y, sample_weight, groups), table, network._settings()))
+        self._hold(updated(self._model, Data(X, y, sample_weight, groups, y_std), table, network._settings()))
         if hasattr(self, "_hold_networks"):
             self._hold_networks()
         return self

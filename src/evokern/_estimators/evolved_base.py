@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from evokern._estimators.base import KernelEstimator, as_table_like
 from evokern._estimators.networks import KernelNetwork
 from evokern._fitting.evolving import Evolution, fit_evolved
+from evokern._fitting.gaps import Links
 from evokern._fitting.given import fit_candidate
-from evokern._fitting.preparation import Data, Training
 from evokern._fitting.searching.starting import Start
 from evokern._fitting.settings import SearchSettings, strategy_for
+from evokern._fitting.training import Data, Training
 from evokern._model.model import Model
 from evokern._storage.archive import FilePath
 from evokern._storage.checkpoints import Checkpoint
@@ -38,17 +39,17 @@ class EvolvedKernel(KernelEstimator):
     _network_type: ClassVar[type[KernelNetwork]]
     if TYPE_CHECKING:
         _evolution: Evolution = field(init=False)
+        _links: Links = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for kernels, fit the best of them, and blend those.
 
         With `groups`, every validation inside holds the rows of one group out together.
         """
-        data, settings, search = (
-            Data(as_table_like(X), y, sample_weight, groups),
-            self._settings(),
-            SearchSettings.of(self),
-        )
+        return self._fit(Data(as_table_like(X), y, sample_weight, groups))
+
+    def _fit(self, data: Data) -> Self:
+        settings, search = self._settings(), SearchSettings.of(self)
         warm = self._evolution.session if self.warm_start and hasattr(self, "_evolution") else None
         start = Start.of(self.random_state, None if self.checkpoint is None else Checkpoint(self.checkpoint), warm)
         model, evolution = fit_evolved(data, settings, search, start)
@@ -67,6 +68,8 @@ class EvolvedKernel(KernelEstimator):
         check_is_fitted(self)
         if not isinstance(row, Integral) or not 0 <= row < len(self._evolution.finalists):
             raise IndexError(f"The leaderboard has rows 0 to {len(self._evolution.finalists) - 1}; got {row!r}.")
+        if self._model.parts:
+            return self._links.estimators[self._links.first].get_network(row)
         members = zip(np.flatnonzero(self.leaderboard_["weight"]), self.ensemble_, strict=True)
         fitted = {0: self.best_estimator_} | {place: network for place, (_, network) in members}
         if row in fitted:
@@ -93,6 +96,8 @@ class EvolvedKernel(KernelEstimator):
         best, names = model.best, self._network_type._get_param_names()
         settled: dict[str, Any] = vars(best.candidate).copy()
         settled |= {"cv": self._evolution.cv, "fit_intercept": model.problem.fit_intercept}
+        has_learned = model.noise.trust is not None or model.blend.formulas or model.noise.kind != "auto"
+        settled["noise"] = model.noise if has_learned and model.noise.kind != "constant" else "constant"
         if self.scaling == "auto":
             settled["scaling"] = strategy_for(self.search)._conventions.scaling
         if best.centres is not None:

@@ -8,7 +8,7 @@ from evokern._estimators.classification import Classifier
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.regression import Regressor
 from evokern._fitting.given import fit_given
-from evokern._fitting.preparation import Data
+from evokern._fitting.training import Data
 from evokern._inference.targets import TargetTransform
 from evokern._model.model import Model
 from evokern.kernels import Kernel, parse
@@ -23,10 +23,12 @@ class KernelNetwork(KernelEstimator):
 
         With `groups`, rows of one group are held out together.
         """
+        return self._fit(Data(as_table_like(X), y, sample_weight, groups))
+
+    def _fit(self, data: Data) -> Self:
         if not isinstance(self.kernel, Kernel | str | None):
             raise TypeError(f"kernel must be an evokern kernel, its formula, or None; got {self.kernel!r}.")
         kernel = parse(self.kernel) if isinstance(self.kernel, str) else self.kernel
-        data = Data(as_table_like(X), y, sample_weight, groups)
         self._hold(fit_given(data, kernel, self._settings()))
         self._learn_names(data.X)
         return self
@@ -65,6 +67,8 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
         Fit the log of the target, or the log of its height above a floor that makes it least skewed.
     target_range : None, "auto" or (low, high)
         Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
+    noise : "constant", "varying", "robust" or "auto"
+        "varying" learns a formula for its size, "robust" leaves outliers out, and "auto" does either where it pays.
 
     Attributes
     ----------
@@ -81,6 +85,7 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     _: KW_ONLY
     target_transform: TargetTransform = None
     target_range: Any = None
+    noise: Any = "constant"
 
 
 @dataclass(repr=False, eq=False)

@@ -1,25 +1,53 @@
 """A regressor's forms of prediction."""
 
+from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
+import pandas as pd
+from sklearn.base import RegressorMixin, clone
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.acting import Acting
-from evokern._fitting.targets import as_array, read_amounts
+from evokern._estimators.base import as_table_like
+from evokern._fitting.gaps import Links, fit_links, needs_links
+from evokern._fitting.preparation import check_weights
+from evokern._fitting.targets import as_array, names_of, read_amounts
+from evokern._fitting.training import Data
 from evokern._model import distribution, posterior
+from evokern._model.describing import describe_rows
+from evokern._model.linking import linked
 from evokern._typing import Floats
 
 
 class Regressor(RegressorMixin, Acting):
     _is_classifier = False
+    if TYPE_CHECKING:
+
+        def _fit(self, data: Data) -> Self: ...
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, y_std: Any = None) -> Self:
+        """Fit to one target, or to several, which may have gaps.
+
+        With `groups`, every validation inside holds the rows of one group out together. `y_std` is each row's known
+        measurement error, as a standard deviation in the target's units; any further noise is learned.
+        """
+        data = Data(as_table_like(X), y, sample_weight, groups, y_std)
+        if needs_links(data):
+            self._hold_links(self._fit_links(data), names_of(y))
+            self._learn_names(data.X)
+        else:
+            self._fit(data)
+            self.__dict__.pop("_links", None)
+        return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predicted targets; with `return_std`, also the standard deviation of a new observation around each."""
@@ -54,15 +82,47 @@ class Regressor(RegressorMixin, Acting):
         A count, or a value at a bound that training rows reach, has a log probability instead.
         """
         table = self._encode(X)
-        targets = read_amounts(as_array(y, len(table))) if len(table) else np.empty((0, self._model.width))
+        targets = read_amounts(as_array(y, len(table)), gaps=True) if len(table) else np.empty((0, self._model.width))
         if targets.shape[1] != self._model.width:
             raise ValueError(f"y has {targets.shape[1]} targets, but the model was fitted to {self._model.width}.")
-        return distribution.log_density(self._model, table, targets).sum(axis=1)
+        found = distribution.log_density(self._model, table, np.nan_to_num(targets))
+        return np.where(np.isnan(targets), 0.0, found).sum(axis=1)
+
+    def describe_rows(self) -> pd.DataFrame:
+        """Each training row's `actual` target, what is `predicted` without it, its `z`, and if it is an `outlier`.
+
+        A row that was never held out has NaN. With several targets, a column `target` tells a row's entries apart.
+        """
+        check_is_fitted(self)
+        return describe_rows(self._model)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2, averaged over the targets, each on the rows where it is known."""
+        predicted = self.predict(X)
+        targets = read_amounts(as_array(y, len(predicted)), gaps=True)
+        if not np.isnan(targets).any() or targets.shape != predicted.shape:
+            return float(r2_score(targets, predicted, sample_weight=sample_weight))
+        weights = check_weights(sample_weight, len(targets))[:, None] * ~np.isnan(targets)
+        columns = zip(np.nan_to_num(targets).T, predicted.T, weights.T, strict=True)
+        scores = [
+            r2_score(own, guess, sample_weight=known) for own, guess, known in columns if np.count_nonzero(known) > 1
+        ]
+        return float(np.mean(scores)) if scores else np.nan
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
         """The noise-free function's mean, and its covariance of shape (rows, rows) or (rows, rows, targets)."""
         table = self._encode(X)
         return self._like_y(self._model.predict(table)), self._like_y(posterior.covariance(self._model, table))
+
+    def _fit_links(self, data: Data) -> Links:
+        settings = self._settings()
+        scaling = None if settings.scaling == "auto" else settings.scaling
+        return fit_links(data, settings, scaling, np.inf, lambda own, new, _: clone(self).set_params(**new)._fit(own))
+
+    def _hold_links(self, links: Links, names: tuple[str, ...]) -> None:
+        model = linked([each._model for each in links.estimators], *links[1:])
+        self._hold(replace(model, target_names=names))
+        self._links = links
 
     def _like_y(self, values: Floats) -> Floats:
         return values[..., 0] if self._model.is_flat else values

@@ -1,5 +1,6 @@
 """Saving and loading fitted estimators."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from evokern._estimators.base import KernelEstimator
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
+from evokern._fitting.gaps import Links
 from evokern._runtime.warning import warn
 from evokern._storage import archive, records
 from evokern._storage.codec import Expectation, Record, Unstorable, decode, encode
@@ -55,9 +57,17 @@ def load(path: archive.FilePath) -> Any:
 
 
 def _fields_of(estimator: Any) -> dict[str, Any]:
-    fields = {"arguments": arguments_of(estimator)} | models.model_fields(estimator._model)
+    model, fields = estimator._model, dict[str, Any](arguments=arguments_of(estimator))
     if hasattr(estimator, "feature_names_in_"):
         fields["feature_names_in"] = estimator.feature_names_in_
+    if model.parts:
+        fields |= dict(zip(("parts", "loadings", "ranges", "rows", "first"), estimator._links, strict=True))
+        return (
+            fields
+            | {"target_names": model.target_names}
+            | ({"file_format": model.file_format} if model.file_format else {})
+        )
+    fields |= models.model_fields(model)
     if not isinstance(estimator, EvolvedKernel):
         return fields | models.network_fields(estimator._model.best)
     networks = {"best_estimator": estimator.best_estimator_, "ensemble": estimator.ensemble_}
@@ -66,6 +76,10 @@ def _fields_of(estimator: Any) -> dict[str, Any]:
 
 def _build(kind: type, /, arguments: dict[str, Any], **fields: Any) -> Any:
     estimator = kind(**arguments)
+    if "feature_names_in" in fields:
+        estimator.feature_names_in_ = fields["feature_names_in"]
+    if "parts" in fields:
+        return _with_links(estimator, fields)
     if isinstance(estimator, EvolvedKernel):
         estimator.best_estimator_, estimator.ensemble_ = fields["best_estimator"], fields["ensemble"]
         parts = [estimator.best_estimator_, *(network for _, network in estimator.ensemble_)]
@@ -78,13 +92,34 @@ def _build(kind: type, /, arguments: dict[str, Any], **fields: Any) -> Any:
     else:
         best, *networks = [models.network_from(fields, arguments)] * 2
     estimator._hold(models.model_from(fields, best, networks, estimator._is_classifier))
-    if "feature_names_in" in fields:
-        estimator.feature_names_in_ = fields["feature_names_in"]
+    return estimator
+
+
+def _with_links(estimator: Any, fields: dict[str, Any]) -> Any:
+    links, names = (
+        Links(*(fields[name] for name in ("parts", "loadings", "ranges", "rows", "first"))),
+        fields["target_names"],
+    )
+    parts, width = links.estimators, links.rows.actual.shape[1]
+    if not (
+        all(type(part) is type(estimator) and len(part._model.blend.shapes) == part._model.width == 1 for part in parts)
+        and all(part._model.schema == parts[0]._model.schema for part in parts)
+        and 0 <= links.first < len(parts) == width
+        and {len(links.ranges), len(names)} <= {0, width}
+    ):
+        raise TypeError("the parts of its model do not fit together")
+    estimator._hold_links(links, names)
+    estimator._model = replace(estimator._model, file_format=fields.get("file_format"))
     return estimator
 
 
 def _record(kind: type) -> Record:
-    fields: dict[str, Expectation] = {"arguments": ARGUMENTS, "feature_names_in": strings(None), **models.MODEL}
+    fields: dict[str, Expectation] = {
+        "arguments": ARGUMENTS,
+        "feature_names_in": strings(None),
+        **models.MODEL,
+        **models.LINKS,
+    }
     if issubclass(kind, EvolvedKernel):
         fields |= {"best_estimator": KernelNetwork, "ensemble": each(tuple), **models.EVOLUTION}
     else:

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evokern._fitting.noise.calibrating import calibrated_blend
-from evokern._fitting.preparation import Training
+from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, calibrated_blend, judge_rows
+from evokern._fitting.training import Training
 from evokern._inference.candidate import Candidate
+from evokern._inference.noise import LearnedNoise
+from evokern._inference.problem import Problem
 from evokern._inference.sampling import subsample
 from evokern._inference.solvers.base import Solved, Solver
 from evokern._inference.solvers.exact import Exact
+from evokern._model.blend import Blend
 from evokern._model.model import FittedNetwork, Model
 from evokern._typing import Floats
 
@@ -26,24 +29,44 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
 
     `optimism` is the share by which a search shrank the residuals, and None for a kernel that was given.
     """
-    problem, chosen = training.problem, np.flatnonzero(weights).tolist()
-    networks = {index: _alone(fits[index], training) for index in {0, *chosen}}
-    blend = networks[0].blend
-    if chosen != [0] or optimism is not None:
-        solved = [fits[index].solved for index in chosen]
-        blend = calibrated_blend(weights[chosen], solved, problem, optimism or 0.0, training.ranges)
-    # A scorer may be any function, which neither a file nor a pickle could hold.
-    kept = replace(
-        subsample(problem, int(Exact.most_rows)), metric="rmse" if callable(problem.metric) else problem.metric
+    chosen = np.flatnonzero(weights).tolist()
+    solved = [fits[index].solved for index in chosen]
+    blend = calibrated_blend(weights[chosen], solved, training, optimism)
+    if training.noise.trust is None and not blend.formulas and training.noise.kind == "auto":
+        alone = replace(training, noise=LearnedNoise())  # as a clone of each network would be
+    else:
+        alone = training
+    networks = {
+        index: _network(fits[index], blend if chosen == [0] and optimism is None else None, blend, alone)
+        for index in {0, *chosen}
+    }
+    is_small = len(training.whole) <= Exact.most_rows
+    return Model(
+        schema=training.schema,
+        classes=training.classes,
+        is_flat=training.is_flat,
+        problem=_storable(subsample(training.problem, int(Exact.most_rows))),
+        best=networks[0],
+        networks=tuple(networks[index] for index in chosen),
+        blend=blend,
+        optimism=optimism,
+        target_names=training.target_names,
+        noise=training.noise,
+        rows=judge_rows(blend, solved, training) if training.classes is None else None,
+        whole=_storable(training.whole) if len(training.outliers) and is_small else None,
     )
-    members = tuple(networks[index] for index in chosen)
-    model = Model(training.schema, training.classes, training.is_flat, kept, networks[0], members, blend)
-    return replace(model, optimism=optimism, target_names=training.target_names)
 
 
-def _alone(fit: Fit, training: Training) -> FittedNetwork:
+def _network(fit: Fit, own: Blend | None, blend: Blend, training: Training) -> FittedNetwork:
     asked, solver, solved = fit
     candidate = Candidate(asked.kernel, solved.alpha, asked.loss, asked.target_transform)
-    is_plain = asked.target_transform is None and not training.ranges
-    blend = calibrated_blend(np.ones(1), [solved], training.problem, ranges=training.ranges, conformal=is_plain)
-    return FittedNetwork(candidate, solver.name, solver.centres, solved.jitter, blend)
+    if own is None:
+        own = calibrated_blend(np.ones(1), [solved], training, None, blend)
+    is_judged = training.classes is None and len(training.whole) <= MAX_KEPT_ROWS
+    rows = judge_rows(own, [solved], training) if is_judged else None
+    return FittedNetwork(candidate, solver.name, solver.centres, solved.jitter, own, rows)
+
+
+def _storable(problem: Problem) -> Problem:
+    """A scorer may be any function, which neither a file nor a pickle could hold."""
+    return replace(problem, metric="rmse" if callable(problem.metric) else problem.metric)

@@ -11,7 +11,8 @@ from evokern._fitting.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_r
 from evokern._fitting.context import Context
 from evokern._fitting.finishing import fit_finalists
 from evokern._fitting.given import default_kernel
-from evokern._fitting.preparation import Data, Training, prepare
+from evokern._fitting.noise.stages import reconsidered, screened, within_known_errors
+from evokern._fitting.preparation import prepare
 from evokern._fitting.searching.resuming import Session
 from evokern._fitting.searching.running import run_search
 from evokern._fitting.searching.starting import Start
@@ -19,6 +20,7 @@ from evokern._fitting.selection.finalists import rank_finalists
 from evokern._fitting.selection.leaderboard import leaderboard
 from evokern._fitting.selection.promotion import MAX_PROMOTED, RUNGS, tuning_work
 from evokern._fitting.settings import SearchSettings, Settings
+from evokern._fitting.training import Data, Training
 from evokern._inference.candidate import Candidate
 from evokern._inference.problem import Problem
 from evokern._inference.sampling import subsample
@@ -54,7 +56,12 @@ def fit_evolved(data: Data, settings: Settings, search: SearchSettings, start: S
 
 
 def evolve(training: Training, context: Context, start: Start) -> tuple[Model, Evolution]:
-    problem, search, interruption = training.problem, context.search, context.interruption
+    search, interruption, settings = context.search, context.interruption, context.settings
+    context.budget.check_time_for(training.whole)
+    earlier = start.warm or start.saved
+    if not earlier or "noise" in earlier.origin.settings:  # a search of release 0.1 carries on with all its rows
+        training = screened(training, default_kernel(training.whole.inputs.statistics), context)
+    problem = training.problem
     is_tuned = search.strategy._conventions.tunes_constants
     rows = start.rows or search_rows(len(problem), is_tuned, search.seconds, context.settings.memory)
     sample, is_subsample = subsample(problem, rows), rows < len(problem)
@@ -62,7 +69,16 @@ def evolve(training: Training, context: Context, start: Start) -> tuple[Model, E
     deadline = context.budget.deadline_that_leaves(_work_after_search(sample, problem, context), reserved)
 
     finalists, session = run_search(sample, problem, context, start, deadline)
+    if not interruption.happened:
+        with interruption.survived():
+            training, finalists = reconsidered(
+                training, finalists, rows if is_subsample else len(training.whole), context
+            )
+        problem = training.problem
+        sample = subsample(problem, rows) if is_subsample else problem
     ranking = rank_finalists(finalists, sample, problem, context)
+    if settings.alpha is None:
+        ranking = within_known_errors(ranking, problem)
     max_members = 1 if interruption.happened and is_subsample else search.max_members
     ranking, fits = fit_finalists(ranking, problem, context, max_members)
     optimism = float(ranking.weights @ [result.optimism for result in ranking.results])

@@ -1,6 +1,7 @@
 """The course of a fit whose kernel is given."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,8 +9,11 @@ from numpy.linalg import LinAlgError
 from scipy.linalg import LinAlgWarning
 
 from evokern._fitting.assembling import Fit, assemble
-from evokern._fitting.preparation import Data, Training, prepare
+from evokern._fitting.noise.errors import least_ridge
+from evokern._fitting.noise.stages import given_noise
+from evokern._fitting.preparation import prepare
 from evokern._fitting.settings import Settings
+from evokern._fitting.training import Data, Training
 from evokern._inference.candidate import Candidate
 from evokern._inference.periods import likely_periods, with_periods
 from evokern._inference.sampling import subsample
@@ -33,9 +37,8 @@ def fit_given(data: Data, kernel: Kernel | None, settings: Settings) -> Model:
     statistics = training.problem.inputs.statistics
     likely = partial(likely_periods, subsample(training.problem, int(Exact.most_rows)), significant_only=False)
     kernel = with_periods(kernel or default_kernel(statistics), statistics, likely)._resolve(statistics)
-    model = fit_candidate(
-        training, Candidate(kernel, settings.alpha, settings.loss, settings.target_transform), settings
-    )
+    candidate = Candidate(kernel, settings.alpha, settings.loss, settings.target_transform)
+    model = fit_candidate(given_noise(training, candidate, settings), candidate, settings)
     if jitter := model.best.jitter:
         warn(
             f"K + alpha I is singular to rounding, so a jitter of {jitter:.2g} was added to its diagonal.",
@@ -51,6 +54,8 @@ def fit_candidate(training: Training, candidate: Candidate, settings: Settings, 
         # An exact solve gets its parallelism from BLAS, and the others bring their own threads.
         with np.errstate(all="ignore"), nullcontext() if solver.is_exact else one_blas_thread():
             solved = solver.fit(problem, candidate, resources)
+            if candidate.alpha is None and (least := least_ridge(problem, candidate)) > solved.alpha:
+                solved = solver.fit(problem, replace(candidate, alpha=least), resources)
     except LinAlgError as error:
         raise ValueError(f"Cannot fit {candidate.kernel:.3}. {error}") from None
     return assemble(training, {0: Fit(candidate, solver, solved)}, np.ones(1))

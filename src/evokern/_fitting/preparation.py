@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from evokern._fitting.metrics import metric_for
 from evokern._fitting.repeats import merge_copies
 from evokern._fitting.series import SeriesSplit, is_series
 from evokern._fitting.settings import Settings
-from evokern._fitting.targets import as_array, names_of, read_amounts, read_classes, unmasked
+from evokern._fitting.targets import as_array, labels_of, names_of, read_amounts, read_classes, read_errors, unmasked
+from evokern._fitting.training import Data, GivenRows, Training
+from evokern._inference.noise import LearnedNoise
 from evokern._inference.observations import Observations
 from evokern._inference.problem import Metric, Problem
 from evokern._inference.validation import Validation
-from evokern._model.model import Model
 from evokern._model.predictive.ranges import Range
 from evokern._runtime.warning import warn
 from evokern._tables.names import first_few
@@ -34,32 +35,6 @@ class LeftOutWarning(UserWarning):
     """A column is an identifier or a constant, and the model does not use it."""
 
 
-class Data(NamedTuple):
-    """The arguments of `fit`."""
-
-    X: Any
-    y: Any
-    sample_weight: Any = None
-    groups: Any = None
-
-
-class Training(NamedTuple):
-    """A problem, with what a model must know to speak the user's terms, and the splitter that made its folds."""
-
-    schema: Schema
-    classes: Array | None
-    is_flat: bool
-    problem: Problem
-    cv: Any = None
-    ranges: tuple[Range, ...] = ()
-    target_names: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, model: Model, problem: Problem) -> "Training":
-        """For fitting a model's networks again."""
-        return cls(model.schema, model.classes, model.is_flat, problem, None, model.blend.ranges, model.target_names)
-
-
 def prepare(
     data: Data, settings: Settings, conventions: Conventions, seed: int | None = None, named: Iterable[Label] = ()
 ) -> Training:
@@ -68,7 +43,7 @@ def prepare(
     table = schema.encode(data.X)
     check_table(table, settings.memory)
     y, classes = as_array(data.y, len(table)), None
-    weights = _check_weights(data.sample_weight, len(y))
+    weights = check_weights(data.sample_weight, len(y))
     if settings.is_classification:
         classes, targets, weights = read_classes(y, weights, settings.class_weight)
     else:
@@ -76,14 +51,16 @@ def prepare(
     groups, kept = _check_groups(data.groups, len(y)), np.flatnonzero(weights)
     if len(kept) < 2:
         raise ValueError("Found 1 sample with a non-zero weight, and a network needs at least 2.")
+    given, errors = targets, read_errors(data.y_std, targets.shape, weights[:, None] > 0)
     if len(kept) < len(table):
         table, targets, weights = table.take(kept), targets[kept], weights[kept]
 
-    ranges = _ranges(targets, settings)
+    ranges = ranges_of(targets.T, settings)
     scaling = conventions.scaling if settings.scaling == "auto" else settings.scaling
-    statistics = Statistics.learn(table, weights, scaling)
+    statistics = data.statistics or Statistics.learn(table, weights, scaling)
     named_positions = [statistics.position(label) for label in named]
-    _report_left_out(statistics, named_positions, settings.kinds or ())
+    if data.statistics is None:
+        report_left_out(statistics, named_positions, settings.kinds or ())
 
     cv = settings.cv if seed is None else splitter_for(settings.cv, conventions.folds, seed, len(y), groups)
     splits = split_rows(cv, data.X, y, groups, settings.is_classification)
@@ -106,18 +83,25 @@ def prepare(
         metric=_metric(settings.scoring, conventions, classes, targets),
         typical_weight=float(weights.mean()),
         unmerged=unmerged,
+        errors=None if errors is None else np.bincount(merged, weights * errors[kept, 0]) / totals,
     )
     if conventions.forecasts_series and cv is None and groups is None and is_series(problem):
         cv = SeriesSplit()
         problem = replace(problem, validation=Validation.of(len(problem), cv.split(targets)))
-    names = names_of(data.y) if classes is None else ()
-    return Training(schema, classes, classes is None and y.ndim == 1, problem, cv, ranges, names)
+    if classes is not None:
+        return Training(schema, classes, False, problem, cv)
+    places = np.full(len(y), -1)
+    places[kept] = merged
+    rows, noise = GivenRows(given.copy(), places, labels_of(data.X)), LearnedNoise(settings.noise.kind)
+    return Training(
+        schema, None, y.ndim == 1, problem, cv, ranges, names_of(data.y), noise, rows, data.statistics is not None
+    )
 
 
-def _ranges(targets: Floats, settings: Settings) -> tuple[Range, ...]:
+def ranges_of(targets: Iterable[Floats], settings: Settings) -> tuple[Range, ...]:
     if settings.target_range is None:
         return ()
-    ranges = tuple(Range.of(values, *settings.target_range) for values in targets.T)
+    ranges = tuple(Range.of(values, *settings.target_range) for values in targets)
     return ranges if set(ranges) != {Range()} else ()
 
 
@@ -127,7 +111,7 @@ def _metric(scoring: Any, conventions: Conventions, classes: Array | None, targe
     return conventions.regression_metric if classes is None else conventions.classification_metric
 
 
-def _report_left_out(statistics: Statistics, named: list[int], overridden: Iterable[Label]) -> None:
+def report_left_out(statistics: Statistics, named: list[int], overridden: Iterable[Label]) -> None:
     left_out = {j: kind for j, kind in enumerate(statistics.kinds) if kind in LEFT_OUT and j not in named}
     if len(left_out) == len(statistics.kinds):
         raise ValueError("Every column of X is constant or an identifier, so there is nothing to learn from.")
@@ -136,7 +120,7 @@ def _report_left_out(statistics: Statistics, named: list[int], overridden: Itera
         warn(f"Left out: {first_few(news)}. Set a column's kind to use it.", LeftOutWarning)
 
 
-def _check_weights(sample_weight: Any, n_rows: int) -> Floats:
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.array(unmasked(sample_weight), dtype=float)

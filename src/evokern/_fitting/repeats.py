@@ -5,6 +5,7 @@ will have them too, and holding out a whole setting would ask for what no model 
 """
 
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from evokern._typing import Array, Floats, Indices
 
 _ROWS_PER_SETTING = 3
 _OTHER_TARGETS_PER_SETTING = 0.2  # copying makes none, so this many mean that the rows were observed one by one
+_COLUMNS_TO_GLANCE_AT = 4  # one in which all rows differ saves hashing the rest
 _FEW_VALUES, _FEW_SETTINGS = 12, 32
 
 
@@ -25,6 +27,8 @@ def merge_copies(table: Table, targets: Floats, apart: Iterable[Array] = (), als
     """
     n, positions = len(table), sorted({*also, *(j for j, kind in enumerate(table.kinds) if kind not in LEFT_OUT)})
     columns = {j: pd.factorize(table.strings[j])[0] if j in table.strings else table.values[:, j] for j in positions}
+    if any(len(pd.unique(column)) == n for column in islice(columns.values(), _COLUMNS_TO_GLANCE_AT)):
+        return np.arange(n)
     inputs = _fingerprints(columns.values(), n)
     observations = _fingerprints([inputs, *targets.T], n)
     n_settings, n_observations = len(pd.unique(inputs)), len(pd.unique(observations))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from evokern._inference.candidate import Ridge
 from evokern._inference.likelihoods import LIKELIHOODS
+from evokern._inference.noise import NOISE_KINDS, LearnedNoise
 from evokern._inference.solvers.choosing import SOLVERS
 from evokern._inference.targets import TRANSFORMS, TargetTransform, is_transform
 from evokern._runtime.resources import memory_in_bytes
@@ -35,6 +36,7 @@ class Settings:
     target_transform: TargetTransform
     class_weight: Any
     scoring: Any
+    noise: LearnedNoise = field(default_factory=LearnedNoise)
     target_range: tuple[float | None, float | None] | None = None  # with any pair, counts are recognised
 
     @classmethod
@@ -57,6 +59,7 @@ class Settings:
             target_transform=None if is_classification else _target_transform(given),
             class_weight=getattr(given, "class_weight", None),
             scoring=getattr(given, "scoring", None),
+            noise=LearnedNoise() if is_classification else _noise(given),
             target_range=None if is_classification else _target_range(given.target_range),
         )
 
@@ -123,6 +126,10 @@ def _target_transform(given: Any) -> TargetTransform:
     if not is_transform(transform):
         raise ValueError(f"A power as target_transform lies between -10 and 10, and for 0 is 'log'; got {transform!r}.")
     return float(transform)
+
+
+def _noise(given: Any) -> LearnedNoise:
+    return given.noise if isinstance(given.noise, LearnedNoise) else LearnedNoise(_choice(given, "noise", *NOISE_KINDS))
 
 
 def _target_range(given: Any) -> tuple[float | None, float | None] | None:

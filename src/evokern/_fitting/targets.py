@@ -20,11 +20,11 @@ def unmasked(values: Any) -> Array:
     return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)
 
 
-def as_array(y: Any, n_rows: int) -> Array:
+def as_array(y: Any, n_rows: int | None) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = unmasked(y)
-    if y.ndim == 0 or len(y) != n_rows:
+    if n_rows is not None and (y.ndim == 0 or len(y) != n_rows):
         raise ValueError(f"X has {n_rows} rows, but y has {len(y) if y.ndim else 'none'}.")
     return y.astype(object) if y.dtype.kind == "T" else y  # NumPy's StringDType, which scikit-learn does not read
 
@@ -35,8 +35,41 @@ def names_of(y: Any) -> tuple[str, ...]:
     return names if all(isinstance(name, str) and name for name in names) else ()
 
 
-def read_amounts(y: Array) -> Floats:
-    """Shape (rows, targets)."""
+def labels_of(X: Any) -> Array | None:
+    """A frame's index, if a file can hold it and it says more than the positions do."""
+    index = getattr(X, "index", None)
+    if not isinstance(index, pd.Index) or index.equals(pd.RangeIndex(len(index))) or index.hasnans:
+        return None
+    if index.inferred_type == "string":
+        return index.to_numpy(dtype=object)
+    labels = index.to_numpy(copy=True)
+    return labels if labels.dtype.kind in "iufM" else None
+
+
+def read_errors(y_std: Any, shape: tuple[int, ...], is_needed: Array) -> Floats | None:
+    """With the targets' shape, (rows, targets). None if no error is known."""
+    if y_std is None:
+        return None
+    given = unmasked(y_std)
+    try:
+        errors = np.where(pd.isna(given), np.nan, given).astype(float)
+    except (TypeError, ValueError):
+        raise ValueError("y_std must hold numbers, in the target's units.") from None
+    if errors.shape not in ((), shape[:1], shape):
+        raise ValueError(f"y_std has shape {errors.shape}, but needs one value, one for each row, or the shape of y.")
+    errors = np.where(is_needed, np.broadcast_to(errors.reshape(-1, 1) if errors.ndim == 1 else errors, shape), 0.0)
+    if len(bad := np.argwhere(~(np.isfinite(errors) & (errors >= 0)))):
+        found = errors[tuple(bad[0])]
+        raise ValueError(
+            f"y_std must be a number from 0 up, but row {bad[0][0]} is {'missing' if np.isnan(found) else found}."
+        )
+    return errors if errors.any() else None
+
+
+def read_amounts(y: Array, *, gaps: bool = False) -> Floats:
+    """Shape (rows, targets). With `gaps`, one of several targets may be missing, and is NaN."""
+    if gaps and y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind not in "Mm" and (missing := pd.isna(y)).any():
+        return np.where(missing, np.nan, read_amounts(np.where(missing, 0, y)))
     _refuse_missing(y)
     if y.dtype.kind in "Mm":
         raise ValueError("y holds dates or durations. Convert them to numbers, such as days.")

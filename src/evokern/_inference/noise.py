@@ -6,6 +6,8 @@ import numpy as np
 
 from evokern._typing import Floats, Indices
 
+NOISE_KINDS = ("auto", "constant", "varying", "robust")
+
 
 @dataclass(frozen=True, eq=False)
 class Noise:
@@ -34,3 +36,18 @@ class Noise:
     def merged(self, sets: Indices) -> "Noise":
         """Of the precision-weighted mean of each set of rows."""
         return Noise(np.bincount(sets, self.precisions).astype(float))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearnedNoise:
+    """The argument `noise`, with what a fit made of it, by which a clone of a network repeats that fit.
+
+    `trust` is the factor on each row's precision, 0 for an outlier, in the table that `digest` stands for.
+    """
+
+    kind: str = "constant"
+    trust: Floats | None = None
+    digest: str = ""
+
+    def __repr__(self) -> str:
+        return repr(self.kind)

@@ -28,7 +28,7 @@ class Problem:
     `metric` is a function, or one of the names that `Conventions` describes, or "mse" in the targets' own units.
     `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds a regression's
     rows from before that. `weights` say how much each row's error counts. Unless there is a `noise_model`, they are
-    also the rows' precisions.
+    also the rows' precisions. `errors` are the known standard errors of one observation of a single target.
     """
 
     inputs: Inputs
@@ -41,6 +41,7 @@ class Problem:
     typical_weight: float = 1.0
     unmerged: Observations | None = None
     noise_model: Noise | None = None
+    errors: Floats | None = None
     _maps: dict[TargetTransform, TargetMap] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -53,6 +54,17 @@ class Problem:
     @property
     def noise(self) -> Noise:
         return self.noise_model or Noise(self.weights)
+
+    @cached
+    def trust(self) -> Floats:
+        """Each row's precision over its weight."""
+        return self.noise.precisions / self.weights
+
+    def trusting(self, trust: Floats) -> "Problem":
+        """With these factors on the rows' precisions, and without the rows where that is 0."""
+        rows = np.flatnonzero(trust)
+        problem = replace(self, noise_model=None if (trust[rows] == 1).all() else Noise(self.weights * trust))
+        return problem if len(rows) == len(self) else problem.subset(rows)
 
     @property
     def n_outputs(self) -> int:
@@ -70,6 +82,7 @@ class Problem:
             validation=validation,
             unmerged=self.unmerged and self.unmerged.of(rows),
             noise_model=self.noise_model and self.noise_model.take(rows),
+            errors=None if self.errors is None else self.errors[rows],
         )
 
     def observations(self, rows: Indices) -> Observations:
@@ -91,7 +104,8 @@ class Problem:
         if not (seen := self.unmerged):
             return 0.0, 0
         own = self.target_map(transform).encode(seen.targets)
-        return seen.weights @ (own - self.encoded(transform)[seen.rows]) ** 2, len(seen.rows) - len(self)
+        precisions = seen.weights * self.trust[seen.rows]
+        return precisions @ (own - self.encoded(transform)[seen.rows]) ** 2, len(seen.rows) - len(self)
 
     def response(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> Response:
         """The map from outputs to predictions, calibrated on held-out outputs."""

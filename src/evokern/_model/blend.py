@@ -8,6 +8,7 @@ import numpy as np
 from evokern._inference.network import Network
 from evokern._inference.problem import Response
 from evokern._inference.targets import TargetMap
+from evokern._model.predictive.counts import NegativeBinomial
 from evokern._model.predictive.formula import NoiseFormula
 from evokern._model.predictive.ranges import Range
 from evokern._model.predictive.shapes import Student
@@ -56,6 +57,7 @@ class Blend:
     shapes: tuple[Student, ...] = ()
     ranges: tuple[Range, ...] = ()
     formulas: tuple[NoiseFormula, ...] = ()
+    events: tuple[NegativeBinomial | None, ...] = ()  # in place of the mixture, for counts that it suits better
 
     @property
     def bounds(self) -> tuple[Floats, Floats]:

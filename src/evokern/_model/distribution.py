@@ -1,6 +1,7 @@
 """The distribution of a new observation. Arrays have an axis for the rows, and then one for the targets."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from evokern._model.predictive.shapes import Conformal
 from evokern._tables.table import Table
 from evokern._typing import Floats, Indices
 from evokern.kernels._inputs import Inputs
+
+Cells = tuple[slice, slice]  # rows and targets
 
 _CHUNK_ENTRIES = 2**20
 _TINY = 1e-300
@@ -61,6 +64,26 @@ class Components(NamedTuple):
             own = np.hypot(own, predictions - np.tensordot(blend.weights, predictions, 1))
         return np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)  # squares of extreme targets would overflow
 
+    def noise_free(self, blend: Blend) -> tuple[Floats, Floats]:
+        """The function's mean, before it is clipped, and its deviation."""
+        predictions = self.predictions(blend)
+        mean = np.tensordot(blend.weights, predictions, 1)
+        own = np.hypot(blend.inflation * self.slopes(blend) * np.sqrt(self.variances), predictions - mean)
+        return mean, np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)
+
+    def quantiles(self, blend: Blend, target: int, levels: Floats) -> Floats:
+        if blend.events and (events := blend.events[target]):
+            return events.frozen(*(each[:, [target]] for each in self.noise_free(blend))).ppf(levels) + 0.0
+        return self.mixture(blend, target).quantiles(blend.shapes[target], levels)
+
+    def log_density(self, blend: Blend, target: int, values: Floats) -> Floats:
+        if blend.events and (events := blend.events[target]):
+            found = events.log_probability(
+                np.abs(values.round()), *(each[:, target] for each in self.noise_free(blend))
+            )
+            return np.where(values < 0, -np.inf, found)
+        return self.mixture(blend, target).log_density(blend.shapes[target], values)
+
     def mixture(self, blend: Blend, target: int) -> Mixture:
         scales = blend.inflation * np.sqrt(self.variances + self.noises)
         limits = blend.ranges[target] if blend.ranges else Range()
@@ -77,37 +100,32 @@ def components(model: Model, table: Table) -> Components:
 
 
 def mean_and_deviation(model: Model, table: Table) -> tuple[Floats, Floats]:
-    def both(part: Components, _: slice) -> Floats:
-        return np.stack([part.mean(model.blend), part.deviation(model.blend)], axis=-1)
-
-    found = _in_chunks(model, table, both)
+    found = _gathered(model, table, lambda blend, part, _: np.stack([part.mean(blend), part.deviation(blend)], axis=-1))
     return found[..., 0], found[..., 1]
 
 
 def noise_deviation(model: Model, table: Table) -> Floats:
     """Of an observation around the noise-free function, in the targets' units."""
-    blend = model.blend
 
-    def of_noise(part: Components, _: slice) -> Floats:
+    def of_noise(blend: Blend, part: Components, _: Cells) -> Floats:
         own = blend.inflation * part.slopes(blend) * np.sqrt(part.noises)
         return np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)
 
-    return _in_chunks(model, table, of_noise)
+    return _gathered(model, table, of_noise)
 
 
 def quantiles(model: Model, table: Table, levels: Floats) -> Floats:
     """Shape (rows, targets, levels)."""
-    blend = model.blend
-    if not blend.shapes:
+    if not (model.blend.shapes or model.parts):
         mean, deviation = mean_and_deviation(model, table)
-        found = mean[..., None] + deviation[..., None] * [shape.quantile(levels) for shape in _conformal(blend)]
+        found = mean[..., None] + deviation[..., None] * [shape.quantile(levels) for shape in _conformal(model.blend)]
         is_positive = all(network.candidate.target_transform == "log" for network in model.networks)
         return np.maximum(found, 0) if is_positive else found
 
-    def of_mixtures(part: Components, _: slice) -> Floats:
-        return np.stack([part.mixture(blend, c).quantiles(shape, levels) for c, shape in enumerate(blend.shapes)], 1)
+    def of_mixtures(blend: Blend, part: Components, _: Cells) -> Floats:
+        return np.stack([part.quantiles(blend, c, levels) for c in range(len(blend.shapes))], 1)
 
-    return _in_chunks(model, table, of_mixtures, len(levels))
+    return _gathered(model, table, of_mixtures, len(levels))
 
 
 def interval(model: Model, table: Table, coverage: float) -> Floats:
@@ -117,27 +135,47 @@ def interval(model: Model, table: Table, coverage: float) -> Floats:
 
 def log_density(model: Model, table: Table, targets: Floats) -> Floats:
     """Of each target on its own; a log probability for a count, or for a value at a bound that observations reach."""
-    blend = model.blend
-    if not blend.shapes:
+    if not (model.blend.shapes or model.parts):
         mean, deviation = mean_and_deviation(model, table)
         with np.errstate(over="ignore"):
             z_scores = ((targets - mean) / (deviation + _TINY)).T
-            found = [shape.log_density(z) for shape, z in zip(_conformal(blend), z_scores, strict=True)]
+            found = [shape.log_density(z) for shape, z in zip(_conformal(model.blend), z_scores, strict=True)]
         return np.column_stack(found) - np.log(deviation + _TINY)
 
-    def of_mixtures(part: Components, rows: slice) -> Floats:
-        return np.column_stack(
-            [part.mixture(blend, c).log_density(shape, targets[rows, c]) for c, shape in enumerate(blend.shapes)]
-        )
+    def of_mixtures(blend: Blend, part: Components, cells: Cells) -> Floats:
+        return np.column_stack([part.log_density(blend, c, own) for c, own in enumerate(targets[cells].T)])
 
-    return _in_chunks(model, table, of_mixtures)
+    return _gathered(model, table, of_mixtures)
 
 
 def _conformal(blend: Blend) -> Iterator[Conformal]:
     return (Conformal(z_scores, blend.row_weights) for z_scores in blend.z_scores.T)
 
 
-def _in_chunks(model: Model, table: Table, compute: Callable[[Components, slice], Floats], each: int = 1) -> Floats:
-    length = max(_CHUNK_ENTRIES // (len(model.networks) * model.width * each), 1024)
-    chunks = [slice(start, start + length) for start in range(0, max(len(table), 1), length)]
-    return np.concatenate([compute(components(model, table.take(rows)), rows) for rows in chunks])
+def _gathered(
+    model: Model, table: Table, compute: Callable[[Blend, Components, Cells], Floats], entries_each: int = 1
+) -> Floats:
+    length, found = max(_CHUNK_ENTRIES // (len(model.networks) * model.width * entries_each), 1024), []
+    for start in range(0, max(len(table), 1), length):
+        rows = slice(start, start + length)
+        blends = _by_blend(model, table.take(rows))
+        found.append(np.hstack([compute(blend, part, (rows, targets)) for blend, part, targets in blends]))
+    return np.concatenate(found)
+
+
+def _by_blend(model: Model, table: Table) -> Iterator[tuple[Blend, Components, slice]]:
+    """One blend for all targets; or one for each, moved and widened by what the target borrows from others."""
+    if model.loadings is None:
+        yield model.blend, components(model, table), slice(None)
+        return
+    own = [components(part, table) for part in model.parts]
+    means, deviations = np.concatenate([own[p].noise_free(part.blend) for p, part in enumerate(model.parts)], axis=-1)
+    for target, shares in enumerate((model.loadings - np.eye(model.width)).T):
+        blend, (outputs, variances, noises) = model.parts[target].blend, own[target]
+        slopes = own[target].slopes(blend)  # constant, if it borrows
+        if shares.any():
+            outputs = outputs + (means @ shares)[:, None] / slopes
+            lent = np.hypot.reduce(np.abs(deviations * shares), axis=1, keepdims=True)
+            variances = variances + (lent / (slopes * blend.inflation)) ** 2
+        cells = slice(target, target + 1)
+        yield replace(blend, ranges=model.blend.ranges[cells]), Components(outputs, variances, noises), cells

@@ -1,11 +1,13 @@
 """All that a fit learns, as one value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evokern._inference.candidate import Candidate
+from evokern._inference.noise import LearnedNoise
 from evokern._inference.problem import Problem
 from evokern._model.blend import Blend
+from evokern._model.rows import Rows
 from evokern._tables.schema import Schema
 from evokern._tables.table import Table
 from evokern._typing import Array, Floats
@@ -21,6 +23,7 @@ class FittedNetwork:
     centres: int | None
     jitter: float
     blend: Blend
+    rows: Rows | None = None  # of a regression, unless the table is large
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,9 @@ class Model:
     file_format: dict[str, Any] | None = None  # of the file that the command line fitted it to
     optimism: float | None = None  # the share by which its search shrank the held-out residuals, if there was one
     target_names: tuple[str, ...] = ()  # if a regression's y had any
+    noise: LearnedNoise = field(default_factory=LearnedNoise)
+    rows: Rows | None = None  # a regression's
+    whole: Problem | None = None  # `problem` with its outliers, if it has left any out and is no subsample
     # Targets with gaps are fitted one by one: f = sum over p of parts[p]'s one function * loadings[p], each row of
     # `loadings` having an entry per target. The parts are independent. `blend` then gives only the mean of f.
     parts: tuple["Model", ...] = ()
@@ -56,4 +62,12 @@ class Model:
         return self.blend.predict(table)
 
     def alone(self, network: FittedNetwork) -> "Model":
-        return replace(self, best=network, networks=(network,), blend=network.blend, file_format=None, optimism=None)
+        return replace(
+            self,
+            best=network,
+            networks=(network,),
+            blend=network.blend,
+            file_format=None,
+            optimism=None,
+            rows=network.rows,
+        )

@@ -15,6 +15,9 @@ def training_problem(model: Model) -> Problem:
     """
     if model.problem is not None:
         return model.problem
+    if model.parts:  # the rows of the best known target, with predictions for all
+        problem = max((training_problem(part) for part in model.parts), key=len)
+        return Problem(problem.inputs, model.predict(problem.inputs.table), problem.weights, problem.validation)
     member = model.blend.members[0]
     network, rows = member.network, slice(len(member.network.noise))
     assert isinstance(member.response, TargetMap)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evokern._fitting.given import default_kernel
-from evokern._fitting.noise.calibrating import calibrated_blend
+from evokern._fitting.noise.calibrating import conformal_blend
 from evokern._inference.candidate import Candidate
 from evokern._inference.network import Network
 from evokern._inference.problem import Problem
@@ -171,8 +171,8 @@ def _beliefs(blend: Blend, weight: float) -> list[Belief]:
 def _sceptic(problem: Problem) -> Blend | None:
     if set(problem.inputs.statistics.kinds) <= set(LEFT_OUT):
         return None
-    problem = replace(problem, validation=Validation(len(problem)), fit_intercept=True, noise_model=None)
+    problem = replace(problem, validation=Validation(len(problem)), fit_intercept=True, noise_model=None, errors=None)
     result = Scorer(problem)(Candidate(default_kernel(problem.inputs.statistics), tuning_steps=_TUNING_STEPS))
     if result is None or not np.isfinite(result.error):
         return None
-    return calibrated_blend(np.ones(1), [fit_exactly(problem, result.candidate)], problem, conformal=True)
+    return conformal_blend(np.ones(1), [fit_exactly(problem, result.candidate)], problem)

@@ -62,7 +62,7 @@ def run_update(
 
 def _are_held(model: Any, X: pd.DataFrame, y: Floats) -> Array:
     """The model's own rows, in its own sheet that has grown or a file that was added before. Else they are repeats."""
-    problem = training_problem(model._model)
+    problem = model._model.whole or training_problem(model._model)
     seen = problem.observations(np.arange(len(problem)))
     table = stacked(problem.inputs.table.take(seen.rows), model._model.schema.encode(X))
     numbers = np.hstack([table.values[:, ~np.isin(table.kinds, LEFT_OUT)], np.vstack([seen.targets, y])])

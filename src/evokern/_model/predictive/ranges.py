@@ -34,6 +34,11 @@ class Range:
         return cls(low, high, lowest == low, highest == high)
 
     @property
+    def are_events(self) -> bool:
+        """Whether the values are counts from 0 up, without end."""
+        return self.is_count and (self.low, self.high) == (0, math.inf)
+
+    @property
     def cuts(self) -> tuple[float, float]:
         return -math.inf if self.reaches_low else self.low, math.inf if self.reaches_high else self.high
 

@@ -8,11 +8,14 @@ import pandas as pd
 from evokern._fitting.evolving import Evolution
 from evokern._fitting.searching.resuming import Session
 from evokern._inference.candidate import Candidate
+from evokern._inference.noise import LearnedNoise
 from evokern._inference.problem import Problem
 from evokern._model.blend import Blend
 from evokern._model.model import FittedNetwork, Model
+from evokern._model.predictive.ranges import Range
+from evokern._model.rows import Rows
 from evokern._storage.codec import Expectation, Expendable
-from evokern._storage.records.expectations import Count, Flag, array, each, mapping, not_negative, optional
+from evokern._storage.records.expectations import Count, Flag, array, each, finite, mapping, not_negative, optional
 from evokern._storage.records.networks import same_columns, suits
 from evokern._storage.records.searches import STOP_REASON
 from evokern._tables.schema import Schema
@@ -29,6 +32,9 @@ MODEL: dict[str, Expectation] = {
     "file_format": dict,
     "optimism": not_negative,
     "target_names": each(str),
+    "noise": LearnedNoise,
+    "rows": Rows,
+    "whole": Problem,
     "kernel": Kernel,
     "alpha": not_negative,
     "solver": str,
@@ -45,6 +51,13 @@ EVOLUTION: dict[str, Expectation] = {
     "cv": object,
     "session": Session,
 }
+# These take the place of all the above where targets were fitted one by one. `parts` are estimators.
+LINKS: dict[str, Expectation] = {
+    "parts": each(object, "targets"),
+    "loadings": finite("targets", "targets"),
+    "ranges": each(Range),
+    "first": Count,
+}
 
 
 def model_fields(model: Model) -> Fields:
@@ -57,6 +70,9 @@ def model_fields(model: Model) -> Fields:
         "file_format": model.file_format,
         "optimism": model.optimism,
         "target_names": model.target_names or None,
+        "noise": model.noise if model.classes is None else None,
+        "rows": model.rows,
+        "whole": model.whole,
         "kernel": model.best.candidate.kernel,
         "alpha": model.best.candidate.alpha,
         "solver": model.best.solver,
@@ -69,12 +85,20 @@ def model_fields(model: Model) -> Fields:
 def model_from(fields: Fields, best: FittedNetwork, networks: list[FittedNetwork], is_classifier: bool) -> Model:
     schema, blend, problem = fields["schema"], fields["blend"], fields.get("problem")
     classes, is_flat = (fields["classes"], False) if is_classifier else (None, fields["y_is_flat"])
-    others = {name: fields[name] for name in ("file_format", "optimism", "target_names") if name in fields}
+    others = {
+        name: fields[name]
+        for name in ("file_format", "optimism", "target_names", "noise", "rows", "whole")
+        if name in fields
+    }
     model = Model(schema, classes, is_flat, problem, best, tuple(networks), blend, **others)
     tables = [member.network.centres.table for member in blend.members] + ([problem.inputs.table] if problem else [])
     if not (
         fields["n_features_in"] == len(schema.kinds)
         and len(model.target_names) in (0, model.width)
+        and (not model.rows or model.rows.actual.shape[1] == model.width)
+        and (
+            not model.whole or (same_columns(schema, model.whole.inputs.table) and model.whole.n_outputs == model.width)
+        )
         and len(networks) == len(blend.members)
         and all(same_columns(schema, table) for table in tables)
         and suits(best.candidate.kernel, model.statistics)
@@ -95,7 +119,7 @@ def network_from(fields: Fields, arguments: Fields) -> FittedNetwork:
     objective = {name: arguments[name] for name in ("loss", "target_transform") if name in arguments}
     candidate = fields.get("candidate") or Candidate(fields["kernel"], fields["alpha"], **objective)
     centres = fields.get("centres", arguments.get("n_centers"))
-    return FittedNetwork(candidate, fields["solver"], centres, fields["jitter"], fields["blend"])
+    return FittedNetwork(candidate, fields["solver"], centres, fields["jitter"], fields["blend"], fields.get("rows"))
 
 
 def evolution_fields(evolution: Evolution) -> Fields:

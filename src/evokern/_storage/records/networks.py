@@ -6,15 +6,17 @@ import numpy as np
 
 from evokern._inference.calibration import Calibration
 from evokern._inference.network import Network
-from evokern._inference.noise import Noise
+from evokern._inference.noise import NOISE_KINDS, LearnedNoise, Noise
 from evokern._inference.observations import Observations
 from evokern._inference.problem import Problem
 from evokern._inference.targets import TargetMap
 from evokern._inference.validation import Validation
 from evokern._model.blend import Blend, Member
+from evokern._model.predictive.counts import NegativeBinomial
 from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
 from evokern._model.predictive.ranges import Range
 from evokern._model.predictive.shapes import Student
+from evokern._model.rows import Rows
 from evokern._storage.codec import Record
 from evokern._storage.records.expectations import (
     Count,
@@ -84,7 +86,7 @@ def _check_blend(blend: Blend) -> bool:
     positions = range(PREDICTION, len(blend.members[0].network.centres.statistics.kinds))
     return (
         len(blend.actual) > 0
-        and {len(blend.shapes), len(blend.ranges), len(blend.formulas)} <= {0, len(blend.inflation)}
+        and {len(blend.shapes), len(blend.ranges), len(blend.formulas), len(blend.events)} <= {0, len(blend.inflation)}
         and all(ramp.position in positions for formula in blend.formulas for ramp in formula.ramps)
     )
 
@@ -107,6 +109,7 @@ _PROBLEM = {
     "typical_weight": not_negative,
     "unmerged": optional(Observations),
     "noise_model": optional(Noise),
+    "errors": optional(finite("rows")),
 }
 
 
@@ -213,6 +216,9 @@ RECORDS = (
         {"low": float, "high": float, "reaches_low": bool, "reaches_high": bool, "is_count": bool},
         lambda limits: limits.low <= limits.high,
     ),
+    Record(
+        "negative binomial", NegativeBinomial, dict.fromkeys(("softness", "doubt", "linear", "quadratic"), not_negative)
+    ),
     Record("ramp", Ramp, {"position": int, "start": float, "stop": float}, lambda ramp: ramp.start <= ramp.stop),
     Record(
         "noise formula",
@@ -239,11 +245,26 @@ RECORDS = (
             "shapes": each(Student),
             "ranges": each(Range),
             "formulas": each(NoiseFormula),
+            "events": each(optional(NegativeBinomial)),
         },
         _check_blend,
         attributes={"surprises": "z_scores"},
     ),
     Record("noise", Noise, {"precisions": positive(None)}),
+    Record(
+        "learned noise", LearnedNoise, {"kind": one_of(*NOISE_KINDS), "trust": optional(finite(None)), "digest": str}
+    ),
+    Record(
+        "rows",
+        Rows,
+        {
+            "actual": floats("rows", "targets"),
+            "predicted": floats("rows", "targets"),
+            "z_scores": floats("rows", "targets"),
+            "is_outlier": array(np.bool_, "rows", "targets"),
+            "labels": optional(array(np.generic, "rows")),
+        },
+    ),
     Record("validation", Validation, {"n_rows": Count, "tests": _FOLDS, "trains": _FOLDS}, _check_validation),
     Record(
         "observations",

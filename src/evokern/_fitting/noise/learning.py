@@ -1,0 +1,157 @@
+"""How far to trust each training row, judged by a pilot network on the rows that a search would see."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from evokern._fitting.noise.calibrating import effective_counts
+from evokern._fitting.noise.errors import known_variances, total_variances
+from evokern._fitting.noise.outliers import DOUBTFUL, Suspects, find_suspects, stand_apart
+from evokern._fitting.noise.varying import find_formula
+from evokern._inference.candidate import Candidate, Result
+from evokern._inference.problem import Problem
+from evokern._inference.sampling import subsample
+from evokern._inference.solvers.base import Solved
+from evokern._inference.solvers.exact import fit_exactly
+from evokern._model.predictive.formula import PREDICTION
+from evokern._model.rows import outlier_threshold
+from evokern._typing import Array, Floats, Indices
+
+_ROUNDS = 3  # of finding suspects and tuning without them
+_CLEARLY_APART = 1.0  # nats
+_MOST_LOG_RATIO = 5.0  # between a row's precision and the typical one, where it comes from a formula
+_TOLERATED = 1.005  # the factor on the held-out error that weighting the rows may cost
+_LEAST_NOISE = 0.5  # relative to the median size of the held-out residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """`score` tunes and validates a candidate on at most `rows` rows; it returns None once time has run out."""
+
+    candidate: Candidate
+    score: Callable[[Problem, Candidate], Result | None]
+    rows: int
+
+    def on(self, problem: Problem) -> tuple["Pilot", float]:
+        """Tuned again, with its validation error."""
+        result = self.score(subsample(problem, self.rows), self.candidate)
+        if result is None or not np.isfinite(result.error):
+            raise LinAlgError("The pilot cannot be fitted.")
+        return replace(self, candidate=result.candidate), result.error
+
+
+def learn_trust(
+    problem: Problem, pilot: Pilot, kind: str, left_out: Indices | None = None, *, may_vary: bool = True
+) -> Floats:
+    """A factor on each row's precision, which is 0 for an outlier. The pilot was tuned without `left_out`."""
+    trust, is_kept = np.ones(len(problem)), ~np.isin(np.arange(len(problem)), () if left_out is None else left_out)
+    with suppress(LinAlgError), np.errstate(all="ignore"):  # what was learned until then still holds
+        if problem.errors is not None:
+            trust, pilot = _with_known_errors(problem, pilot, is_kept)
+        if kind in ("auto", "robust"):
+            trust, pilot = _without_outliers(problem, trust, pilot, is_expected=kind == "robust")
+            if problem.errors is not None and not np.array_equal(trust > 0, is_kept):  # they passed for further noise
+                known, pilot = _with_known_errors(problem, pilot, trust > 0)
+                trust = known * (trust > 0)
+        if kind in ("auto", "varying") and may_vary:
+            trust = _with_varying_noise(problem, trust, pilot, is_expected=kind == "varying")
+    return trust
+
+
+def _with_known_errors(problem: Problem, pilot: Pilot, is_kept: Array) -> tuple[Floats, Pilot]:
+    variances = total_variances(problem, problem.trusting(1.0 * is_kept), pilot.candidate)
+    trust = np.exp(np.log(variances).mean()) / variances
+    return trust, pilot.on(problem.trusting(trust * is_kept))[0]
+
+
+def _without_outliers(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> tuple[Floats, Pilot]:
+    whole, rows = problem.trusting(trust), np.sort(np.random.default_rng(0).permutation(len(problem))[: pilot.rows])
+    sample, threshold = whole.subset(rows), DOUBTFUL if is_expected else outlier_threshold(len(rows))
+    tuned, tried = pilot, np.empty(0, dtype=np.intp)
+    # Outliers mislead the pilot, and so look smaller than they are. It is tuned without any that are doubtful.
+    for least_z in (DOUBTFUL, *[threshold] * _ROUNDS):
+        found = find_suspects(sample, tuned.candidate, least_z)
+        suspects = _union(found)
+        if len(suspects) == 0 or (least_z == threshold and np.array_equal(suspects, tried)):
+            break
+        if not (
+            is_expected or any(len(each.rows) and stand_apart(each.z, each.rows) > -_CLEARLY_APART for each in found)
+        ):
+            return trust, pilot
+        tuned, tried = tuned.on(sample.subset(np.delete(np.arange(len(sample)), suspects)))[0], suspects
+    found = [each for each in found if len(each.rows) and (is_expected or _are_gross(each, sample, tuned))]
+    if not found:
+        return trust, pilot
+    outliers = rows[_union(found)]
+    if len(rows) < len(problem):
+        trusted, others = np.setdiff1d(rows, outliers), np.delete(np.arange(len(problem)), rows)
+        outliers = np.append(outliers, _outliers_among(others, whole, trusted, tuned.candidate, is_expected))
+    return np.where(np.isin(np.arange(len(problem)), outliers), 0.0, trust), tuned
+
+
+def _union(found: list[Suspects]) -> Indices:
+    return np.unique(np.concatenate([each.rows for each in found]))
+
+
+def _are_gross(suspects: Suspects, sample: Problem, pilot: Pilot) -> bool:
+    """Where the other rows have next to no noise, a row that misses by less than the target's spread is model error."""
+    rows, residuals, z, deviation = suspects
+    noise = deviation * np.sqrt(np.median(sample.noise.diagonal(cast(float, pilot.candidate.alpha))))
+    is_noisy = noise > _LEAST_NOISE * np.median(np.abs(np.delete(residuals, rows)))
+    spread = np.delete(sample.encoded(pilot.candidate.target_transform), rows, axis=0).std(axis=0).min()
+    is_large = np.median(np.abs(residuals[rows])) > spread
+    return bool(stand_apart(z, rows) > _CLEARLY_APART and (is_noisy or is_large))
+
+
+def _outliers_among(rows: Indices, problem: Problem, trusted: Indices, pilot: Candidate, is_expected: bool) -> Indices:
+    """Of rows that the pilot never saw."""
+    solved, table = fit_exactly(known := problem.subset(trusted), pilot), problem.inputs.table.take(rows)
+    encode = known.target_map(pilot.target_transform).encode
+    squares, variances, noises = _held_out_errors(known, solved, pilot)
+    least = (DOUBTFUL if is_expected else outlier_threshold(len(problem))) ** 2 * np.mean(
+        squares / (variances + noises), 0
+    )
+    squares = ((encode(problem.targets[rows]) - solved.network.outputs(table)) ** 2 / least).max(axis=1)
+    noise = solved.alpha / problem.typical_weight / problem.trust[rows]
+    far = np.flatnonzero(squares > noise)  # only these are worth the cost of a variance
+    return rows[far[squares[far] > noise[far] + solved.network.variances(table.take(far))]]
+
+
+def _with_varying_noise(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> Floats:
+    """Unless the user expects it, rows are weighted only where that leaves the predictions as good."""
+    sample, candidate = subsample(problem.trusting(trust), pilot.rows), pilot.candidate
+    solved = fit_exactly(sample, candidate)
+    squares, variances, noises = _held_out_errors(sample, solved, candidate)
+    inputs, counts = sample.inputs.take(solved.rows), effective_counts(sample.weights[solved.rows])
+    predicted, exponents = solved.response.predict(solved.held_out.outputs), []
+    for target, own in enumerate(squares.T):
+        amplitude = np.average(own / (variances + noises)[:, 0], weights=counts)
+        expected = amplitude * variances[:, 0], amplitude * noises[:, 0]
+        if formula := find_formula(inputs, predicted[:, target], own, *expected, counts, is_expected):
+            level = np.zeros(len(problem))
+            if any(ramp.position == PREDICTION for ramp in formula.ramps):
+                level = solved.response.predict(solved.network.outputs(problem.inputs.table))[:, target]
+            exponents.append(formula.exponent(problem.inputs, level))
+    if not exponents:
+        return trust
+    weighted = trust * np.exp(-np.clip(sum(exponents) / squares.shape[1], -_MOST_LOG_RATIO, _MOST_LOG_RATIO))
+    if problem.errors is not None:  # no row is trusted more than its known error allows
+        known = known_variances(problem, sample.target_map(candidate.target_transform))
+        weighted = np.minimum(weighted, np.maximum(trust, (trust * known).max() / known))
+    if is_expected:
+        return weighted
+    before, after = sample.error(predicted), pilot.on(problem.trusting(weighted))[1]
+    return weighted if after <= _TOLERATED * before else trust
+
+
+def _held_out_errors(problem: Problem, solved: Solved, candidate: Candidate) -> tuple[Floats, Floats, Floats]:
+    """The squared residuals of shape (rows, targets); the network's and the noise's variances, of shape (rows, 1)."""
+    outputs, variances = solved.held_out
+    assert variances is not None
+    squares = (problem.encoded(candidate.target_transform)[solved.rows] - outputs) ** 2
+    noises = (solved.alpha / problem.typical_weight + solved.jitter) / problem.trust[solved.rows]
+    return squares, np.abs(variances)[:, None], noises[:, None]

@@ -1,0 +1,133 @@
+"""Finding a short formula for how the size of held-out residuals varies from row to row."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.optimize import minimize
+
+from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
+from evokern._tables.table import ORDERED
+from evokern._typing import Floats
+from evokern.kernels._inputs import Inputs
+
+_FREEDOM = 8.0  # of the residuals' Student likelihood, so that no one row makes a formula
+_KNOTS = np.linspace(0, 1, 9)  # quantiles, at which ramps start and stop
+_MOST_RAMPS, _MOST_COLUMNS, _MOST_LEVELS = 6, 16, 30
+_SLOPE_PRIOR = 4.0  # a standard deviation, in the log of the variance
+_DOUBT = 2.0  # the nats by which a first ramp must beat the best of as many that mean nothing
+
+
+def find_formula(
+    inputs: Inputs,
+    predicted: Floats,
+    squares: Floats,
+    variances: Floats,
+    noises: Floats,
+    counts: Floats,
+    is_expected: bool = False,
+) -> NoiseFormula | None:
+    """Add ramps while each pays for its choice. None if one noise level does as well.
+
+    Each row has a squared residual, the variance of the network and of the noise that were expected of it, and a count.
+    `is_expected` says that the noise is known to vary, so that the first ramp is not doubted.
+    """
+    level = counts @ (variances + noises) / counts.sum()
+    if not (level > 0 and squares.any()):
+        return None
+    squares, variances, noises = squares / level, variances / level + 1e-12, noises / level + 1e-12
+    ratios, chosen = squares / (variances + noises), list[int]()
+    free, loss = _fit_log_variance(np.ones((1, len(counts))), ratios, counts)
+    ramps, values, n_choices = _candidates(inputs, predicted, ratios * np.exp(-free[0]), counts)
+    basis = np.ones((1, len(counts)))
+    while ramps and len(chosen) < _MOST_RAMPS:
+        best = int(_promises(values, basis, ratios * np.exp(-free @ basis), counts).argmax())
+        wider = np.vstack([basis, values[best]])
+        trial, trial_loss = _fit_log_variance(wider, ratios, counts)
+        # Neighbouring ramps are nearly the same test, so the choice among them costs only part of log(choices).
+        if loss - trial_loss < 0.75 * np.log(n_choices) + (1.0 if chosen or is_expected else 1.0 + _DOUBT):
+            break
+        basis, free, loss, chosen = wider, trial, trial_loss, [*chosen, best]
+    if not chosen:
+        return None
+    means = basis[1:] @ counts / counts.sum()
+    slopes, offset, reach = _share_out(basis[1:] - means[:, None], free[1:], squares, variances, noises, counts)
+    return NoiseFormula(tuple(ramps[i] for i in chosen), tuple(slopes.tolist()), float(slopes @ means), offset, reach)
+
+
+def _candidates(inputs: Inputs, predicted: Floats, ratios: Floats, counts: Floats) -> tuple[list[Ramp], Floats, int]:
+    """The ramps of the most promising columns, their values of shape (ramps, rows), and how many ramps there were."""
+    columns = {PREDICTION: _ramps_along(PREDICTION, predicted)}
+    for position, kind in enumerate(inputs.table.kinds):
+        if kind in ORDERED:
+            columns[position] = _ramps_along(position, inputs.unscaled[position])
+        elif kind == "category":
+            codes, sizes = np.unique(inputs.unscaled[position], return_counts=True)
+            commonest = codes[np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]].tolist()
+            columns[position] = [Ramp(position, code, code) for code in commonest]
+
+    def values_of(ramps: list[Ramp]) -> Floats:
+        return np.array([ramp(inputs, predicted) for ramp in ramps])
+
+    groups, constant = [ramps for ramps in columns.values() if ramps], np.ones((1, len(counts)))
+    n_choices = sum(map(len, groups))
+    if len(groups) > _MOST_COLUMNS:
+        groups.sort(key=lambda ramps: -_promises(values_of(ramps), constant, ratios, counts).max())
+    ramps = [ramp for group in groups[:_MOST_COLUMNS] for ramp in group]
+    return ramps, values_of(ramps), n_choices
+
+
+def _ramps_along(position: int, values: Floats) -> list[Ramp]:
+    knots = np.unique(np.sort(values)[(_KNOTS * (len(values) - 1)).round().astype(int)]).tolist()
+    return [Ramp(position, start, stop) for start, stop in combinations(knots, 2)]
+
+
+def _promises(values: Floats, basis: Floats, ratios: Floats, counts: Floats) -> Floats:
+    """Rao's score statistic for adding each row of `values` to the basis, up to a factor."""
+    root = np.sqrt(counts)
+    axes, scaled = np.linalg.qr((basis * root).T)[0], values * root
+    scaled -= scaled @ axes @ axes.T
+    return (scaled @ (root * _losses(ratios, np.zeros(len(ratios)))[1])) ** 2 / ((scaled**2).sum(axis=1) + 1e-6)
+
+
+def _losses(squares: Floats, log_variances: Floats) -> tuple[Floats, Floats]:
+    """Each row's negative log likelihood, and its slope in the log variance."""
+    ratios = squares * np.exp(-log_variances) / (_FREEDOM - 2)
+    return (log_variances + (_FREEDOM + 1) * np.log1p(ratios)) / 2, (1 - (_FREEDOM + 1) * ratios / (1 + ratios)) / 2
+
+
+def _fit_log_variance(basis: Floats, ratios: Floats, counts: Floats) -> tuple[Floats, float]:
+    """The coefficients of a constant and of some ramps, and their loss."""
+
+    def loss(free: Floats) -> tuple[float, Floats]:
+        losses, slopes = _losses(ratios, free @ basis)
+        pull = free / _SLOPE_PRIOR**2
+        return float(counts @ losses + free @ pull / 2), basis @ (counts * slopes) + pull
+
+    found = minimize(loss, np.zeros(len(basis)), jac=True, method="L-BFGS-B", bounds=[(-20, 20)] * len(basis))
+    return found.x, float(found.fun)
+
+
+def _share_out(
+    ramps: Floats, slopes: Floats, squares: Floats, variances: Floats, noises: Floats, counts: Floats
+) -> tuple[Floats, float, float]:
+    """The slopes, offset and reach of a `NoiseFormula`, under a free factor on the whole variance."""
+    bounds = [(-20, 20)] * (len(slopes) + 2) + [(0, 1)]
+    start, arguments = [*slopes, 0.0, 0.0, 0.5], (ramps, squares, variances, noises, counts)
+    free = minimize(formula_loss, start, arguments, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return free[:-3], float(free[-2]), float(free[-1])
+
+
+def formula_loss(
+    free: Floats, ramps: Floats, squares: Floats, variances: Floats, noises: Floats, counts: Floats
+) -> tuple[float, Floats]:
+    """With its gradient. `free` holds the slopes, the log of the factor, the offset and the reach."""
+    (log_factor, offset, reach), exponent = free[-3:], free[:-3] @ ramps
+    of_network, of_noise = np.log(variances) + reach * exponent, np.log(noises) + offset + exponent
+    total = np.logaddexp(of_network, of_noise)
+    losses, slopes = _losses(squares, log_factor + total)
+    slopes, share = counts * slopes, np.exp(of_noise - total)
+    gradient = [*ramps @ (slopes * (share + reach * (1 - share))), slopes.sum(), slopes @ share]
+    # The offset and the reach stay near 0 unless the residuals can tell the network's errors from the noise.
+    precisions = np.append(np.full(len(free) - 2, _SLOPE_PRIOR**-2), [1.0, 1.0])
+    gradient = np.append(gradient, slopes @ ((1 - share) * exponent)) + precisions * free
+    return float(counts @ losses + precisions @ free**2 / 2), gradient
