@@ -1,15 +1,16 @@
 """Nested cross-validation: the whole search, and tuned standard kernels beside it, tested on rows that none saw."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from evokern._decisions import binary_measures
@@ -18,6 +19,7 @@ from evokern._fitting.chronology import whole_time_folds
 from evokern._fitting.interruption import INTERRUPTED
 from evokern._fitting.preparation import LeftOutWarning
 from evokern._fitting.repeats import merge_copies
+from evokern._inference.targets import moments
 from evokern._inference.validation import Split
 from evokern._runtime.warning import warn
 from evokern._tables.names import KindOverrides
@@ -28,6 +30,8 @@ from evokern.search import Candidate, Result, Search, Survey
 from evokern.search._base import State
 
 SEARCH = "search"
+
+COVERAGE = 0.9
 
 _FEWEST_TO_TRAIN = 10  # the search inside a fold validates on its rows too
 _LEAST_PROBABILITY = 1e-15  # keeps the log loss finite for a class that the training rows lacked
@@ -42,16 +46,25 @@ class Dataset:
     weights: Floats | None = None
     groups: Array | None = None
     target_names: tuple[str, ...] = ()
+    errors: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Indices) -> "Dataset":
-        weights, groups = (None if values is None else values[rows] for values in (self.weights, self.groups))
-        return Dataset(self.X.iloc[rows], self.y[rows], weights, groups, self.target_names)
+        weights, groups, errors = (
+            each if each is None else each[rows] for each in (self.weights, self.groups, self.errors)
+        )
+        return Dataset(self.X.iloc[rows], self.y[rows], weights, groups, self.target_names, errors)
 
     def fit(self, model: EvolvedKernel) -> EvolvedKernel:
-        return model.fit(self.X, self.y, sample_weight=self.weights, groups=self.groups)
+        known = {} if self.errors is None else {"y_std": self.errors}
+        return model.fit(self.X, self.y, sample_weight=self.weights, groups=self.groups, **known)
+
+    def by_target(self) -> tuple[Floats, Floats]:
+        """A regression's targets and each cell's weight, both of shape (targets, rows). A gap is 0 in both."""
+        targets = self.y.reshape(len(self), -1).T
+        return np.nan_to_num(targets), (1.0 if self.weights is None else self.weights) * ~np.isnan(targets)
 
 
 class Decision(NamedTuple):
@@ -137,7 +150,7 @@ def fit_baselines(searched: EvolvedKernel, train: Dataset) -> dict[str, Any]:
 
     Each is tuned with the validation, weights and scoring that the search had, and with no limit on time.
     """
-    plain = {"loss": "squared"} if is_classifier(searched) else {"target_transform": None}
+    plain = {"loss": "squared"} if is_classifier(searched) else {"target_transform": None, "noise": "constant"}
     template = clone(searched).set_params(
         scaling="standard", fit_intercept=True, ensemble_size=1, time_budget=None, verbose=0, **plain
     )
@@ -146,20 +159,35 @@ def fit_baselines(searched: EvolvedKernel, train: Dataset) -> dict[str, Any]:
         name: _fit_in_full(clone(template).set_params(search=_BestOf(kernels)), train)
         for name, kernels in (_standard_kernels(usable) if usable else {}).items()  # none of them reads strings
     }
-    constant = DummyClassifier() if is_classifier(searched) else DummyRegressor()
-    return models | {"constant": constant.fit(train.X, train.y, sample_weight=train.weights)}
+    if not is_classifier(searched):
+        return models | {"constant": _Normal(train)}
+    return models | {"constant": DummyClassifier().fit(train.X, train.y, sample_weight=train.weights)}
 
 
 def measure(model: Any, test: Dataset, decision: Decision | None = None) -> dict[str, float]:
     """The main measure comes first."""
-    if is_classifier(model):
+    if hasattr(model, "classes_"):
         return _class_measures(model.classes_, model.predict_proba(test.X), test, decision)
-    actual, predicted, weights = test.y, model.predict(test.X), test.weights
-    errors = metrics.root_mean_squared_error(actual, predicted, sample_weight=weights, multioutput="raw_values")
-    r2 = metrics.r2_score(actual, predicted, sample_weight=weights)
+    (actual, weights), predicted = test.by_target(), model.predict(test.X).reshape(len(test), -1).T
+    low, high = model.predict_interval(test.X, COVERAGE).reshape(len(test), -1, 2).T
+    counted = slice(None) if test.weights is None else test.weights > 0  # the others' densities may be infinite
+    densities = model.log_density(test.X, test.y)[counted]
+    distribution = {
+        "log_density": float(np.average(densities, weights=None if test.weights is None else test.weights[counted])),
+        "coverage": float(np.average((low <= actual) & (actual <= high), weights=weights)),
+    }
+
+    def each_target(metric: Callable[..., float], fewest: int = 1) -> Floats:
+        columns = zip(actual, predicted, weights, strict=True)
+        return np.array(
+            [metric(y, guess, sample_weight=w) if sum(w > 0) >= fewest else np.nan for y, guess, w in columns]
+        )
+
+    errors, r2 = each_target(metrics.root_mean_squared_error), pd.Series(each_target(metrics.r2_score, 2)).mean()
     if len(errors) > 1:  # each target has its own units, so only R^2 can be averaged
-        return {"r2": r2} | {f"rmse_{name}": error for name, error in zip(test.target_names, errors, strict=True)}
-    return {"rmse": errors[0], "mae": metrics.mean_absolute_error(actual, predicted, sample_weight=weights), "r2": r2}
+        names = (f"rmse_{name}" for name in test.target_names)
+        return {"r2": r2} | dict(zip(names, errors, strict=True)) | distribution
+    return {"rmse": errors[0], "mae": each_target(metrics.mean_absolute_error)[0], "r2": r2} | distribution
 
 
 def _class_measures(
@@ -199,6 +227,24 @@ def _standard_kernels(n_columns: int) -> dict[str, list[Kernel]]:
         ],
         "linear": [Linear()],
     }
+
+
+class _Normal:
+    """Each target's training mean and deviation, whatever the inputs."""
+
+    def __init__(self, train: Dataset) -> None:
+        pairs = zip(*train.by_target(), strict=True)
+        found = [moments(values[weights > 0, None], weights[weights > 0]) for values, weights in pairs]
+        self._distribution = norm(*np.hstack(found))
+
+    def predict(self, X: pd.DataFrame) -> Floats:
+        return np.tile(self._distribution.mean(), (len(X), 1))
+
+    def predict_interval(self, X: pd.DataFrame, coverage: float) -> Floats:
+        return np.tile(np.transpose(self._distribution.interval(coverage)), (len(X), 1, 1))
+
+    def log_density(self, X: pd.DataFrame, y: Floats) -> Floats:
+        return np.nansum(self._distribution.logpdf(y.reshape(len(X), -1)), axis=1)
 
 
 class _BestOf(Search):

@@ -97,6 +97,9 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="SHARE", help="Add bounds that hold this share of outcomes, such as 0.9.")
     ] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="SHARE", help="Add the value below which this share falls. Repeatable.")
+    ] = None,
     proba: Annotated[bool, Option("--proba", help="Add the probability of each class.")] = False,
     gradient: Annotated[bool, Option("--gradient", help="Add the prediction's slope in each number and date.")] = False,
     decision: DecisionOptions,
@@ -113,6 +116,7 @@ def predict(
         output=output,
         keep=keep or [],
         interval=interval,
+        quantiles=quantile or [],
         proba=proba,
         gradient=gradient,
     )
@@ -156,13 +160,14 @@ def update(
         list[str] | None, Option("--target", "-t", metavar="COLUMN", help="If the model cannot name it. Repeatable.")
     ] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
+    std: Annotated[str | None, Option(metavar="COLUMN", help="Each row's known error, as a deviation.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Rows that are validated together.")] = None,
     reading: FileOptions,
 ) -> None:
     """Add rows to a regression, keeping its formulas."""
     from evokern._cli.campaigns.updating import run_update
 
-    run_update(model, data, reading, output=output, targets=target or [], weight=weight, group=group)
+    run_update(model, data, reading, output=output, targets=target or [], weight=weight, std=std, group=group)
 
 
 @command

@@ -45,10 +45,12 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
         "solver": machine.solver,
     }
     if training.task == "classification":
+        if options.noise != "auto" or options.target_range != "auto" or training.data.errors is not None:
+            raise ValueError("--noise, --std and --target-range are for regression, not classes. See --task.")
         return EvolvedKernelClassifier(**settings, class_weight=_class_weight(options.class_weight, training))
     if options.class_weight:
         raise ValueError("--class-weight is for classification, and this is a regression. See --task.")
-    return EvolvedKernelRegressor(**settings)
+    return EvolvedKernelRegressor(**settings, noise=options.noise, target_range=_target_range(options.target_range))
 
 
 def workers(machine: MachineOptions) -> AbstractContextManager[Any]:
@@ -74,6 +76,16 @@ def _search(options: SearchOptions) -> Search | str:
     if foreign := [_STEERING[name] for name in given if name not in search.get_params()]:
         raise ValueError(f"--search {options.search} takes no {' or '.join(foreign)}.")
     return search.set_params(**given)
+
+
+def _target_range(text: str) -> str | tuple[float | None, float | None] | None:
+    if text in ("auto", "none"):
+        return text if text == "auto" else None
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise ValueError(f"--target-range is written like 0:100, 0: or :1, or is auto or none; got {text!r}.") from None
+    return low, high
 
 
 def _class_weight(settings: list[str] | None, training: Training) -> str | dict[Any, float] | None:

@@ -11,7 +11,7 @@ from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, DecisionOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._cli.training import Training, read_training
 from evokern._decisions import check_threshold
-from evokern._evaluation import SEARCH, Decision, Fold, evaluate_fold, outer_folds
+from evokern._evaluation import COVERAGE, SEARCH, Decision, Fold, evaluate_fold, outer_folds
 from evokern._tables.classes import positive_index
 
 _HEADERS = {"rmse": "RMSE", "mae": "MAE", "r2": "R^2"}
@@ -129,6 +129,8 @@ def _spreads(models: dict[str, pd.DataFrame], measure: str, sign: str) -> list[s
 
 
 def _header(measure: str) -> str:
+    if measure == "coverage":
+        return f"in {COVERAGE:.0%} interval"
     kind, _, target = measure.partition("_")
     return f"{_HEADERS[kind]} {target}".strip() if kind in _HEADERS else measure.replace("_", " ")
 

@@ -31,7 +31,7 @@ def run_fit(
 ) -> None:
     check_destination(output, path, checkpoint)
     check_destination(checkpoint, path)
-    training = read_training(path, reading, columns)
+    training = read_training(path, reading, columns, gaps=checkpoint is None)  # which holds one search, of all targets
     model = build_estimator(training, search, machine).set_params(checkpoint=checkpoint, verbose=int(not quiet))
     if output is None:
         tell("Warning: There is no --output, so the model will not be saved.")

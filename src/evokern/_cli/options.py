@@ -54,6 +54,9 @@ class ColumnOptions:
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     kind: Kinds = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None
+    std: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Each row's known error, as a deviation. Once for each target.")
+    ] = None
     group: Annotated[str | None, Option(metavar="COLUMN", help="Validate on whole groups, such as patients.")] = None
     time_order: Annotated[bool, Option("--time-order", help="Validate on rows later in the file.")] = False
     order_by: Annotated[str | None, Option(metavar="COLUMN", help="Validate on rows later in this column.")] = None
@@ -80,6 +83,13 @@ class SearchOptions:
     max_leaves: Annotated[int | None, Option(metavar="N", help="The most leaves in a formula.")] = None
     ensemble_size: Annotated[int | None, Option(metavar="N", help="The most kernels to blend.")] = None
     scoring: Annotated[str | None, Option(metavar="NAME", help="Select by this scikit-learn scorer.")] = None
+    noise: Annotated[
+        Literal["auto", "constant", "varying", "robust"],
+        Option(metavar="KIND", help="auto, constant, varying (with the inputs) or robust (to outliers)."),
+    ] = "auto"
+    target_range: Annotated[
+        str, Option(metavar="LOW:HIGH", help="Bounds on the target, such as 0:100 or 0:. auto finds counts; or none.")
+    ] = "auto"
     class_weight: Annotated[
         list[str] | None, Option(metavar="LABEL=W", help="A class's weight (repeatable), or balanced.")
     ] = None

@@ -30,6 +30,7 @@ def run_predict(
     output: Path | None,
     keep: list[str],
     interval: float | None,
+    quantiles: list[float],
     proba: bool,
     gradient: bool,
 ) -> None:
@@ -37,7 +38,7 @@ def run_predict(
     check_output(output)
     check_destination(output, model_path, path)
     model = load(model_path)
-    _check_request(model, interval, proba, gradient)
+    _check_request(model, interval, quantiles, proba, gradient)
     check_threshold(decision.cut)
     positive = positive_class(model, decision.positive) if decision.given else None
     file = read(path, reading, like=file_format(model))
@@ -46,14 +47,19 @@ def run_predict(
     if is_classifier(model):
         predicted = _classes(model, X, proba, positive, decision.cut)
     else:
-        predicted = _amounts(model, X, file.format.targets, interval, file.format.inputs if gradient else ())
+        sloped = file.format.inputs if gradient else ()
+        predicted = _amounts(model, X, file.format.targets, interval, quantiles, sloped)
     copied = copied.rename(columns={name: f"input_{name}" for name in predicted})
     table = pd.concat([copied, pd.DataFrame(predicted)], axis=1)
 
     write_rows(table, output)
 
 
-def _check_request(model: Any, interval: float | None, proba: bool, gradient: bool) -> None:
+def _check_request(model: Any, interval: float | None, quantiles: list[float], proba: bool, gradient: bool) -> None:
+    if is_classifier(model) and quantiles:
+        raise ValueError("--quantile is for regression, and this model is a classifier. Use --proba.")
+    if wrong := [level for level in quantiles if not 0 < level < 1]:
+        raise ValueError(f"--quantile is a share between 0 and 1, such as 0.95; got {wrong[0]:g}.")
     if is_classifier(model) and gradient:
         raise ValueError("--gradient is for regression, and this model is a classifier.")
     if is_classifier(model) and interval is not None:
@@ -86,7 +92,12 @@ def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, thr
 
 
 def _amounts(
-    model: Any, X: pd.DataFrame, targets: tuple[str, ...], interval: float | None, sloped: tuple[str, ...]
+    model: Any,
+    X: pd.DataFrame,
+    targets: tuple[str, ...],
+    interval: float | None,
+    quantiles: list[float],
+    sloped: tuple[str, ...],
 ) -> dict[str, Array]:
     """`sloped` names the inputs if their slopes are wanted."""
     rows, count = len(X), model._model.width
@@ -94,6 +105,9 @@ def _amounts(
     if interval is not None:
         bounds = model.predict_interval(X, interval) if rows else np.empty((0, 2))
         parts |= {"lower": bounds[..., 0], "upper": bounds[..., 1]}
+    if quantiles:
+        found = model.predict_quantiles(X, quantiles) if rows else np.empty((0, len(quantiles)))
+        parts |= {f"quantile_{level}": found[..., position] for position, level in enumerate(quantiles)}
     if sloped:
         slopes = model.predict_gradient(X) if rows else np.empty((0, len(sloped)))
         quantities = np.flatnonzero(np.isin(model._model.schema.kinds, ORDERED))

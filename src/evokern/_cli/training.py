@@ -28,15 +28,15 @@ class Training:
     times: Array | None  # Increasing, if validation is to follow time.
 
 
-def read_training(path: str, reading: FileOptions, columns: ColumnOptions) -> Training:
+def read_training(path: str, reading: FileOptions, columns: ColumnOptions, *, gaps: bool = True) -> Training:
     """Read the file, and tell the user what will be predicted from what."""
     if (columns.time_order or columns.order_by is not None) and columns.group is not None:
         raise ValueError("Validation is either by --group or in time order, not both.")
-    return training_in(read(path, reading, declared_kinds(columns)), columns)
+    return training_in(read(path, reading, declared_kinds(columns)), columns, gaps=gaps)
 
 
-def training_in(file: TableFile, columns: ColumnOptions) -> Training:
-    targets = select_targets(file.frame, columns.target, columns.task, file.written)
+def training_in(file: TableFile, columns: ColumnOptions, *, gaps: bool = True) -> Training:
+    targets = select_targets(file.frame, columns.target, columns.task, file.written, gaps=gaps)
     inputs = _inputs(file, targets, columns)
     declared = {name: kind for name, kind in file.overrides.items() if name in inputs}
     kinds = dict(zip(inputs, Schema.infer(file.frame[inputs], declared).kinds, strict=True))
@@ -46,6 +46,7 @@ def training_in(file: TableFile, columns: ColumnOptions) -> Training:
         weights=None if columns.weight is None else _weights(_column(file, columns.weight, targets, "--weight")),
         groups=None if columns.group is None else _column(file, columns.group, targets, "--group").to_numpy(object),
         target_names=targets.names,
+        errors=_errors(file, columns.std, targets) if columns.std else None,
     )
     settled = declared | {name: kind for name, kind in kinds.items() if kind != "number"}
     times = np.arange(len(data)) if columns.time_order else None
@@ -77,6 +78,7 @@ def _name(file: TableFile, key: str) -> str:
 
 def _inputs(file: TableFile, targets: Targets, columns: ColumnOptions) -> list[str]:
     roles = [("--group", columns.group), ("--weight", columns.weight), *(("--drop", key) for key in columns.drop or ())]
+    roles += [("--std", key) for key in columns.std or ()]
     flags = {_name(file, key): flag for flag, key in roles if key is not None}
     for name in targets.names:
         if name in flags:
@@ -99,6 +101,22 @@ def _weights(column: pd.Series) -> Floats:
     if column.dtype.kind not in "biuf" or (column < 0).any():
         raise ValueError(f"--weight needs numbers from 0 up, and {column.name!r} holds other values.")
     return column.to_numpy(dtype=float)
+
+
+def _errors(file: TableFile, keys: list[str], targets: Targets) -> Floats:
+    if len(keys) != len(targets.names):
+        raise ValueError(
+            f"Give --std once for each target, in the same order; got {len(keys)} for {len(targets.names)}."
+        )
+    columns = [file.frame[_name(file, key)].iloc[targets.rows] for key in keys]
+    for column, values in zip(columns, targets.values.reshape(len(targets.rows), -1).T, strict=True):
+        if column.dtype.kind not in "iuf" or (column < 0).any():
+            raise ValueError(f"--std needs numbers from 0 up, and {column.name!r} holds other values.")
+        if len(lacking := column.index[column.isna() & pd.notna(values)]):
+            raise ValueError(
+                f"--std needs a value in every row, but {column.name!r} has none in data row {lacking[0] + 1}."
+            )
+    return np.column_stack([column.to_numpy(dtype=float, na_value=np.nan) for column in columns])
 
 
 def _chronology(column: pd.Series) -> Indices:

@@ -20,15 +20,23 @@ Task = Literal["regression", "classification"]
 class Targets:
     names: tuple[str, ...]
     task: Task
-    rows: Indices  # The positions of the rows that have every target.
+    rows: Indices  # The positions of the rows that are used.
     values: Array  # For those rows: shape (rows,) for one target, else (rows, targets).
     notes: tuple[str, ...]  # For the user: dropped rows and suspicious labels.
 
 
 def select_targets(
-    frame: pd.DataFrame, keys: Sequence[ColumnKey], task: str | None = None, written: pd.DataFrame | None = None
+    frame: pd.DataFrame,
+    keys: Sequence[ColumnKey],
+    task: str | None = None,
+    written: pd.DataFrame | None = None,
+    *,
+    gaps: bool = False,
 ) -> Targets:
-    """Pick targets by name or position. With `written`, the cells of the file, labels keep their spelling there."""
+    """Pick targets by name or position. With `written`, the cells of the file, labels keep their spelling there.
+
+    A row needs every target, or with `gaps` only one of several.
+    """
     if task is not None and task not in get_args(Task):
         raise ValueError(f"The task must be 'regression' or 'classification', not {task!r}.")
     labels = frame.columns.tolist()
@@ -37,9 +45,10 @@ def select_targets(
         raise ValueError("Give at least one target, and each only once.")
     if len(names) == len(labels):
         raise ValueError("The table has no columns to predict from, besides the target.")
-    rows = np.flatnonzero(frame[names].notna().all(axis=1))
-    if len(rows) == 0:
-        raise ValueError(f"No row has a value for the target {', '.join(map(repr, names))}.")
+    is_known = frame[names].notna()
+    rows = np.flatnonzero(is_known.any(axis=1) if gaps else is_known.all(axis=1))
+    if (empty := [name for name in names if not is_known[name].any()]) or len(rows) == 0:
+        raise ValueError(f"No row has a value for the target {', '.join(map(repr, empty or names))}.")
     notes = [f"Dropped {len(frame) - len(rows)} of {len(frame)} rows with no target."] if len(rows) < len(frame) else []
     columns = [frame[name].iloc[rows] for name in names]
     chosen = cast(Task, task) if task else _infer_task(columns)
@@ -63,8 +72,8 @@ def _amounts(column: pd.Series) -> Array:
     try:
         values = cells.to_numbers(column)
     except ValueError:
-        values = np.array([np.nan])
-    if np.isnan(values).any():
+        values = np.full(len(column), np.nan)
+    if (np.isnan(values) & column.notna().to_numpy()).any():
         raise ValueError(f"The target {column.name!r} holds labels, so it needs --task classification, on its own.")
     return values
 

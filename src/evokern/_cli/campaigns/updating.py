@@ -30,6 +30,7 @@ def run_update(
     output: Path | None,
     targets: list[str],
     weight: str | None,
+    std: str | None,
     group: str | None,
 ) -> None:
     output = output or model_path
@@ -39,7 +40,7 @@ def run_update(
     like = with_targets(model, targets)
     if not like.targets:
         raise ValueError("This model does not know its target's name. Give it with --target.")
-    roles: dict[str | None, Kind] = {**dict.fromkeys(like.targets, "number"), weight: "number", group: "category"}
+    roles: dict[str | None, Kind] = {**dict.fromkeys([*like.targets, weight, std], "number"), group: "category"}
     added = {name: kind for name, kind in roles.items() if name is not None}
     whole = replace(with_columns(like, added), inputs=tuple(dict.fromkeys([*like.inputs, *added])))
     file = read(path, reading, like=whole)
@@ -54,8 +55,10 @@ def run_update(
         rows = rows[~is_held]
     if not len(rows):
         raise ValueError(f"{path} has no new rows with a target.")
-    weights, groups = (None if name is None else file.frame[name].iloc[rows].to_numpy() for name in (weight, group))
-    model.update(X.iloc[rows], y[rows], sample_weight=weights, groups=groups)
+    weights, errors, groups = (
+        None if name is None else file.frame[name].iloc[rows].to_numpy() for name in (weight, std, group)
+    )
+    model.update(X.iloc[rows], y[rows], sample_weight=weights, groups=groups, y_std=errors)
     tell(f"Added {counted(len(rows), 'row')}.")
     save_model(model, output)
 
