@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evokern._fitting.given import default_kernel
+from evokern._fitting.noise.calibrating import allowing_for
 from evokern._fitting.preparation import check_weights, prepare, ranges_of, report_left_out
 from evokern._fitting.settings import Settings
 from evokern._fitting.targets import as_array, read_amounts, read_errors
@@ -79,7 +80,8 @@ def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_
         if shares.any():
             lent = predictions[:, lenders] @ shares
             borrower = fit_one(own._replace(y=own.y - lent), {"target_transform": None, "target_range": None}, each)
-            borrower._model = _allowing_for(borrower._model, np.count_nonzero(shares) / counts[target])
+            blend = allowing_for(borrower._model.blend, np.count_nonzero(shares) / counts[target])
+            borrower._model = replace(borrower._model, blend=blend)
             if _error(borrower._model) < _error(estimator._model):
                 estimator, borrowed[:, target] = borrower, lent
                 loadings[:, target] += loadings[:, lenders] @ shares
@@ -132,11 +134,6 @@ def _slopes(problem: Problem, candidate: Candidate, count: int) -> Floats:
     table.values[1:, -count:] += np.diag(steps)
     predicted = solved.response.predict(solved.network.outputs(table))[:, 0]
     return (predicted[1:] - predicted[0]) / steps
-
-
-def _allowing_for(model: Model, constants_per_row: float) -> Model:
-    """Constants that were fitted on all rows shrink the held-out residuals, and add errors of their own."""
-    return replace(model, blend=replace(model.blend, inflation=(1 + 2 * constants_per_row) * model.blend.inflation))
 
 
 def _error(model: Model) -> float:

@@ -22,12 +22,11 @@ class Rows:
 
     @classmethod
     def judged(cls, actual: Floats, predicted: Floats, z_scores: Floats, is_left_out: Array | None = None) -> "Rows":
-        """An outlier's z is out of reach of those of the rows that were fitted. A row left out is one somewhere."""
+        """An outlier's z is beyond the reach of normal noise. A row left out is one somewhere."""
         is_left_out = np.zeros(len(actual), dtype=bool) if is_left_out is None else is_left_out
         sizes, is_judged = np.nan_to_num(np.abs(z_scores)), ~np.isnan(z_scores[:, 0])
-        typical = np.sqrt(np.mean(sizes[is_judged & ~is_left_out] ** 2, axis=0))
         is_worst = is_left_out[:, None] & (sizes == sizes.max(axis=1, keepdims=True))
-        return cls(actual, predicted, z_scores, is_worst | (sizes > outlier_threshold(is_judged.sum()) * typical))
+        return cls(actual, predicted, z_scores, is_worst | (sizes > outlier_threshold(is_judged.sum())))
 
 
 def outlier_threshold(n_rows: int) -> float:

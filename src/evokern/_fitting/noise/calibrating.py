@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evokern._fitting.noise.errors import known_variances
-from evokern._fitting.noise.shapes import fit_events, fit_shape
+from evokern._fitting.noise.shapes import fit_events, fit_shape, heavier
 from evokern._fitting.noise.varying import find_formula
 from evokern._fitting.training import Training
 from evokern._inference.observations import Observations
@@ -67,7 +67,16 @@ def calibrated_blend(
     blend = _with_shapes(replace(blend, formulas=formulas, predicted=blend.clip(blend.predicted)), unseen, training)
     deviations = unseen.components(blend, training).deviation(blend)[unseen.seen.rows[unseen.held_out_sample]]
     z_scores = _ratios(blend.actual - blend.predicted, deviations)
-    return replace(blend, z_scores=z_scores, inflation=(1 + (optimism or 0.0)) * blend.inflation)
+    return allowing_for(replace(blend, z_scores=z_scores), optimism or 0.0)
+
+
+def allowing_for(blend: Blend, optimism: float) -> Blend:
+    """What was fitted to all rows shrank their residuals by that share, and adds as much error at new ones.
+
+    How much it adds is itself uncertain, which makes the tails heavier.
+    """
+    shapes = tuple(heavier(shape, optimism / 2) for shape in blend.shapes)
+    return replace(blend, inflation=(1 + 2 * optimism) * blend.inflation, shapes=shapes)
 
 
 def conformal_blend(weights: Floats, fits: list[Solved], problem: Problem) -> Blend:
@@ -93,12 +102,15 @@ def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:
     if whole.errors is not None:
         trust = np.where(training.trust > 0, training.trust, np.median(training.problem.trust))[unseen.rows, None]
         plain = unseen.components(replace(blend, formulas=()), training)
-        parts, blend = plain._replace(noises=plain.noises / trust), replace(blend, shapes=())
+        parts, blend = plain._replace(noises=plain.noises / trust), replace(blend, shapes=(), inflation=np.ones(1))
     means, deviations = np.full((2, len(whole) + 1, blend.actual.shape[1]), np.nan)  # the last is for rows of no weight
     means[unseen.rows], deviations[unseen.rows] = parts.mean(blend), parts.deviation(blend)
     actual, places, labels = training.given_rows()
     z_scores = np.where(np.isnan(means[places]), np.nan, _ratios(actual - means[places], deviations[places]))
-    return replace(Rows.judged(actual, means[places], z_scores, np.isin(places, training.outliers)), labels=labels)
+    is_left_out = np.isin(places, training.outliers)
+    if whole.errors is None:  # whatever the tails and the search add to the deviation of a new row
+        z_scores /= np.sqrt(np.nanmean(z_scores[~is_left_out] ** 2, axis=0)) + _TINY
+    return replace(Rows.judged(actual, means[places], z_scores, is_left_out), labels=labels)
 
 
 def effective_counts(weights: Floats) -> Floats:

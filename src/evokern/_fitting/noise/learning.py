@@ -22,9 +22,10 @@ from evokern._model.rows import outlier_threshold
 from evokern._typing import Array, Floats, Indices
 
 _ROUNDS = 3  # of finding suspects and tuning without them
-_CLEARLY_APART = 1.0  # nats
+_HINT, _CLEARLY_APART = -1.0, 2.5  # nats
+_MOST_GROSS = 0.13  # the share of the rows. More are a feature that the pilot misses, such as a peak
 _MOST_LOG_RATIO = 5.0  # between a row's precision and the typical one, where it comes from a formula
-_TOLERATED = 1.005  # the factor on the held-out error that weighting the rows may cost
+_WORTH, _TOLERATED = 0.99, 1.002  # factors on the held-out error, with the new precisions as weights and without
 _LEAST_NOISE = 0.5  # relative to the median size of the held-out residuals
 
 
@@ -36,12 +37,12 @@ class Pilot:
     score: Callable[[Problem, Candidate], Result | None]
     rows: int
 
-    def on(self, problem: Problem) -> tuple["Pilot", float]:
-        """Tuned again, with its validation error."""
+    def on(self, problem: Problem) -> "Pilot":
+        """Tuned again."""
         result = self.score(subsample(problem, self.rows), self.candidate)
         if result is None or not np.isfinite(result.error):
             raise LinAlgError("The pilot cannot be fitted.")
-        return replace(self, candidate=result.candidate), result.error
+        return replace(self, candidate=result.candidate)
 
 
 def learn_trust(
@@ -65,7 +66,7 @@ def learn_trust(
 def _with_known_errors(problem: Problem, pilot: Pilot, is_kept: Array) -> tuple[Floats, Pilot]:
     variances = total_variances(problem, problem.trusting(1.0 * is_kept), pilot.candidate)
     trust = np.exp(np.log(variances).mean()) / variances
-    return trust, pilot.on(problem.trusting(trust * is_kept))[0]
+    return trust, pilot.on(problem.trusting(trust * is_kept))
 
 
 def _without_outliers(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> tuple[Floats, Pilot]:
@@ -78,11 +79,9 @@ def _without_outliers(problem: Problem, trust: Floats, pilot: Pilot, *, is_expec
         suspects = _union(found)
         if len(suspects) == 0 or (least_z == threshold and np.array_equal(suspects, tried)):
             break
-        if not (
-            is_expected or any(len(each.rows) and stand_apart(each.z, each.rows) > -_CLEARLY_APART for each in found)
-        ):
+        if not (is_expected or any(len(each.rows) and stand_apart(each.z, each.rows) > _HINT for each in found)):
             return trust, pilot
-        tuned, tried = tuned.on(sample.subset(np.delete(np.arange(len(sample)), suspects)))[0], suspects
+        tuned, tried = tuned.on(sample.subset(np.delete(np.arange(len(sample)), suspects))), suspects
     found = [each for each in found if len(each.rows) and (is_expected or _are_gross(each, sample, tuned))]
     if not found:
         return trust, pilot
@@ -104,7 +103,9 @@ def _are_gross(suspects: Suspects, sample: Problem, pilot: Pilot) -> bool:
     is_noisy = noise > _LEAST_NOISE * np.median(np.abs(np.delete(residuals, rows)))
     spread = np.delete(sample.encoded(pilot.candidate.target_transform), rows, axis=0).std(axis=0).min()
     is_large = np.median(np.abs(residuals[rows])) > spread
-    return bool(stand_apart(z, rows) > _CLEARLY_APART and (is_noisy or is_large))
+    return bool(
+        stand_apart(z, rows) > _CLEARLY_APART and (is_noisy or is_large) and len(rows) <= max(_MOST_GROSS * len(z), 2)
+    )
 
 
 def _outliers_among(rows: Indices, problem: Problem, trusted: Indices, pilot: Candidate, is_expected: bool) -> Indices:
@@ -122,7 +123,7 @@ def _outliers_among(rows: Indices, problem: Problem, trusted: Indices, pilot: Ca
 
 
 def _with_varying_noise(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> Floats:
-    """Unless the user expects it, rows are weighted only where that leaves the predictions as good."""
+    """Unless the user expects it, rows are weighted only if that helps the quiet ones at no cost to all."""
     sample, candidate = subsample(problem.trusting(trust), pilot.rows), pilot.candidate
     solved = fit_exactly(sample, candidate)
     squares, variances, noises = _held_out_errors(sample, solved, candidate)
@@ -144,8 +145,14 @@ def _with_varying_noise(problem: Problem, trust: Floats, pilot: Pilot, *, is_exp
         weighted = np.minimum(weighted, np.maximum(trust, (trust * known).max() / known))
     if is_expected:
         return weighted
-    before, after = sample.error(predicted), pilot.on(problem.trusting(weighted))[1]
-    return weighted if after <= _TOLERATED * before else trust
+    reweighted = subsample(problem.trusting(weighted), pilot.rows)
+    again = fit_exactly(reweighted, pilot.on(reweighted).candidate)
+    after, precise = (
+        again.response.predict(again.held_out.outputs),
+        replace(sample, weights=reweighted.noise.precisions),
+    )
+    is_better = precise.error(after) < _WORTH * precise.error(predicted)
+    return weighted if is_better and sample.error(after) <= _TOLERATED * sample.error(predicted) else trust
 
 
 def _held_out_errors(problem: Problem, solved: Solved, candidate: Candidate) -> tuple[Floats, Floats, Floats]:

@@ -28,8 +28,11 @@ def fit_shape(placed: Placed, counts: Floats) -> tuple[Student, float]:
     bounds = [(_LIGHTEST, _HEAVIEST), (-1.0, 1.0), (-_MOST_LOG_INFLATION, _MOST_LOG_INFLATION)]
     found = minimize(loss, [0.1, 0.0, -0.1], method="SLSQP", bounds=bounds, options={"ftol": 1e-6})
     heaviness, log_skew, log_inflation = found.x.tolist()
-    freedom = 1 / min(heaviness + 1 / counts.sum(), _HEAVIEST)
-    return Student(float(freedom), float(np.exp(log_skew))), float(np.exp(log_inflation))
+    return heavier(Student(1 / heaviness, float(np.exp(log_skew))), 1 / counts.sum()), float(np.exp(log_inflation))
+
+
+def heavier(shape: Student, heaviness: float) -> Student:
+    return Student(float(1 / min(1 / shape.freedom + heaviness, _HEAVIEST)), shape.skew)
 
 
 def fit_events(

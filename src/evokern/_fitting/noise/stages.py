@@ -12,6 +12,7 @@ from evokern._fitting.context import Context
 from evokern._fitting.noise.errors import least_ridge
 from evokern._fitting.noise.learning import Pilot, learn_trust
 from evokern._fitting.selection.ranking import Ranking
+from evokern._fitting.selection.stacking import comparable_losses, stack_weights
 from evokern._fitting.settings import Settings
 from evokern._fitting.training import Training
 from evokern._inference.candidate import Candidate, Result
@@ -24,7 +25,8 @@ from evokern.kernels import Kernel
 from evokern.search._backends import start_workers
 
 _SCREENED_ROWS, _GIVEN_ROWS = 400, 1200
-_FIRST_STEPS, _RETUNING_STEPS = 8, 4
+_FIRST_STEPS, _RETUNING_STEPS = 8, 3
+_MOST_RETUNED = 16
 _MOST_SCREENING, _MOST_RETUNING = 0.3, 0.5  # of the time that is left
 
 
@@ -38,7 +40,7 @@ def screened(training: Training, kernel: Kernel, context: Context) -> Training:
     )
     deadline = context.budget.deadline_that_leaves(math.inf, 1 - _MOST_SCREENING)
     with suppress(LinAlgError):
-        pilot = Pilot(candidate, _scorer(context.settings, deadline), _SCREENED_ROWS).on(training.whole)[0]
+        pilot = Pilot(candidate, _scorer(context.settings, deadline), _SCREENED_ROWS).on(training.whole)
         return training.trusting(learn_trust(training.whole, pilot, kind, may_vary=False))
     return training
 
@@ -61,12 +63,14 @@ def reconsidered(
     if np.allclose(trust, training.trust, rtol=0.05):
         return training, finalists
 
-    learned, candidates = training.trusting(trust), [_retunable(each.candidate) for each in finalists]
+    learned = training.trusting(trust)
+    is_settled = np.array_equal(learned.outliers, training.outliers)  # else the old ranking was misled
+    contenders = _contenders(finalists, subsample(training.problem, rows), context) if is_settled else finalists
+    candidates = [_retunable(each.candidate) for each in contenders]
     if training.whole.errors is not None:  # their size among the outputs depends on the transform
         candidates = [each for each in candidates if each.target_transform == best.target_transform]
-    sample, alpha = subsample(learned.problem, rows), context.settings.alpha
-    by_evidence = context.search.strategy._conventions.prefers_evidence and has_evidence(sample, alpha)
-    scorer = Scorer(sample, alpha, deadline, by_evidence)
+    sample = subsample(learned.problem, rows)
+    scorer = Scorer(sample, context.settings.alpha, deadline, _by_evidence(sample, context))
     room = context.budget.resources.room_for(candidate_bytes(rows))
     context.announce("tuning the best kernels to the noise")
     with closing(start_workers(scorer, context.search.n_jobs, room)) as workers:
@@ -84,7 +88,7 @@ def given_noise(training: Training, candidate: Candidate, settings: Settings) ->
     if not candidate.kernel.is_positive_semidefinite:
         raise ValueError("noise and y_std need a positive semidefinite kernel, for which a variance means something.")
     with suppress(LinAlgError):  # which the fit itself will report
-        pilot = Pilot(candidate, _scorer(settings, math.inf), _GIVEN_ROWS).on(training.whole)[0]
+        pilot = Pilot(candidate, _scorer(settings, math.inf), _GIVEN_ROWS).on(training.whole)
         return training.trusting(learn_trust(training.whole, pilot, settings.noise.kind))
     return training
 
@@ -112,6 +116,20 @@ def within_known_errors(ranking: Ranking, problem: Problem) -> Ranking:
         if isinstance(candidate.alpha, float) and (least := least_ridge(problem, candidate)) > candidate.alpha:
             results[index] = replace(results[index], candidate=replace(candidate, alpha=least))
     return replace(ranking, results=results)
+
+
+def _contenders(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:
+    """The winner, and those that would be blended."""
+    held_out = [each.held_out for each in finalists if each.held_out is not None]
+    if len(held_out) < len(finalists):
+        return finalists
+    losses = comparable_losses(sample, finalists, _by_evidence(sample, context))
+    weights = stack_weights(sample, held_out, _MOST_RETUNED, losses=losses)
+    return [each for place, each in enumerate(finalists) if weights[place] or not place]
+
+
+def _by_evidence(sample: Problem, context: Context) -> bool:
+    return context.search.strategy._conventions.prefers_evidence and has_evidence(sample, context.settings.alpha)
 
 
 def _kind(training: Training, context: Context) -> str:

@@ -38,17 +38,21 @@ def find_formula(
     ratios, chosen = squares / (variances + noises), list[int]()
     free, loss = _fit_log_variance(np.ones((1, len(counts))), ratios, counts)
     ramps, values, n_choices = _candidates(inputs, predicted, ratios * np.exp(-free[0]), counts)
-    basis = np.ones((1, len(counts)))
+    # Neighbouring ramps are nearly the same test, so the choice among them costs only part of log(choices).
+    basis, price = np.ones((1, len(counts))), 1 + 0.75 * np.log(n_choices + 1)
     while ramps and len(chosen) < _MOST_RAMPS:
         best = int(_promises(values, basis, ratios * np.exp(-free @ basis), counts).argmax())
         wider = np.vstack([basis, values[best]])
         trial, trial_loss = _fit_log_variance(wider, ratios, counts)
-        # Neighbouring ramps are nearly the same test, so the choice among them costs only part of log(choices).
-        if loss - trial_loss < 0.75 * np.log(n_choices) + (1.0 if chosen or is_expected else 1.0 + _DOUBT):
+        if loss - trial_loss < price + (0.0 if chosen or is_expected else _DOUBT):
             break
         basis, free, loss, chosen = wider, trial, trial_loss, [*chosen, best]
     if not chosen:
         return None
+    for place in range(len(chosen) - 1, 0, -1):  # later ramps may have made an earlier one needless
+        trial, trial_loss = _fit_log_variance(narrower := np.delete(basis, place, axis=0), ratios, counts)
+        if trial_loss - loss < price:
+            basis, free, loss, chosen = narrower, trial, trial_loss, chosen[: place - 1] + chosen[place:]
     means = basis[1:] @ counts / counts.sum()
     slopes, offset, reach = _share_out(basis[1:] - means[:, None], free[1:], squares, variances, noises, counts)
     return NoiseFormula(tuple(ramps[i] for i in chosen), tuple(slopes.tolist()), float(slopes @ means), offset, reach)
