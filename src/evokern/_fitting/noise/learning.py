@@ -22,7 +22,7 @@ from evokern._model.rows import outlier_threshold
 from evokern._typing import Array, Floats, Indices
 
 _ROUNDS = 3  # of finding suspects and tuning without them
-_HINT, _CLEARLY_APART = -1.0, 2.5  # nats
+_HINT, _CLEARLY_APART = -8.0, 2.5  # nats
 _MOST_GROSS = 0.13  # the share of the rows. More are a feature that the pilot misses, such as a peak
 _MOST_LOG_RATIO = 5.0  # between a row's precision and the typical one, where it comes from a formula
 _WORTH, _TOLERATED = 0.99, 1.002  # factors on the held-out error, with the new precisions as weights and without
