@@ -86,8 +86,8 @@ def _standing(component: Component, share: float, noise: Floats, looks: int) -> 
     if share < _SMALLEST_SHARE:
         return "noise"
     sizes = (component.coefficients[0] ** 2).reshape(-1, len(noise)).sum(axis=0)
-    score = component.variances[0] / max(component.imprecision, np.average(noise, weights=sizes), 1e-300)
-    chance = chdtrc(2 * len(noise), score)  # its size and its shape were both fitted, for each output
+    scores = component.variances[0] / np.maximum([component.imprecision, np.average(noise, weights=sizes)], 1e-300)
+    chance = chdtrc([2, 2 * len(noise)], scores).max()  # both a size and a shape were fitted
     if chance < _FALSE_ALARMS / looks:
         return "real"
     return "unsure" if chance < 1 - COVERAGE or share > _LARGE_SHARE else "noise"

@@ -18,7 +18,8 @@ from evokern._typing import Floats, Indices
 
 _MOST_COLUMNS, _MOST_TERMS, _DEGREE = 12, 10, 3
 _MOST_STARTING_TERMS = 45
-_TOLERANCE = 1.15  # on the root mean squared error
+_MOST_FACTORS = 16  # in all of a polynomial's terms; a full quadratic in three columns has 15
+_TOLERANCE = 0.05  # on the root mean squared error, unless so few rows cannot measure that
 _ROUNDING = 1e-10  # an error this small, in the target's deviations, is as good as any
 _REFITS = 6
 
@@ -39,10 +40,11 @@ class Equation:
         pairs = list(zip(numbers, self.terms, strict=True))
         if self.is_product:  # an exponent is a float, because whole numbers have no negative whole powers
             return " * ".join([numbers[0], *(f"{term}**{float(number)}" for number, term in pairs[1:])])
-        parts = [f"{number} * {term}" if term else number for number, term in pairs if float(number)]
-        return " + ".join(parts[:1]) + "".join(
-            f" - {part[1:]}" if part[0] == "-" else f" + {part}" for part in parts[1:]
-        )
+        text = ""
+        for number, term in (pair for pair in pairs if float(pair[0])):
+            size = number.removeprefix("-")
+            text += (" + " if number == size else " - ") + (f"{size} * {term}".removeprefix("1 * ") if term else size)
+        return text[3:] if text.startswith(" + ") else f"-{text[3:]}"
 
 
 def equations_of(model: Model) -> list[Equation | None]:
@@ -55,7 +57,7 @@ def equations_of(model: Model) -> list[Equation | None]:
         fits = _Fits(problem, problem.targets[:, output], unit, _scatter(problem, output, unit))
         with np.errstate(all="ignore"):  # a form that overflows has no finite error
             candidates = [*_products(fits, columns, [*names.values()]), *_polynomials(fits, columns, [*names.values()])]
-        limit = unit * max(_TOLERANCE * np.sqrt(verdict.errors[output]), _ROUNDING)
+        limit = unit * max((1 + max(_TOLERANCE, verdict.count**-0.5)) * np.sqrt(verdict.errors[output]), _ROUNDING)
         good = [each for each in candidates if each.error <= limit and len(each.terms) > 1]
         found.append(min(good, key=lambda each: _cost(each, unit, len(problem)), default=None))
     return found
@@ -141,7 +143,8 @@ def _polynomials(fits: _Fits, columns: Floats, names: list[str]) -> Iterator[Equ
         " * ".join(names[j] + f"**{power}" * (power > 1) for j, power in Counter(monomials[place]).items())
         for place in kept
     ]
-    yield fits.equation(terms, design[:, kept], target, roots)
+    if sum(len(monomials[place]) for place in kept) <= _MOST_FACTORS:
+        yield fits.equation(terms, design[:, kept], target, roots)
 
 
 def _solve(design: Floats, target: Floats, roots: Floats) -> Floats:

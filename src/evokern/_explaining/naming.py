@@ -8,7 +8,7 @@ from evokern.kernels._text.sentences import column_name
 
 
 def column_names(model: Model) -> list[str]:
-    return [column_name(label) for label in model.statistics.labels]
+    return [column_name(label) for label in model.schema.labels or model.statistics.labels]
 
 
 def target_names(model: Model) -> list[str]:
