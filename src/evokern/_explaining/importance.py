@@ -16,7 +16,7 @@ from evokern.kernels._statistics import Statistics
 
 # Work is counted in comparisons of one column between a row and a centre, so that results never depend on the clock.
 BUDGET = 6e9
-_LEAF_OVERHEAD = 12
+_LEAF_OVERHEAD, _ROW_OVERHEAD = 12, 60  # in columns for each leaf, and in centres for preparing a row
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_GROUPS = 32, 512, 32
 _BATCH_ENTRIES = 2**22
 
@@ -72,7 +72,7 @@ def used_positions(kernels: Sequence[Kernel], statistics: Statistics) -> Indices
 def row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
     lengths = np.maximum(centres.statistics.string_length, 1)
     leaves = [leaf._select(centres.statistics).positions for kernel in kernels for leaf in kernel.leaves()]
-    return len(centres) * (1.0 + sum(_LEAF_OVERHEAD + lengths[positions].sum() for positions in leaves))
+    return (_ROW_OVERHEAD + len(centres)) * (1.0 + sum(_LEAF_OVERHEAD + lengths[positions].sum() for positions in leaves))
 
 
 def _association(values: Floats, predictions: Floats) -> Floats:
