@@ -107,7 +107,7 @@ def test_the_demo_writes_no_file(evokern, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out = evokern("demo").out
     errors = {line[0]: float(line[-1]) for line in map(str.split, out.partition("RMSE")[2].splitlines()[1:4])}
-    assert max(errors["evokern"], errors["plain"]) < 0.1 * errors["always"]
+    assert errors["evokern"] < errors["plain"] < 0.1 * errors["always"]
     assert "flow rises by about" in out
     assert not list(tmp_path.iterdir())
 

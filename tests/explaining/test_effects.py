@@ -158,3 +158,12 @@ def test_a_constant_target_and_five_rows():
     assert described["share"].max() < 1e-6
     assert set(described["verdict"]) == {"noise"}
     assert effects(KernelNetworkRegressor().fit(X.to_numpy(), X.b))[1,].share > 0.8
+
+
+def test_targets_with_gaps_are_explained_too():
+    X = design(60, "abc", 1, 2)
+    y = pd.DataFrame({"cost": (2 * X.a).mask(X.index < 20), "mass": X.b**2})
+    model = KernelNetworkRegressor(target_transform="log").fit(X, y)
+    assert real(model) == {("a",), ("b",)}
+    assert model.describe_equation()[1] == "1 * b**2.0"
+    assert len(model.describe_terms()) == 1

@@ -67,6 +67,15 @@ def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
     )
 
 
+def test_report_lists_suspect_rows_and_the_formula_of_the_noise():
+    rows = pd.DataFrame({"x": np.linspace(0, 1, 200)}, index=[f"<run {i}>" for i in range(200)])
+    y = 5 * rows["x"] + (0.02 + 0.3 * rows["x"]) * np.random.default_rng(0).normal(size=200)
+    y.iloc[70] += 9
+    page = render_report(KernelNetworkRegressor("Linear()", noise="varying").fit(rows, y), title="Rows")
+    assert "<td>&lt;run 70&gt;</td>" in page
+    assert "The noise varies in proportion to" in page
+
+
 def test_report_of_noise_describes_no_term():
     page = render_report(KernelNetworkRegressor("Periodic([1], period=2)").fit(X, 1e200 * Y), title="Noise")
     assert "found nothing" in page

@@ -1,4 +1,4 @@
-"""What a model found, for the terminal: the verdict, the effects and the equation."""
+"""What a model found, for the terminal: the verdict, the effects, the equation and the noise."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from evokern._explaining.effects import effects_of
 from evokern._explaining.equations import equations_of
 from evokern._explaining.naming import column_names, share_name, target_names
 from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._model.describing import describe_noise
 from evokern._model.model import Model
 
 
@@ -44,6 +45,13 @@ def show_findings(display: Display, model: Model, top: int) -> bool:
     return True
 
 
+def show_noise(display: Display, model: Model) -> None:
+    if sentences := describe_noise(model):
+        display.heading("Noise")
+        for sentence in sentences:
+            display.paragraph(sentence, first=INDENT, rest=INDENT)
+
+
 def findings_as_data(model: Model) -> dict[str, Any]:
     verdict, names = verdict_of(model), column_names(model)
     effects = [
@@ -52,7 +60,7 @@ def findings_as_data(model: Model) -> dict[str, Any]:
         for each in effects_of(model)
     ]
     facts = {"found": verdict.found, "verdict": verdict_words(model, verdict), "effects": effects}
-    return facts | ({"equations": _equations(model)} if model.classes is None else {})
+    return facts | ({"equations": _equations(model), "noise": describe_noise(model)} if model.classes is None else {})
 
 
 def _equations(model: Model) -> dict[str, str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from evokern._cli.display import Display, write_json
 from evokern._cli.estimator import build_estimator, workers
 from evokern._cli.files import check_destination
+from evokern._cli.findings import show_noise, show_verdict
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._cli.saving import save_model
@@ -51,5 +52,7 @@ def run_fit(
             write_json(facts | describe(model))
         else:
             display = Display()
-            show_kernel(display, model.kernel_, model.alpha_)
+            if show_verdict(display, model._model):
+                show_kernel(display, model.kernel_, model.alpha_)
+            show_noise(display, model._model)
             show_search(display, model)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
-from evokern._cli.findings import findings_as_data, show_findings
+from evokern._cli.findings import findings_as_data, show_findings, show_noise
 from evokern._cli.messages import counted
 from evokern._cli.stored import file_format
 from evokern._estimators.evolved_base import EvolvedKernel
@@ -33,7 +33,9 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
     else:
         display = Display()
         display.paragraph(_purpose(model), style="dim")
-        if not show_findings(display, model._model, top) and not row:
+        found = show_findings(display, model._model, top)
+        show_noise(display, model._model)
+        if not found and not row:
             return
         show_kernel(display, kernel, alpha, f"Kernel in row {row}" if row else "Best kernel", "rounded; see --exact")
         if isinstance(model, EvolvedKernel):

@@ -49,6 +49,9 @@ class Equation:
 
 def equations_of(model: Model) -> list[Equation | None]:
     """One for each target of a regression."""
+    if model.loadings is not None:  # a target that borrows from others has no model of its own to compare with
+        is_own = np.count_nonzero(model.loadings, axis=0) == 1
+        return [equations_of(part)[0] if own else None for part, own in zip(model.parts, is_own, strict=True)]
     problem, verdict = model.problem, verdict_of(model)
     if problem is None or not verdict.found or not (names := _usable_columns(model, problem)):
         return [None] * model.width

@@ -72,7 +72,9 @@ def used_positions(kernels: Sequence[Kernel], statistics: Statistics) -> Indices
 def row_cost(kernels: Sequence[Kernel], centres: Inputs) -> float:
     lengths = np.maximum(centres.statistics.string_length, 1)
     leaves = [leaf._select(centres.statistics).positions for kernel in kernels for leaf in kernel.leaves()]
-    return (_ROW_OVERHEAD + len(centres)) * (1.0 + sum(_LEAF_OVERHEAD + lengths[positions].sum() for positions in leaves))
+    return (_ROW_OVERHEAD + len(centres)) * (
+        1.0 + sum(_LEAF_OVERHEAD + lengths[positions].sum() for positions in leaves)
+    )
 
 
 def _association(values: Floats, predictions: Floats) -> Floats:

@@ -104,9 +104,9 @@ def _linear_scale(member: Member) -> tuple[Floats, Floats]:
             else (response.scale, response.offset)
         )
     smearing, exponent = 1.0 if response.smearing is None else response.smearing, response.exponent
-    if not exponent:
-        return response.unit, response.centre + np.log(smearing)
-    assert response.scale is not None
-    with np.errstate(over="ignore"):  # only `values` would show it
+    with np.errstate(all="ignore"):  # a scale that does not exist shows in `values`, and nowhere else
+        if not exponent:
+            return response.unit, response.centre + np.log(smearing)
+        assert response.scale is not None
         size = (response.scale * smearing) ** exponent
-    return size * exponent * response.unit, size * (1 + exponent * response.centre)
+        return size * exponent * response.unit, size * (1 + exponent * response.centre)

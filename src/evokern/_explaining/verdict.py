@@ -55,6 +55,7 @@ def verdict_of(model: Model) -> Verdict:
     found = (errors < variances * (1 - 1e-9)).any() and (
         count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
         or (problem is not None and _plain_p_value(problem) < _CHANCE)
+        or any(verdict_of(part).found for part in model.parts)
     )
     return Verdict(bool(found), count, errors * np.exp(2 * min(constants / count / len(errors), 1)), variances)
 

@@ -1,4 +1,4 @@
-"""What the report and the notebook view lead with: the verdict, the effects and the equation."""
+"""What the report and the notebook view lead with: the verdict, the effects, the equation and the noise."""
 
 from typing import Any
 
@@ -6,9 +6,10 @@ from evokern._explaining.effects import effects_of
 from evokern._explaining.equations import Equation, equations_of
 from evokern._explaining.naming import column_names, listed, target_names
 from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._model.describing import describe_noise, describe_rows
 from evokern._model.model import Model
 
-_MOST_EFFECTS = 12
+_MOST_EFFECTS, _MOST_SUSPECTS = 8, 20
 
 
 def findings(model: Model) -> dict[str, Any]:
@@ -25,7 +26,16 @@ def findings(model: Model) -> dict[str, Any]:
         "n_effects": len(notable),
         "idle": listed(idle, 8) if idle else None,
         "equations": [_equation(target, equation) for target, equation in equations if equation],
+        "noise": describe_noise(model),
     }
+
+
+def suspect_rows(model: Model) -> dict[str, Any]:
+    """A regression's outliers, worst first."""
+    if model.classes is not None:
+        return {"suspects": [], "n_suspects": 0}
+    rows = describe_rows(model).query("outlier").sort_values("z", key=abs, ascending=False)
+    return {"suspects": list(rows.head(_MOST_SUSPECTS).itertuples()), "n_suspects": len(rows)}
 
 
 def _equation(target: str, equation: Equation) -> dict[str, Any]:

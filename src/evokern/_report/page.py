@@ -13,7 +13,7 @@ from evokern import __version__, plots
 from evokern._explaining.naming import column_names, share_name, target_names
 from evokern._explaining.terms import Terms
 from evokern._report import figures
-from evokern._report.findings import findings
+from evokern._report.findings import findings, suspect_rows
 from evokern._report.measures import classification_measures, number, percent, regression_measures
 from evokern._tables.table import LEFT_OUT
 from evokern.kernels._text.outline import outline
@@ -29,7 +29,7 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
     overview = _overview(model)
     page = _templates().get_template("report.html")
     return page.render(
-        overview,
+        overview | suspect_rows(model._model),
         title=title,
         version=__version__,
         outputs=_outputs(model, positive, threshold),

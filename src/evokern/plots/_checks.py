@@ -34,7 +34,7 @@ def residuals(model: Any, *, output: int = 0, ax: Axes | None = None) -> Axes:
 def calibration(model: Any, *, output: int = 0, positive: object = None, ax: Axes | None = None) -> Axes:
     """What the model states against how often it happens out of sample, with a band for chance (90%).
 
-    For a regression that is the coverage of its intervals; for two classes the
+    For a regression that is the coverage of intervals in proportion to the predicted deviation; for two classes the
     probability of `positive`; and for more the probability of the likeliest class.
     """
     check_is_fitted(model)

@@ -73,7 +73,7 @@ def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int 
 
 
 def _most_moved(values: Floats, terms: Terms) -> int:
-    return int((values / terms.gain).var(axis=0).argmax())
+    return int((values / np.where(terms.gain, terms.gain, np.inf)).var(axis=0).argmax())
 
 
 def _scale_label(model: Any, terms: Terms, output: int) -> str:
