@@ -1,7 +1,7 @@
 """The time to predict one row, beside another checkout: `python -m benchmarks.latency OTHER_CHECKOUT`.
 
 Each checkout fits its own default model to Friedman's first function, in a process of its own. Times are of the
-processor, on one thread, after a first call.
+processor, on one thread: the best of at least a second of calls, after two that are not counted.
 """
 
 import argparse
@@ -33,9 +33,12 @@ def measure(name: str, models: Path) -> dict[str, float]:
         evokern.save(evokern.EvolvedKernelRegressor(random_state=0, n_jobs=1).fit(X[:rows], y[:rows]), path)
     model, row = evokern.load(path), X[rows:]
     timer = timeit.Timer(lambda: getattr(model, method)(row), timer=time.process_time)
-    first = timer.timeit(1)
-    calls, _ = timer.autorange()
-    return {"seconds": min(timer.repeat(3, calls)) / calls, "first": first, "members": len(model.ensemble_)}
+    first, second = timer.repeat(2, 1)
+    return {
+        "seconds": min(timer.repeat(2 + int(1 / max(second, 1e-3)), 1)),
+        "first": first,
+        "members": len(model.ensemble_),
+    }
 
 
 def measure_in(checkout: Path, name: str, models: Path) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import sys
+import warnings
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ import evokern
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._cli import main
 from evokern._exporting import writing
+from evokern._exporting.rounding import rounding_error
 from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
 from evokern._model.predictive.ranges import Range
 from evokern._model.predictive.shapes import Student
@@ -170,3 +172,26 @@ def test_a_range_heavy_tails_and_noise_that_varies(exported, mixed, blends):
     regressor._hold(replace(regressor._model, blend=blend))
     assert set(regressor.predict(new)) >= set(y.quantile([0.2, 0.8]))
     assert_allclose(exported(regressor, new, deviation=True), expected(regressor, new), rtol=0, atol=1e-6 * y.std())
+
+
+@pytest.mark.parametrize("transform", [None, "log"])
+def test_a_target_with_gaps_that_borrows_from_another(exported, transform):
+    X = np.random.default_rng(0).random((100, 2))
+    cheap = 3 + np.sin(7 * X[:, 0]) * np.cos(4 * X[:, 1])
+    y = np.column_stack([np.where(np.arange(100) < 20, 20 - 2 * cheap, np.nan), cheap])
+    model = KernelNetworkRegressor("Gaussian([0, rank(1)], width=0.4)", alpha=1e-4, scaling="standard")
+    model.set_params(target_transform=transform).fit(X[:80], y[:80])
+    assert transform or np.count_nonzero(model._model.loadings) > 2
+    assert_allclose(exported(model, X, deviation=True), expected(model, X), rtol=1e-8)
+
+
+@pytest.mark.parametrize(("alpha", "is_noisy"), [(1e-11, False), (1e-14, True)])
+def test_huge_weights_match_to_a_millionth_or_say_how_closely(exported, alpha, is_noisy):
+    X, new = np.split(np.random.default_rng(0).uniform(size=(160, 3)), [60])
+    y = np.sin(X.sum(axis=1))
+    model = KernelNetworkRegressor("Gaussian(width=4)", alpha=alpha).fit(X, y)
+    assert np.abs(model._model.blend.members[0].network.weights).max() > 1e7
+    with pytest.warns(UserWarning, match="rounding moves") if is_noisy else warnings.catch_warnings(action="error"):
+        found = exported(model, new, deviation=True)
+    tolerance = 2 * rounding_error(model._model) if is_noisy else 1e-6
+    assert_allclose(found, expected(model, new), rtol=0, atol=tolerance * y.std())

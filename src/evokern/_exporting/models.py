@@ -7,7 +7,7 @@ import numpy as np
 from evokern._exporting import predictions
 from evokern._lowering.features import Row
 from evokern._lowering.program import Program
-from evokern._lowering.vectors import CannotLower, Vector, constant, isnan, join, less, where
+from evokern._lowering.vectors import Vector, constant, isnan, join, less, where
 from evokern._model.model import Model
 from evokern._tables.cells import cell_text
 from evokern._tables.levels import UNSEEN
@@ -41,9 +41,7 @@ def lower(model: Model, deviation: bool) -> Lowered:
     row = Row(_encoded(model), model.statistics)
     results = {"prediction" if model.classes is None else "probabilities": predictions.prediction(model.blend, row)}
     if deviation:
-        if model.parts:
-            raise CannotLower("targets that had gaps in training, whose deviation has no export")
-        results["deviation"] = predictions.deviation(model.blend, row)
+        results["deviation"] = predictions.deviation(model, row)
     classes = () if model.classes is None else tuple(map(cell_text, model.classes))
     return Lowered(Program.of(join(list(results.values()))), _inputs(model), tuple(results), classes)
 

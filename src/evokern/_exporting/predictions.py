@@ -1,61 +1,108 @@
 """What a blend makes of its networks' outputs, as expressions in a row."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from evokern._inference.calibration import Calibration
+from evokern._inference.problem import Response
 from evokern._inference.targets import TargetMap
 from evokern._lowering.features import Row
 from evokern._lowering.vectors import CannotLower, Vector, constant, exp, join, less, log, sqrt
 from evokern._model.blend import Blend, Member
+from evokern._model.model import Model
 from evokern._model.predictive.formula import PREDICTION, NoiseFormula
+from evokern._typing import Floats
+
+
+class _Component(NamedTuple):
+    """What one member says of the row, as in `distribution.Components`."""
+
+    outputs: Vector
+    variance: Vector
+    noise: Vector
 
 
 def prediction(blend: Blend, row: Row) -> Vector:
     """As `Blend.predict`."""
-    return _mean(blend, row).clip(*blend.bounds)
+    return _mean(blend, [member.network.lowered_outputs(row) for member in blend.members]).clip(*blend.bounds)
 
 
-def deviation(blend: Blend, row: Row) -> Vector:
-    """As `Components.deviation`."""
-    mean, on_variance, on_noise = _mean(blend, row), constant(1.0), constant(1.0)
+def deviation(model: Model, row: Row) -> Vector:
+    """As `distribution.mean_and_deviation`."""
+    if model.loadings is None:
+        return _deviation(model.blend, _components(model.blend, row))
+    blends = [part.blend for part in model.parts]
+    own = [_components(blend, row) for blend in blends]
+    means = join([_mean(blend, [each.outputs for each in found]) for blend, found in zip(blends, own, strict=True)])
+    doubts = join([_deviation(blend, found, noise_free=True) for blend, found in zip(blends, own, strict=True)])
+
+    def with_borrowed(member: Member, blend: Blend, found: _Component, shares: Floats) -> _Component:
+        if not shares.any():
+            return found
+        slope = _target(member.response, found.outputs)[1]
+        lent = doubts * shares / (slope * blend.inflation)
+        return _Component(found.outputs + means @ shares / slope, found.variance + (lent * lent).sum(), found.noise)
+
+    def of_target(blend: Blend, found: list[_Component], shares: Floats) -> Vector:
+        pairs = zip(blend.members, found, strict=True)
+        return _deviation(blend, [with_borrowed(member, blend, each, shares) for member, each in pairs])
+
+    return join(list(map(of_target, blends, own, (model.loadings - np.eye(model.width)).T)))
+
+
+def _components(blend: Blend, row: Row) -> list[_Component]:
+    on_variance = on_noise = constant(1.0)
     if blend.formulas:
-        predicted = mean.clip(*blend.bounds)
+        predicted = prediction(blend, row)
         exponents = join([_exponent(formula, row, predicted[c]) for c, formula in enumerate(blend.formulas)])
         on_variance = exp(exponents * np.array([formula.reach for formula in blend.formulas]))
         on_noise = exp(exponents + np.array([formula.offset for formula in blend.formulas]))
+    return [
+        _Component(
+            member.network.lowered_outputs(row),
+            member.network.lowered_variance(row) * member.amplitude * on_variance,
+            on_noise * (member.noise * member.amplitude),
+        )
+        for _, member in blend.in_turn()
+    ]
+
+
+def _deviation(blend: Blend, components: list[_Component], noise_free: bool = False) -> Vector:
+    """As `Components.deviation`, or that of `Components.noise_free`."""
     unit = np.abs(blend.actual).max(axis=0)  # squares of extreme targets would overflow
     unit[unit == 0] = 1
+    mean = _mean(blend, [each.outputs for each in components])
 
-    def variance(member: Member) -> Vector:
-        own, slope = _response(member, row)
-        gain, disagreement = slope * (blend.widening * np.sqrt(member.amplitude) / unit), (own - mean) / unit
-        within = gain * gain * (member.network.lowered_variance(row) * on_variance + member.noise * on_noise)
-        return within + disagreement * disagreement if blend.shapes else within
+    def variance(member: Member, found: _Component) -> Vector:
+        own, slope = _target(member.response, found.outputs)
+        gain = slope * ((blend.inflation if noise_free else blend.widening) / unit)
+        within = gain * gain * (found.variance if noise_free else found.variance + found.noise)
+        disagreement = (own - mean) / unit
+        return within + disagreement * disagreement if blend.shapes or noise_free else within
 
-    return sqrt(_total(weight * variance(member) for weight, member in blend.in_turn())) * unit
-
-
-def _mean(blend: Blend, row: Row) -> Vector:
-    return _total(
-        weight * _response(member, row)[0] for weight, member in zip(blend.weights, blend.members, strict=True)
-    )
+    return sqrt(_weighted(blend, map(variance, blend.members, components))) * unit
 
 
-def _total(terms: Iterable[Vector]) -> Vector:
-    return constant(sum(terms, 0.0))
+def _mean(blend: Blend, outputs: list[Vector]) -> Vector:
+    return _weighted(blend, map(_predicted, (member.response for member in blend.members), outputs))
 
 
-def _response(member: Member, row: Row) -> tuple[Vector, Vector]:
-    """The member's prediction, and for a regression its slope in the network's outputs."""
-    outputs, response = member.network.lowered_outputs(row), member.response
-    if type(response) is Calibration:
-        logits = (
-            outputs * np.array([-1.0, 1.0]) if outputs.length == 1 else outputs
-        ) * response.scale + response.offset
-        odds = exp(logits - logits.max())
-        return odds / odds.sum(), constant(np.nan)
+def _weighted(blend: Blend, terms: Iterable[Vector]) -> Vector:
+    return constant(sum((term * weight for weight, term in zip(blend.weights, terms, strict=True)), 0.0))
+
+
+def _predicted(response: Response, outputs: Vector) -> Vector:
+    if type(response) is not Calibration:
+        return _target(response, outputs)[0]
+    logits = (outputs * np.array([-1.0, 1.0]) if outputs.length == 1 else outputs) * response.scale + response.offset
+    odds = exp(logits - logits.max())
+    return odds / odds.sum()
+
+
+def _target(response: Response, outputs: Vector) -> tuple[Vector, Vector]:
+    """As `TargetMap.predict` and `TargetMap.slope`."""
     if type(response) is not TargetMap:
         raise CannotLower(f"the response {type(response).__name__}")
     values = outputs * response.unit + response.centre

@@ -5,14 +5,17 @@ from importlib import import_module
 from pathlib import Path
 
 from evokern._exporting.models import lower
+from evokern._exporting.rounding import rounding_error
 from evokern._lowering.vectors import CannotLower
 from evokern._model.model import Model
 from evokern._runtime.atomic import atomic_write, check_writable
 from evokern._runtime.resources import readable_size
+from evokern._runtime.warning import warn
 
 # Each module has `printed(lowered) -> bytes`, and is imported on use because it may need a package of its own.
 FORMATS = {".onnx": "to_onnx", ".c": "to_c"}
 
+_TOLERANCE = 1e-6
 _MOST_BYTES = 2e9  # ONNX's own limit is 2 GiB
 
 
@@ -34,6 +37,12 @@ def write_export(model: Model, path: str | os.PathLike[str], deviation: bool) ->
     content = printer.printed(lowered)
     with atomic_write(path) as file:
         file.write(content)
+    if (rounding := rounding_error(model)) > _TOLERANCE:
+        unit = "of the target's deviation" if model.classes is None else "in a probability"
+        warn(
+            f"This model's weights are so large that rounding moves its predictions by about {rounding:.0e} {unit},"
+            " and the export may differ from `predict` by as much. A larger alpha would lessen that."
+        )
 
 
 def _check_size(numbers: int, advice: str) -> None:

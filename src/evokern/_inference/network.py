@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import qr, solve_triangular
 
 from evokern._inference.solving import explained_variance
 from evokern._linalg.inverses import Cholesky, Inverse, factorise
@@ -99,8 +100,9 @@ class Network:
         """`variances` as an expression. It holds a square matrix with a row for each observed centre."""
         cross, (inverse, bias_deviation, to_bias) = lowering.cross(self.kernel, row, self._observed), self._factors
         if isinstance(inverse, Cholesky):
-            # ONNX cannot substitute. The factor's inverse has only the root of the system's condition number.
-            whitened = cross @ inverse.whiten(np.eye(cross.length)).T
+            # ONNX cannot substitute. An inverse is as accurate only once pivoting has sorted the factor's scales.
+            factor, order = qr(np.triu(inverse.triangle), mode="r", pivoting=True)
+            whitened = cross[order] @ solve_triangular(factor, np.eye(cross.length))
             explained = whitened * whitened
         else:
             explained = cross * (cross @ inverse.apply(np.eye(cross.length)))
@@ -134,9 +136,10 @@ class Network:
         return self._factors.bias_deviation - self._factors.to_bias @ cross
 
     def _checked(self, results: Floats, table: Table) -> Floats:
-        if np.abs(results).max(initial=0) < _LARGEST:
+        is_sound = np.abs(results) < _LARGEST
+        if np.count_nonzero(is_sound) == is_sound.size:  # several times as fast as `all` on one row
             return results
-        row = int(np.argwhere(~(np.abs(results) < _LARGEST))[0, 0])
+        row = int(np.argwhere(~is_sound)[0, 0])
         far = Extent([self.kernel], self.centres.statistics).far_values(table.values[row, None])
         raise ValueError(f"The kernel overflows at row {row}, which is too far out: {far or 'check its values'}.")
 

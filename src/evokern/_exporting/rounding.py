@@ -1,0 +1,32 @@
+"""How far two correct evaluations of one model may differ."""
+
+import numpy as np
+
+from evokern._inference.targets import moments
+from evokern._model.blend import Member
+from evokern._model.model import Model
+from evokern._typing import Floats
+from evokern.kernels._gram import cross_gram
+
+_SAMPLE_ROWS = 32
+_UNITS_IN_LAST_PLACE = 3  # of each term of a network's sum, on the worst of many rows
+
+
+def rounding_error(model: Model) -> float:
+    """An estimate, in deviations of the target or as a probability. Large weights that cancel are what raise it."""
+    blend = model.blend
+    error = np.hypot.reduce(
+        [weight * _of_member(each) for weight, each in zip(blend.weights, blend.members, strict=True)]
+    )
+    if model.classes is None:
+        error /= moments(blend.actual, blend.row_weights)[1]
+    return float(error.max())
+
+
+def _of_member(member: Member) -> Floats:
+    network = member.network
+    sample = network.centres.take(slice(None, None, -(-len(network.centres) // _SAMPLE_ROWS)))
+    gram = cross_gram(network.kernel, sample, network.centres)
+    outputs = gram @ network.weights + network.bias
+    error = _UNITS_IN_LAST_PLACE * np.finfo(float).eps * np.sqrt(gram**2 @ network.weights**2)
+    return np.abs(member.response.predict(outputs + error) - member.response.predict(outputs)).max(axis=0)
