@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 from scipy.spatial.distance import cdist, pdist
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, suggest
-from evokern._suggesting import gains
+from evokern._suggesting import gains, normal, sceptic
 from evokern._suggesting.beliefs import beliefs_of
 from evokern._suggesting.constraints import read_constraints
 from evokern._suggesting.goals import Goal
@@ -48,14 +48,37 @@ def mixed():
     return KernelNetworkRegressor().fit(rows, rows["flow (ml/min)"] + rows["plates"] + 5 * (rows["solvent"] == "oil"))
 
 
-def test_the_closed_forms_are_students():
-    z, student = np.array([-30, -2, 0, 0.5, 8.0]), stats.t(4)
-    excess = [student.expect(lambda t, z=each: z + t, lb=-each) for each in z]
-    np.testing.assert_allclose(np.exp(gains.log_excess(z)), excess, rtol=1e-6)
-    np.testing.assert_allclose(gains.log_density(z), student.logpdf(z))
-    np.testing.assert_allclose(np.exp(gains.log_between(z, z + 1)), student.cdf(z + 1) - student.cdf(z))
-    np.testing.assert_allclose(gains.log_between(1e4 + z, np.full(5, np.inf)), student.logsf(1e4 + z))
-    assert np.isfinite(gains.log_excess(np.array([-1e200, 1e200]))).all()
+def test_the_closed_forms_hold_far_into_the_tails():
+    z, far = np.array([-6, -2, 0, 0.5, 4.0]), np.array([100, 3e3, 1e6])
+    np.testing.assert_allclose(np.exp(normal.log_excess(z)), stats.norm.pdf(z) + z * stats.norm.cdf(z))
+    np.testing.assert_allclose(normal.log_excess(-far), stats.norm.logpdf(far) - 2 * np.log(far))
+    np.testing.assert_allclose(normal.log_excess(far), np.log(far))
+    np.testing.assert_allclose(np.exp(normal.log_between(z, z + 1)), stats.norm.cdf(z + 1) - stats.norm.cdf(z))
+    np.testing.assert_allclose(normal.log_between(far, far + np.inf), stats.norm.logsf(far))
+
+
+def test_the_gain_is_the_improvement_in_joint_draws(monkeypatch):
+    monkeypatch.setattr(gains, "_DRAWS", 4000)
+    model, new = KernelNetworkRegressor(alpha=0.3).fit(X[:8], hill(X[:8])), X[8:14]
+    runs, goal = model._encode(X[:8]), Goal.read("min", ["y"], np.array([[-np.inf, np.inf]]))
+    beliefs, random = beliefs_of(model._model, None, is_searched=False), np.random.default_rng(0)
+    measure = gains.Improvement.over(beliefs, goal, runs, model._model.predict(runs), np.ones(1), 1, random)
+    found = np.exp(measure.gain(model._encode(X[14:16]), 1.0, random)(model._encode(new)))
+    draws = model.sample_y(pd.concat([new, X[:8], X[14:16]]), 100_000, random_state=0)
+    np.testing.assert_allclose(
+        found, np.maximum(draws[6:].min(axis=0) - draws[:6], 0).mean(axis=1), rtol=0.1, atol=1e-4
+    )
+
+
+def test_the_sceptic_finds_the_column_that_matters(monkeypatch):
+    def checked(function, start, **options):
+        slopes = optimize.approx_fprime(start + 0.3, lambda offsets: function(offsets)[0], 1e-6)
+        np.testing.assert_allclose(function(start + 0.3)[1], slopes, rtol=1e-3)
+        return optimize.minimize(function, start, **options)
+
+    monkeypatch.setattr(sceptic, "minimize", checked)
+    found = sceptic.sceptic(fitted(X, np.c_[np.sin(6 * X["a"]), X["a"]])._model.problem)
+    assert found.network.kernel.width[1] > 10 * found.network.kernel.width[0]
 
 
 @pytest.mark.parametrize("kernel", ["Matern52()", "Multiquadric()"])
@@ -95,9 +118,9 @@ def test_exploring_fills_the_gap():
 
 def test_a_batch_is_seeded_and_apart_from_itself_and_what_is_pending(model):
     batch = suggest(model, n=3, random_state=1)
-    pd.testing.assert_frame_equal(batch[:1], suggest(model, random_state=1))
+    pd.testing.assert_frame_equal(batch, suggest(model, n=3, random_state=1))
     more = suggest(model, n=2, pending=batch, random_state=1)
-    assert pdist(pd.concat([batch, more])[["a", "b"]]).min() > 0.08
+    assert pdist(pd.concat([batch, more])[["a", "b"]]).min() > 0.04
 
 
 def test_candidates_keep_their_labels_and_are_screened(model):
@@ -135,6 +158,23 @@ def test_a_mixture_sums_to_one(step):
     np.testing.assert_allclose(found[[*"abcd"]].sum(axis=1), 1, atol=1e-12)
     assert found["c"].min() >= 0.3 - 1e-12
     np.testing.assert_allclose(found.iloc[0, :4], [0.2, 0.5, 0.3, 0], atol=0.03)
+
+
+def test_a_mixture_that_was_not_declared_is_pointed_out():
+    rows = X.assign(c=1 - X["a"])
+    with pytest.warns(UserWarning, match=r"In every run a \+ c = 1\. Give that as a constraint"):
+        suggest(fitted(rows, hill(rows)))
+
+
+def test_targets_with_gaps_are_drawn_differentiated_and_improved():
+    y = pd.DataFrame({"gain": hill(X).where(X.index < 14), "cost": X["b"] + hill(X)})
+    model, rows = KernelNetworkRegressor("Gaussian(width=1.5)", alpha=1e-5).fit(X, y), X[:3] + 0.05
+    draws, (mean, covariance) = model.sample_y(rows, 4000, random_state=0), model.posterior(rows)
+    np.testing.assert_allclose(draws.mean(axis=2), mean, atol=0.1 * np.sqrt(covariance.max()))
+    np.testing.assert_allclose(draws.var(axis=2), covariance.diagonal().T, rtol=0.1)
+    moved = (model.predict(rows + np.array([1e-4, 0])) - model.predict(rows - np.array([1e-4, 0]))) / 2e-4
+    np.testing.assert_allclose(model.predict_gradient(rows)[..., 0], moved, rtol=1e-4)
+    assert hill(suggest(model, goal={"gain": "max"}, random_state=0)).item() > 1.995
 
 
 def test_a_limit_on_another_target(two_targets):

@@ -21,7 +21,9 @@ def test_one_sheet_holds_a_campaign(evokern, tmp_path):
     assert sheet.columns.tolist() == more.columns.tolist() == ["heat", "acid", "solvent", "yield"]
     assert sheet["yield"].isna().all()
 
-    sheet = sheet.assign(**{"yield": run(sheet), "lab": "north"})[["yield", "lab", "heat", "acid", "solvent"]]
+    sheet = sheet.assign(**{"yield": run(sheet), "lab": "north", "run": range(1, 15)})[
+        ["run", "yield", "lab", "heat", "acid", "solvent"]
+    ]
     sheet.to_excel(path, index=False)
     shown = evokern.tiny("suggest", path, "-t", "yield", "--maximize", *BOUNDS, "-n", 2, "-o", batch).out
     assert f"Best run so far\n  yield {sheet['yield'].max():g} at heat" in shown
@@ -29,6 +31,7 @@ def test_one_sheet_holds_a_campaign(evokern, tmp_path):
     first = pd.read_csv(batch)
     assert first.columns.tolist() == [*sheet.columns, "prediction", "lower", "upper"]
     assert (first["yield"].isna().all(), set(first["lab"]), first["solvent"][0]) == (True, {"north"}, "oil")
+    assert first["run"].tolist() == [15, 16]
 
     pd.concat([sheet, first]).to_excel(path, index=False)
     outcome = evokern.tiny("suggest", path, "-t", "yield", *BOUNDS)

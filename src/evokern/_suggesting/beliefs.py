@@ -1,32 +1,26 @@
 """The Gaussian processes that an experiment is judged by, each on its own scale of the targets."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evokern._fitting.given import default_kernel
-from evokern._fitting.noise.calibrating import conformal_blend
-from evokern._inference.candidate import Candidate
 from evokern._inference.network import Network
 from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
-from evokern._inference.solvers.exact import fit_exactly
 from evokern._inference.targets import TargetMap
-from evokern._inference.validation import Validation
 from evokern._linalg.inverses import Cholesky
 from evokern._model.blend import Blend, Member
 from evokern._model.model import Model
-from evokern._tables.table import LEFT_OUT, Table
+from evokern._suggesting.sceptic import sceptic
+from evokern._tables.table import Table
 from evokern._typing import Floats
 from evokern.kernels._gram import cross_gram, diagonal
 from evokern.kernels._inputs import Inputs
 
-SCEPTIC_WEIGHT = 0.1
+_SCEPTIC_WEIGHT = 0.2
 _SCEPTIC_ROWS = 300  # more rows than this seldom bear out a false law
-_TUNING_STEPS = 20
-_MOST_MEMBERS = 4
+_MOST_MEMBERS = 6
 
 
 class Seen(NamedTuple):
@@ -123,7 +117,7 @@ class _OfParts(Belief):
     @classmethod
     def of(cls, model: Model, loadings: Floats) -> "_OfParts":
         pairs = zip(model.parts, loadings, strict=True)
-        members = [(belief, own) for part, own in pairs for belief in _beliefs(part.blend, 1.0)]
+        members = [(belief, own) for part, own in pairs for belief in _members(part.blend, 1.0)]
         scales = np.array(
             [each.weight * (own * each.response.slope(np.zeros((1, 1)))[0]) ** 2 for each, own in members]
         )
@@ -149,30 +143,15 @@ class _OfParts(Belief):
 
 
 def beliefs_of(model: Model, problem: Problem, *, is_searched: bool) -> list[Belief]:
-    """The weightiest members. After a search a sceptic joins them: a plain stationary kernel, which assumes no law.
-
-    A search can find a law that a few runs bear out by chance. It then sees nothing to gain anywhere, and would never
-    ask for the run that refutes it. The sceptic has little weight, so it decides only where the others are indifferent.
-    """
+    """The weightiest members, and after a search the sceptic."""
     if model.loadings is not None:
         return [_OfParts.of(model, model.loadings)]
-    beliefs = _beliefs(model.blend, 1.0)
-    if is_searched and len(problem) <= _SCEPTIC_ROWS and (sceptic := _sceptic(problem)):
-        beliefs += _beliefs(sceptic, SCEPTIC_WEIGHT)
-    return beliefs
+    if is_searched and len(problem) <= _SCEPTIC_ROWS and (doubter := sceptic(problem)):
+        return [*_members(model.blend, 1 - _SCEPTIC_WEIGHT), _OfNetwork.of(_SCEPTIC_WEIGHT, doubter, np.ones(1))]
+    return _members(model.blend, 1.0)
 
 
-def _beliefs(blend: Blend, weight: float) -> list[Belief]:
+def _members(blend: Blend, weight: float) -> list[Belief]:
     chosen = np.argsort(-blend.weights, kind="stable")[:_MOST_MEMBERS]
     shares = weight * blend.weights[chosen] / blend.weights[chosen].sum()
     return [_OfNetwork.of(share, blend.members[i], blend.inflation) for share, i in zip(shares, chosen, strict=True)]
-
-
-def _sceptic(problem: Problem) -> Blend | None:
-    if set(problem.inputs.statistics.kinds) <= set(LEFT_OUT):
-        return None
-    problem = replace(problem, validation=Validation(len(problem)), fit_intercept=True, noise_model=None, errors=None)
-    result = Scorer(problem)(Candidate(default_kernel(problem.inputs.statistics), tuning_steps=_TUNING_STEPS))
-    if result is None or not np.isfinite(result.error):
-        return None
-    return conformal_blend(np.ones(1), [fit_exactly(problem, result.candidate)], problem)

@@ -11,7 +11,7 @@ from evokern._runtime.caching import cached
 from evokern._suggesting.beliefs import beliefs_of
 from evokern._suggesting.gains import Gain, Improvement, Knowledge, front
 from evokern._suggesting.goals import Goal
-from evokern._suggesting.options import Options, Score
+from evokern._suggesting.options import Options, Rows, Score
 from evokern._suggesting.region import Region
 from evokern._suggesting.spacing import Ruler
 from evokern._tables.decoding import stacked
@@ -19,11 +19,12 @@ from evokern._tables.table import Table
 from evokern._typing import Array, Floats, Indices
 
 RUN_SLACK = 0.02  # of a range: settings are written down with few digits
-APART = 0.1  # of a range: experiments that are closer are near-copies
 
+_APART = 0.05  # of a range: experiments that are closer are near-copies
+_BOLDNESS = (0.3, 0.6, 1.0)  # of a batch's first experiments; the others, and a lone one, have the last
 _SAME = 1e-3
 _REFERENCE_ROWS = 256
-_PENALTY = 1e5  # more than any difference in log gain
+_PENALTY = 1e4  # more than any difference between inverse hyperbolic sines
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,13 @@ class Campaign:
     def next_experiments(self, count: int, pending: Table, rng: np.random.Generator) -> Array:
         """One at a time, each as if those before it were pending."""
         everywhere = self.options.table(self.options.sample(_REFERENCE_ROWS, rng))
-        ruler, measure = Ruler.over(everywhere), self._measure(everywhere, rng)
+        ruler, measure = Ruler.over(everywhere), self._measure(everywhere, count, rng)
         near = measure.rivals if isinstance(measure, Improvement) else pending
         chosen, options = [], self.options
         for _ in range(count):
+            boldness = _BOLDNESS[len(pending) if count > 1 and len(pending) < len(_BOLDNESS) else -1]
             with np.errstate(all="ignore"):
-                score = self._score(measure.gain(pending, rng), ruler, pending, min(APART, 0.5 / count))
+                score = self._score(measure.gain(pending, boldness, rng), ruler, pending, min(_APART, 0.5 / count))
                 chosen.append(options.best(score, near, rng))
             pending, options = stacked(pending, options.table(chosen[-1])), options.without(chosen[-1])
         return np.concatenate(chosen)
@@ -76,14 +78,16 @@ class Campaign:
     def _spans(self) -> Floats:
         return 4 * moments(self.problem.targets, self.problem.weights)[1]
 
-    def _measure(self, everywhere: Table, rng: np.random.Generator) -> Improvement | Knowledge:
+    def _measure(self, everywhere: Table, count: int, rng: np.random.Generator) -> Improvement | Knowledge:
         beliefs = beliefs_of(self.model, self.problem, is_searched=self.is_searched)
         if self.goal.is_exploring:
             return Knowledge(beliefs, self.goal, everywhere, self._spans)
         is_inside = self.region.holds(self.runs, RUN_SLACK)  # a run that could not be repeated is nothing to beat
         runs = self.runs.take(np.argsort(~is_inside, kind="stable"))
         predicted = self.model.predict(runs)
-        return Improvement.over(beliefs, self.goal, runs.take(slice(is_inside.sum())), predicted, self._spans, rng)
+        # Candidates are screened for several hits. In a region, a second best would only be a copy of the best.
+        rank, inside = count if isinstance(self.options, Rows) else 1, runs.take(slice(is_inside.sum()))
+        return Improvement.over(beliefs, self.goal, inside, predicted, self._spans, rank, rng)
 
     def _score(self, gain: Gain, ruler: Ruler, pending: Table, apart: float) -> Score:
         """A near-copy of a pending experiment, or a repeat of a run, is chosen only when nothing else is left."""
@@ -92,6 +96,6 @@ class Campaign:
             table = self.options.table(choices)
             distances = ruler.distances(table, pending)
             copies = (distances < apart).sum(axis=1) + (distances < _SAME).sum(axis=1)
-            return gain(table) - _PENALTY * (copies + (ruler.nearest(table, self.runs) < _SAME))
+            return np.arcsinh(gain(table)) - _PENALTY * (copies + (ruler.nearest(table, self.runs) < _SAME))
 
         return score

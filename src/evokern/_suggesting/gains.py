@@ -1,7 +1,7 @@
 """What an experiment is expected to gain, as a log: improvement on the runs so far, or knowledge of the surface.
 
 The runs' true values are uncertain, and those of pending experiments unknown. So each belief draws them all a number
-of times, and given a draw the gain has a closed form. Its tails are Student's, with 4 degrees of freedom.
+of times, and given a draw the gain has a closed form.
 """
 
 from collections.abc import Callable
@@ -11,9 +11,10 @@ import numpy as np
 
 from evokern._suggesting.beliefs import Belief, Seen
 from evokern._suggesting.goals import Goal
+from evokern._suggesting.normal import log_between, log_density, log_excess
 from evokern._tables.decoding import stacked
 from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._typing import Array, Floats, Indices
 
 Gain = Callable[[Table], Floats]
 
@@ -21,29 +22,7 @@ _DRAWS = 16
 _DRAWS_FOR_FRONT = 64
 _MOST_RIVALS = 32
 _CHUNK_ROWS = 2048
-_TINY = 1e-300
-RANK = 1
-
-
-def log_excess(z: Floats) -> Floats:
-    """log E[max(z + T, 0)] for Student's T, which is log(exp(2u) / 2 cosh u) where z = 2 sinh u."""
-    u = np.arcsinh(z / 2)
-    return 2 * u - np.abs(u) - np.log1p(np.exp(-2 * np.abs(u)))
-
-
-def log_density(z: Floats) -> Floats:
-    return np.log(12) - 5 * np.log(np.hypot(z, 2))
-
-
-def log_between(low: Floats, high: Floats) -> Floats:
-    """log P(low < T < high), taken in the lower tail, where it keeps its digits."""
-
-    def below(z: Floats) -> Floats:
-        share = 1 / (1 + np.exp(-2 * np.arcsinh(z / 2)))
-        return share**2 * (3 - 2 * share)
-
-    is_upper = low > -high
-    return np.log(below(np.where(is_upper, -low, high)) - below(np.where(is_upper, -high, low)) + _TINY)
+_TINY, _HUGE = 1e-300, 1e300
 
 
 class Given:
@@ -80,33 +59,41 @@ class Improvement:
     rivals: Table  # the runs that may be the best
     origin: Floats  # utilities that every good run exceeds
     rays: Floats  # (draws, aims)
-    rank: int
+    rank: int  # of the run to beat: the gain is in the sum of so many best
 
     @classmethod
     def over(
-        cls, beliefs: list[Belief], goal: Goal, runs: Table, predicted: Floats, spans: Floats, rng: np.random.Generator
+        cls,
+        beliefs: list[Belief],
+        goal: Goal,
+        runs: Table,
+        predicted: Floats,
+        spans: Floats,
+        rank: int,
+        rng: np.random.Generator,
     ) -> "Improvement":
         """`runs` are those that compete, and `predicted` has all runs' targets, theirs first."""
         utilities, is_met = goal.utilities(predicted), goal.is_met(predicted)
         if len(goal.aims) == 1:
             origin, rays = utilities.min(axis=0), np.ones((_DRAWS, 1))
         else:
-            front = utilities[_front(utilities, is_met)]
+            front = utilities[_front_within(utilities, is_met)]
             origin = front.min(axis=0) - 0.1 * spans[goal.aims]
             rays = np.abs(rng.standard_normal((_DRAWS_FOR_FRONT, len(origin)))) * (front.max(axis=0) - origin)
         reaches = _reaches(utilities[: len(runs), None], origin, rays)
         places = np.argsort(np.argsort(-reaches, axis=0), axis=0).min(axis=1)
-        rivals = np.lexsort((places, ~is_met[: len(runs)]))[:_MOST_RIVALS]
-        return cls(beliefs, goal, runs.take(rivals), origin, rays, RANK)
+        rivals = np.lexsort((places, ~is_met[: len(runs)]))[: _MOST_RIVALS + rank]
+        return cls(beliefs, goal, runs.take(rivals), origin, rays, rank)
 
-    def gain(self, pending: Table, rng: np.random.Generator) -> Gain:
+    def gain(self, pending: Table, boldness: float, rng: np.random.Generator) -> Gain:
+        """`boldness` is a factor on every deviation but those of the limits. Less of it stays nearer the optimum."""
         known = stacked(self.rivals, pending)
-        return _mixed(self.beliefs, [self._of(Given(belief, known), rng) for belief in self.beliefs])
+        return _mixed(self.beliefs, [self._of(Given(belief, known), boldness, rng) for belief in self.beliefs])
 
-    def _of(self, given: Given, rng: np.random.Generator) -> Gain:
+    def _of(self, given: Given, boldness: float, rng: np.random.Generator) -> Gain:
         belief, goal, width = given.belief, self.goal, len(self.goal.limits)
         half = rng.standard_normal((width, len(given.rows.means), len(self.rays) // 2))
-        normals = np.concatenate([half, -half], axis=2)
+        normals = boldness * np.concatenate([half, -half], axis=2)
         outputs = given.rows.means[:, None] + (given.root @ normals).transpose(1, 2, 0)
         drawn = belief.response.predict(outputs.reshape(-1, width)).reshape(outputs.shape)
         reaches = _reaches(goal.utilities(drawn), self.origin, self.rays) * goal.is_met(drawn)
@@ -124,7 +111,7 @@ class Improvement:
             loadings = given.loadings(rows)
             means = rows.means[:, None] + (loadings @ normals).transpose(1, 2, 0)  # (rows, draws, targets)
             deviations = np.sqrt(given.variances(rows, loadings)).T[:, None]
-            total = log_chance(means, deviations)
+            total, deviations = log_chance(means, deviations), boldness * deviations
             for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
                 gap, deviation, slope = (
                     means[..., target] - edges[:, target],
@@ -151,7 +138,7 @@ class Knowledge:
     everywhere: Table
     spans: Floats  # of the targets
 
-    def gain(self, pending: Table, rng: np.random.Generator) -> Gain:
+    def gain(self, pending: Table, boldness: float, rng: np.random.Generator) -> Gain:
         return _mixed(self.beliefs, [self._of(Given(each, pending, with_noise=True)) for each in self.beliefs])
 
     def _of(self, given: Given) -> Gain:
@@ -186,7 +173,7 @@ def _chance_of(goal: Goal, belief: Belief) -> Callable[[Floats, Floats], Floats]
 def _mixed(beliefs: list[Belief], gains: list[Gain]) -> Gain:
     def of_chunk(table: Table) -> Floats:
         parts = np.column_stack([np.log(each.weight) + own(table) for each, own in zip(beliefs, gains, strict=True)])
-        return _log_mean_exp(np.nan_to_num(parts, nan=-1e4, posinf=-1e4, neginf=-1e4))  # an overflow gains nothing
+        return _log_mean_exp(np.where(np.isfinite(parts), parts, -_HUGE))  # an overflow gains nothing
 
     def gain(table: Table) -> Floats:
         chunks = (table.take(slice(start, start + _CHUNK_ROWS)) for start in range(0, len(table), _CHUNK_ROWS))
@@ -196,7 +183,7 @@ def _mixed(beliefs: list[Belief], gains: list[Gain]) -> Gain:
 
 
 def _log_mean_exp(values: Floats) -> Floats:
-    top = values.max(axis=1)
+    top = np.maximum(values.max(axis=1), -_HUGE)
     return top + np.log(np.exp(values - top[:, None]).mean(axis=1))
 
 
@@ -205,7 +192,7 @@ def _reaches(utilities: Floats, origin: Floats, rays: Floats) -> Floats:
     return np.maximum((utilities - origin) / rays, 0).min(axis=-1)
 
 
-def front(utilities: Floats) -> np.ndarray:
+def front(utilities: Floats) -> Indices:
     """The rows that no other beats in every aim."""
     left, found = np.argsort(-utilities.sum(axis=1), kind="stable"), []
     while len(left):
@@ -214,6 +201,6 @@ def front(utilities: Floats) -> np.ndarray:
     return np.array(found, dtype=np.intp)
 
 
-def _front(utilities: Floats, is_met: np.ndarray) -> np.ndarray:
+def _front_within(utilities: Floats, is_met: Array) -> Indices:
     rows = np.flatnonzero(is_met | ~is_met.any())
     return rows[front(utilities[rows])]

@@ -11,8 +11,9 @@ import pandas as pd
 from evokern._model.distribution import interval
 from evokern._model.model import Model
 from evokern._model.runs import training_problem
+from evokern._runtime.warning import warn
 from evokern._suggesting.axes import checked_bounds, read_axes, schema_for
-from evokern._suggesting.campaign import Campaign
+from evokern._suggesting.campaign import RUN_SLACK, Campaign
 from evokern._suggesting.constraints import read_constraints
 from evokern._suggesting.goals import Goal
 from evokern._suggesting.options import Options, Points, Rows
@@ -28,6 +29,7 @@ from evokern._typing import Array
 COVERAGE = 0.9
 
 _CANDIDATE_SLACK = 1e-6
+_MOST_PARTS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +63,11 @@ class Request:
         return options.frame(first_design(options, self.n, self._pending(region), rng))
 
     def campaign(self, model: Model, *, is_searched: bool) -> Campaign:
-        problem, names = training_problem(model), target_names(model)
+        problem, names = model.whole or training_problem(model), target_names(model)
         linear, limits = read_constraints(self.constraints, _input_names(model.schema), names)
         region = Region(model.schema, *read_axes(self.bounds, model.schema, problem.inputs.table), linear)
+        if self.candidates is None:
+            _point_out_mixture(region, problem.inputs.table)
         return Campaign(model, problem, is_searched, Goal.read(self.goal, names, limits), region, self._options(region))
 
     def experiments(self, campaign: Campaign, rng: np.random.Generator) -> pd.DataFrame:
@@ -106,6 +110,23 @@ def with_predictions(campaign: Campaign, choices: Array) -> pd.DataFrame:
 def target_names(model: Model) -> list[str]:
     names = (model.file_format or {}).get("targets") or model.target_names
     return list(names or (["y"] if model.width == 1 else (f"y{target}" for target in range(model.width))))
+
+
+def _point_out_mixture(region: Region, runs: Table) -> None:
+    """Runs whose parts always have one sum say nothing of experiments that break it."""
+    varied = np.flatnonzero((np.array(runs.kinds) == "number") & (np.ptp(runs.values, axis=0) > 0))
+    if not 2 <= len(varied) < min(len(runs) - 2, _MOST_PARTS):
+        return
+    values = runs.values[:, varied]
+    scales = values.std(axis=0)
+    steadiest = np.linalg.svd((values - values.mean(axis=0)) / scales, full_matrices=False)[2][-1]
+    parts = varied[np.abs(steadiest) > 0.05]
+    totals = runs.values[:, parts].sum(axis=1)
+    is_steady = np.ptp(totals) < RUN_SLACK * np.ptp(runs.values[:, parts], axis=0).max()
+    is_stated = any(each.coefficients[parts].all() for each in region.constraints)
+    if is_steady and not is_stated and region.span[parts].any():
+        text = " + ".join(_input_names(region.schema)[part] for part in parts)
+        warn(f"In every run {text} = {totals.mean():.3g}. Give that as a constraint if the next must keep to it.")
 
 
 def _input_names(schema: Schema) -> list[str]:

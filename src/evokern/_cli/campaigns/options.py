@@ -24,6 +24,9 @@ class RunOptions:
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     kind: Kinds = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each run counts.")] = None
+    std: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Each run's known error, as a deviation. Once for each target.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from evokern._cli.campaigns.options import RunOptions
@@ -23,9 +24,8 @@ class Sheet:
     def read(cls, path: str, reading: FileOptions, options: RunOptions) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
-        columns = ColumnOptions(
-            target=options.target, task="regression", drop=options.drop, kind=options.kind, weight=options.weight
-        )
+        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "weight", "std")}
+        columns = ColumnOptions(**roles, task="regression")
         file = read(path, reading, declared_kinds(columns))
         names = file.format.names
         targets = [names[find_column(key, names)] for key in options.target]
@@ -44,10 +44,12 @@ class Sheet:
     def laid_out(self, experiments: pd.DataFrame) -> pd.DataFrame:
         """In the sheet's own columns, so that pasting them below it leaves the results blank."""
         rows = experiments.reindex(columns=list(dict.fromkeys([*self.layout, *experiments.columns])))
-        for name in self.layout:
-            is_constant = self.file.frame[name].nunique(dropna=False) == 1 and name not in self.columns.target
-            if is_constant and rows[name].isna().all():
-                rows[name] = self.file.frame[name].iloc[0]
+        for name in (name for name in self.layout if name not in self.columns.target and rows[name].isna().all()):
+            column = self.file.frame[name]
+            if column.nunique(dropna=False) == 1:
+                rows[name] = column.iloc[0]
+            elif column.dtype.kind in "iuf" and column.diff().iloc[1:].eq(1).all():  # with a gap it would be an input
+                rows[name] = int(column.iloc[-1]) + 1 + np.arange(len(rows))
         return rows
 
     @property

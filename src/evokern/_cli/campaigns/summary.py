@@ -24,11 +24,12 @@ def show_standing(campaign: Campaign, inputs: tuple[str, ...], rng: np.random.Ge
         display.paragraph(f"{', '.join(results)} at {settings}", first=INDENT, rest=2 * INDENT)
 
     best, aims = campaign.best_runs(), campaign.goal.aims
-    display.heading(*(("Best run so far",) if len(aims) == 1 else ("Best runs so far", "none beats another in all")))
+    remarks = ["none beats another in all"] * (len(aims) > 1) + ["as the model estimates"] * bool(model.parts)
+    display.heading(f"Best run{'s' * (len(aims) > 1)} so far", "; ".join(remarks))
     for row in best[:_MOST_SHOWN]:
         measured = zip(names, campaign.measured[row], strict=True)
         settings = _settings(campaign, campaign.runs.take(np.array([row])), inputs)
-        show([f"{name} {value:.6g}" for name, value in measured if not np.isnan(value)], settings)
+        show([f"{name} {value:.6g}" for name, value in measured], settings)
     if not 0 < len(best) <= _MOST_SHOWN:
         display.footnote(
             f"and {len(best) - _MOST_SHOWN} more" if len(best) else "No run keeps to the bounds and limits."
