@@ -86,7 +86,8 @@ class Campaign:
         runs = self.runs.take(np.argsort(~is_inside, kind="stable"))
         predicted = self.model.predict(runs)
         # Candidates are screened for several hits. In a region, a second best would only be a copy of the best.
-        rank, inside = count if isinstance(self.options, Rows) else 1, runs.take(slice(is_inside.sum()))
+        rank = count if isinstance(self.options, Rows) and len(self.goal.aims) == 1 else 1
+        inside = runs.take(slice(is_inside.sum()))
         return Improvement.over(beliefs, self.goal, inside, predicted, self._spans, rank, rng)
 
     def _score(self, gain: Gain, ruler: Ruler, pending: Table, apart: float) -> Score:

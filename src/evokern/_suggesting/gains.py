@@ -77,9 +77,9 @@ class Improvement:
         if len(goal.aims) == 1:
             origin, rays = utilities.min(axis=0), np.ones((_DRAWS, 1))
         else:
-            front = utilities[_front_within(utilities, is_met)]
-            origin = front.min(axis=0) - 0.1 * spans[goal.aims]
-            rays = np.abs(rng.standard_normal((_DRAWS_FOR_FRONT, len(origin)))) * (front.max(axis=0) - origin)
+            best = utilities[_front_within(utilities, is_met)]
+            origin = best.min(axis=0) - 0.1 * spans[goal.aims]
+            rays = np.abs(rng.standard_normal((_DRAWS_FOR_FRONT, len(origin)))) * (best.max(axis=0) - origin)
         reaches = _reaches(utilities[: len(runs), None], origin, rays)
         places = np.argsort(np.argsort(-reaches, axis=0), axis=0).min(axis=1)
         rivals = np.lexsort((places, ~is_met[: len(runs)]))[: _MOST_RIVALS + rank]
