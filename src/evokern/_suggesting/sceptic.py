@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from evokern._inference.network import Network
 from evokern._inference.problem import Problem
 from evokern._inference.solving import solve
-from evokern._linalg.inverses import factorise
+from evokern._linalg.inverses import Cholesky, factorise
 from evokern._model.blend import Member
 from evokern._typing import Floats
 from evokern.kernels import Gaussian
@@ -40,6 +40,7 @@ def sceptic(problem: Problem) -> Member | None:
         kernel, noise = setting(offsets)
         gram = Gram(kernel, problem.inputs)
         factor = factorise(gram.upper(), noise)
+        assert isinstance(factor, Cholesky)
         weights, _, direction, precision = solve(factor, targets, intercept=True)
         volume = factor.log_determinant() + np.log(precision)
         value = (weights * targets).sum() + targets.shape[1] * volume + ((offsets / doubts) ** 2).sum()
