@@ -9,8 +9,10 @@ from scipy.stats import nbinom
 from sklearn.base import clone
 
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
+from evokern._fitting.noise.calibrating import design_effect
 from evokern._fitting.noise.outliers import find_suspects
 from evokern._fitting.noise.varying import formula_loss
+from evokern._inference.solvers.exact import fit_exactly
 from evokern._model.describing import describe_noise
 from evokern._model.predictive.counts import NegativeBinomial
 from evokern.kernels import Gaussian
@@ -180,3 +182,23 @@ def test_an_update_weighs_new_rows_by_their_known_errors():
     with pytest.raises(ValueError, match="need y_std too"):
         model.update(X[60:], Y[60:])
     assert error(model.update(X[60:], (Y + 3 * NOISE)[60:], y_std=3)) < 1.1 * before
+
+
+def test_a_wild_value_does_no_harm():
+    assert error(evolved().fit(X[:60], np.where(np.arange(60) == 4, 1e9, (Y + 0.05 * NOISE)[:60]))) < 0.05
+
+
+@pytest.mark.parametrize(
+    "y", [Y + 0.05 * NOISE + (np.arange(200) % 10 == 0), np.arange(200) % 30 == 0], ids=["skew", "rare"]
+)
+def test_a_part_of_the_target_that_recurs_is_kept(y):
+    assert given(noise="auto").fit(X, y).predict(X).mean() == pytest.approx(y.mean(), abs=0.01)
+
+
+def test_replicates_change_how_far_a_search_shrank_the_residuals():
+    settings, factors = np.repeat(np.arange(15), 3), []
+    for rows, groups in [(np.arange(45), None), (settings, None), (settings, settings)]:
+        model = given().fit(X.iloc[rows], Y[rows] + 0.01 * NOISE[:45], groups=groups)._model
+        factors.append(design_effect(fit_exactly(model.problem, model.best.candidate), model.problem))
+    assert factors[:2] == [1, 0]
+    assert 2 < factors[2] <= 3

@@ -16,6 +16,7 @@ from evokern._typing import Array, Floats, Indices
 _ROWS_PER_SETTING = 3
 _OTHER_TARGETS_PER_SETTING = 0.2  # copying makes none, so this many mean that the rows were observed one by one
 _COLUMNS_TO_GLANCE_AT = 4  # one in which all rows differ saves hashing the rest
+_MOST_SETTING_COLUMNS = 500
 _FEW_VALUES, _FEW_SETTINGS = 12, 32
 
 
@@ -25,8 +26,7 @@ def merge_copies(table: Table, targets: Floats, apart: Iterable[Array] = (), als
     Rows with the same inputs are merged wherever one is an exact copy of another, unless the settings recur or the rows
     differ in a label in `apart`. `also` lists columns that a formula names although their kind leaves them out.
     """
-    n, positions = len(table), sorted({*also, *(j for j, kind in enumerate(table.kinds) if kind not in LEFT_OUT)})
-    columns = {j: pd.factorize(table.strings[j])[0] if j in table.strings else table.values[:, j] for j in positions}
+    n, columns = len(table), _columns(table, also)
     if any(len(pd.unique(column)) == n for column in islice(columns.values(), _COLUMNS_TO_GLANCE_AT)):
         return np.arange(n)
     inputs = _fingerprints(columns.values(), n)
@@ -37,6 +37,16 @@ def merge_copies(table: Table, targets: Floats, apart: Iterable[Array] = (), als
     merged = pd.factorize(_fingerprints([inputs, _fingerprints(apart, n)], n))[0]
     is_copy = pd.Index(_fingerprints([merged, observations], n)).duplicated()
     return pd.factorize(np.where(np.isin(merged, merged[is_copy]), merged, -1 - np.arange(n)))[0]
+
+
+def settings_of(table: Table) -> Indices:
+    """A number for each row, which rows with the same inputs share."""
+    return pd.factorize(_fingerprints(islice(_columns(table).values(), _MOST_SETTING_COLUMNS), len(table)))[0]
+
+
+def _columns(table: Table, also: Iterable[int] = ()) -> dict[int, Array]:
+    positions = sorted({*also, *(j for j, kind in enumerate(table.kinds) if kind not in LEFT_OUT)})
+    return {j: pd.factorize(table.strings[j])[0] if j in table.strings else table.values[:, j] for j in positions}
 
 
 def _settings_recur(table: Table, columns: dict[int, Array], n_settings: int, n_observations: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from evokern._fitting.noise.errors import known_variances
 from evokern._fitting.noise.shapes import fit_events, fit_shape, heavier
 from evokern._fitting.noise.varying import find_formula
+from evokern._fitting.repeats import settings_of
 from evokern._fitting.training import Training
 from evokern._inference.observations import Observations
 from evokern._inference.problem import Problem
@@ -67,6 +68,7 @@ def calibrated_blend(
     blend = _with_shapes(replace(blend, formulas=formulas, predicted=blend.clip(blend.predicted)), unseen, training)
     deviations = unseen.components(blend, training).deviation(blend)[unseen.seen.rows[unseen.held_out_sample]]
     z_scores = _ratios(blend.actual - blend.predicted, deviations)
+    optimism = optimism and optimism * design_effect(fits[0], training.problem)
     return allowing_for(replace(blend, z_scores=z_scores), optimism or 0.0)
 
 
@@ -130,6 +132,25 @@ def _member(solved: Solved, problem: Problem) -> Member:
         known = np.average(known_variances(problem, solved.response) * trust, weights=problem.weights)
         amplitude = np.maximum(amplitude, known / noise)
     return Member(solved.network, solved.response, noise, amplitude)
+
+
+def design_effect(solved: Solved, problem: Problem) -> float:
+    """The factor on the optimism, where settings are replicated.
+
+    Replicates that are held out together share the network's error, so they count for less than their number. A row
+    whose replicate stays in training shows only the noise, which no search shrinks.
+    """
+    validation, variances = problem.validation, solved.held_out.variances
+    if variances is None or len(problem) > MAX_KEPT_ROWS or len(solved.rows) != len(validation.rows):
+        return 1.0
+    sizes = [len(test) for test in validation.tests] if validation.tests else np.ones(len(problem), dtype=np.intp)
+    settings, folds = settings_of(problem.inputs.table), np.repeat(np.arange(len(sizes)), sizes)
+    _, cells, together = np.unique(
+        folds * len(problem) + settings[solved.rows], return_inverse=True, return_counts=True
+    )
+    is_new = together[cells] == np.bincount(settings)[settings[solved.rows]]
+    shared = np.abs(variances) / (np.abs(variances) + solved.alpha / problem.typical_weight + _TINY)
+    return float(np.mean(is_new * (1 + (together[cells] - 1) * shared)))
 
 
 def _formulas(blend: Blend, unseen: Unseen, training: Training) -> tuple[NoiseFormula, ...]:

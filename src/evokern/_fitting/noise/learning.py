@@ -26,6 +26,8 @@ _HINT, _CLEARLY_APART = -8.0, 2.5  # nats
 _MOST_GROSS = 0.13  # the share of the rows. More are a feature that the pilot misses, such as a peak
 _MOST_LOG_RATIO = 5.0  # between a row's precision and the typical one, where it comes from a formula
 _WORTH, _TOLERATED = 0.99, 1.002  # factors on the held-out error, with the new precisions as weights and without
+_ONE_SIDED = 4.0  # standard errors of the sum of their residuals
+_WILD = 5.0  # deviations of the target
 _LEAST_NOISE = 0.5  # relative to the median size of the held-out residuals
 
 
@@ -97,15 +99,17 @@ def _union(found: list[Suspects]) -> Indices:
 
 
 def _are_gross(suspects: Suspects, sample: Problem, pilot: Pilot) -> bool:
-    """Where the other rows have next to no noise, a row that misses by less than the target's spread is model error."""
-    rows, residuals, z, deviation = suspects
-    noise = deviation * np.sqrt(np.median(sample.noise.diagonal(cast(float, pilot.candidate.alpha))))
-    is_noisy = noise > _LEAST_NOISE * np.median(np.abs(np.delete(residuals, rows)))
-    spread = np.delete(sample.encoded(pilot.candidate.target_transform), rows, axis=0).std(axis=0).min()
-    is_large = np.median(np.abs(residuals[rows])) > spread
-    return bool(
-        stand_apart(z, rows) > _CLEARLY_APART and (is_noisy or is_large) and len(rows) <= max(_MOST_GROSS * len(z), 2)
-    )
+    """Whether they are bad readings, and neither the pilot's failures nor a part of what is to be predicted."""
+    rows, residuals, z, deviation, spread = suspects
+    misses, noises = residuals[rows], sample.noise.diagonal(cast(float, pilot.candidate.alpha))
+    if not spread or len(rows) > max(_MOST_GROSS * len(z), 2) or stand_apart(z, rows) < _CLEARLY_APART:
+        return False
+    size = np.median(np.abs(misses)) / spread
+    if abs(misses.sum()) > _ONE_SIDED * np.linalg.norm(misses):  # they recur, so the mean must allow for them
+        return bool(size > _WILD)
+    # Where the other rows have next to no noise, a small miss is the pilot's.
+    typical = np.median(np.abs(np.delete(residuals, rows)))
+    return bool(size > 1 or deviation * np.sqrt(np.median(noises)) > _LEAST_NOISE * typical)
 
 
 def _outliers_among(rows: Indices, problem: Problem, trusted: Indices, pilot: Candidate, is_expected: bool) -> Indices:

@@ -25,6 +25,7 @@ class Suspects(NamedTuple):
     residuals: Floats
     z: Floats
     deviation: float  # of the outputs, that is typical of a unit of the kernel's variance
+    spread: float  # of the other rows' targets
 
 
 def find_suspects(problem: Problem, candidate: Candidate, least_z: float) -> list[Suspects]:
@@ -34,45 +35,51 @@ def find_suspects(problem: Problem, candidate: Candidate, least_z: float) -> lis
     precisions = problem.noise.precisions * np.minimum(problem.typical_weight / problem.weights, 1)
     inverse = factorise(upper_gram(candidate.kernel, problem.inputs), candidate.alpha / precisions, definite=True)
     targets = problem.encoded(candidate.target_transform)
-    weights, _, direction, _ = solve(inverse, targets, problem.intercept)
+    direction = solve(inverse, targets, problem.intercept).bias_direction
+    if problem.intercept:  # a wild value drags the mean far from all the others
+        targets = targets - np.median(targets, axis=0)
     diagonal = inverse.diagonal() - direction**2
-    return [_peel(inverse, direction, diagonal, *pair, least_z) for pair in zip(targets.T, weights.T, strict=True)]
+    return [_peel(inverse, direction, diagonal, own, least_z) for own in targets.T]
 
 
-def _peel(
-    inverse: Inverse, direction: Floats, diagonal: Floats, targets: Floats, weights: Floats, least_z: float
-) -> Suspects:
+def _peel(inverse: Inverse, direction: Floats, diagonal: Floats, targets: Floats, least_z: float) -> Suspects:
     """Rosner's generalised extreme Studentised deviate test, on leave-one-out residuals.
 
     The worst row is taken out again and again, each time by a rank-one change of H. All up to the last one that stood
     out are suspects, which finds those that masked each other.
     """
-    n, order, n_suspects = len(targets), list[int](), 0
-    fit, factors = targets @ weights, [direction]  # H is the inverse less the outer products of the factors
-    left, left_diagonal = weights.copy(), diagonal.copy()
+    n, order, n_suspects, factors = len(targets), list[int](), 0, direction[None]
+
+    def times_h(values: Floats) -> Floats:
+        return inverse.apply(values[:, None])[:, 0] - factors @ values @ factors
+
+    def without(rows: list[int] | Indices) -> Floats:
+        """Their targets no longer matter, but wild ones would take the digits of the rest."""
+        return np.where(np.isin(np.arange(n), rows), 0.0, targets)
+
+    weights, left = times_h(targets), diagonal.copy()
     while len(order) < min(max(_MOST_SHARE * n, 1), n - _FEWEST_TRUSTED):
-        gains = left**2 / np.maximum(left_diagonal, 1e-12 * diagonal)
+        gains = weights**2 / np.maximum(left, 1e-12 * diagonal)
         gains[order] = 0
         row = int(gains.argmax())
-        z = np.sqrt(gains[row] * (n - len(order) - 2) / max(fit - gains[row], 1e-12 * fit, 1e-300))
-        column = inverse.apply(np.eye(n, 1, -row))[:, 0] - np.array(factors)[:, row] @ np.array(factors)
-        if not (z > _MASKED and column[row] > 0):
+        if not (column := times_h(np.eye(1, n, row)[0]))[row] > 0:
             break
-        factors.append(column / np.sqrt(column[row]))
-        left -= column * left[row] / column[row]
-        left_diagonal -= factors[-1] ** 2
-        order.append(row)
-        fit, n_suspects = fit - gains[row], len(order) if z > least_z else n_suspects
+        factors, order = np.vstack([factors, column / np.sqrt(column[row])]), [*order, row]
+        weights, left = times_h(rest := without(order)), left - factors[-1] ** 2
+        z = np.sqrt(gains[row] * (n - len(order) - 1) / max(rest @ weights, 1e-300))
+        if not z > _MASKED:
+            break
+        n_suspects = len(order) if z > least_z else n_suspects
 
-    rows, taken = np.array(order[:n_suspects], dtype=np.intp), np.array(factors[1 : n_suspects + 1]).reshape(-1, n)
-    whitened = np.linalg.inv(taken[:, rows].T)  # the inverse of H's block for those rows is whitened' whitened
+    rows, taken, factors = np.array(order[:n_suspects], dtype=np.intp), factors[1 : n_suspects + 1], factors[:1]
+    weights, whitened = times_h(without(rows)), np.linalg.inv(taken[:, rows].T)  # H[rows, rows]^-1 = whitened' whitened
     along = whitened @ weights[rows]
     variances = 1 / np.maximum(diagonal - (taken**2).sum(axis=0), 1e-12 * diagonal)
     residuals = (weights - along @ taken) * variances
-    residuals[rows], variances[rows] = along @ whitened, (whitened**2).sum(axis=0)
+    residuals[rows], variances[rows] = targets[rows] + along @ whitened, (whitened**2).sum(axis=0)
     ratios = residuals / np.sqrt(variances)
     deviation = float(np.sqrt(np.mean(np.delete(ratios, rows) ** 2))) or 1e-150
-    return Suspects(rows, residuals, ratios / deviation, deviation)
+    return Suspects(rows, residuals, ratios / deviation, deviation, float(np.delete(targets, rows).std()))
 
 
 def stand_apart(z: Floats, rows: Indices) -> float:
