@@ -158,7 +158,7 @@ def test_bad_errors_and_masked_values_are_refused(arguments, message):
 
 def test_the_gradient_of_a_formula_s_loss():
     rng = np.random.default_rng(1)
-    free, arguments = rng.normal(size=5), (rng.normal(size=(2, 30)), *rng.random((4, 30)))
+    free, arguments = rng.normal(size=5), (rng.normal(size=(2, 30)), *rng.random((4, 30)), 5.0)
     expected = approx_fprime(free, lambda each: formula_loss(each, *arguments)[0])
     assert_allclose(formula_loss(free, *arguments)[1], expected, rtol=1e-4, atol=1e-5)
 
@@ -192,7 +192,9 @@ def test_a_wild_value_does_no_harm():
     "y", [Y + 0.05 * NOISE + (np.arange(200) % 10 == 0), np.arange(200) % 30 == 0], ids=["skew", "rare"]
 )
 def test_a_part_of_the_target_that_recurs_is_kept(y):
-    assert given(noise="auto").fit(X, y).predict(X).mean() == pytest.approx(y.mean(), abs=0.01)
+    model = given(noise="auto").fit(X, y)
+    assert model._model.whole is None
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.03)
 
 
 def test_replicates_change_how_far_a_search_shrank_the_residuals():

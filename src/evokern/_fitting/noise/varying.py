@@ -1,16 +1,18 @@
 """Finding a short formula for how the size of held-out residuals varies from row to row."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import betaln
 
 from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
 from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 from evokern.kernels._inputs import Inputs
 
-_FREEDOM = 8.0  # of the residuals' Student likelihood, so that no one row makes a formula
+_FREEDOMS = (2.5, 12.0)  # of the residuals' Student likelihood
 _KNOTS = np.linspace(0, 1, 9)  # quantiles, at which ramps start and stop
 _MOST_RAMPS, _MOST_COLUMNS, _MOST_LEVELS = 6, 16, 30
 _SLOPE_PRIOR = 4.0  # a standard deviation, in the log of the variance
@@ -36,29 +38,34 @@ def find_formula(
         return None
     squares, variances, noises = squares / level, variances / level + 1e-12, noises / level + 1e-12
     ratios, chosen = squares / (variances + noises), list[int]()
-    free, loss = _fit_log_variance(np.ones((1, len(counts))), ratios, counts)
-    ramps, values, n_choices = _candidates(inputs, predicted, ratios * np.exp(-free[0]), counts)
+    fit = _fit_log_variance(basis := np.ones((1, len(counts))), ratios, counts)
+    ramps, values, n_choices = _candidates(
+        inputs, predicted, _losses(ratios, fit.coefficients @ basis, fit.freedom)[1], counts
+    )
     # Neighbouring ramps are nearly the same test, so the choice among them costs only part of log(choices).
-    basis, price = np.ones((1, len(counts))), 1 + 0.75 * np.log(n_choices + 1)
+    price = 1 + 0.75 * np.log(n_choices + 1)
     while ramps and len(chosen) < _MOST_RAMPS:
-        best = int(_promises(values, basis, ratios * np.exp(-free @ basis), counts).argmax())
-        wider = np.vstack([basis, values[best]])
-        trial, trial_loss = _fit_log_variance(wider, ratios, counts)
-        if loss - trial_loss < price + (0.0 if chosen or is_expected else _DOUBT):
+        scores = _losses(ratios, fit.coefficients @ basis, fit.freedom)[1]
+        best = int(_promises(values, basis, scores, counts).argmax())
+        trial = _fit_log_variance(wider := np.vstack([basis, values[best]]), ratios, counts)
+        if fit.loss - trial.loss < price + (0.0 if chosen or is_expected else _DOUBT):
             break
-        basis, free, loss, chosen = wider, trial, trial_loss, [*chosen, best]
+        basis, fit, chosen = wider, trial, [*chosen, best]
+    for place in range(len(chosen) - 1, 0, -1):  # later ramps may have made an earlier one needless
+        trial = _fit_log_variance(narrower := np.delete(basis, place, axis=0), ratios, counts)
+        if trial.loss - fit.loss < price:
+            basis, fit, chosen = narrower, trial, chosen[: place - 1] + chosen[place:]
     if not chosen:
         return None
-    for place in range(len(chosen) - 1, 0, -1):  # later ramps may have made an earlier one needless
-        trial, trial_loss = _fit_log_variance(narrower := np.delete(basis, place, axis=0), ratios, counts)
-        if trial_loss - loss < price:
-            basis, free, loss, chosen = narrower, trial, trial_loss, chosen[: place - 1] + chosen[place:]
-    means = basis[1:] @ counts / counts.sum()
-    slopes, offset, reach = _share_out(basis[1:] - means[:, None], free[1:], squares, variances, noises, counts)
-    return NoiseFormula(tuple(ramps[i] for i in chosen), tuple(slopes.tolist()), float(slopes @ means), offset, reach)
+
+    means, bounds = basis[1:] @ counts / counts.sum(), [(-20, 20)] * (len(chosen) + 2) + [(0, 1)]
+    arguments = basis[1:] - means[:, None], squares, variances, noises, counts, fit.freedom
+    start = [*fit.coefficients[1:], 0.0, 0.0, 0.5]
+    *slopes, _, offset, reach = minimize(formula_loss, start, arguments, "L-BFGS-B", True, bounds=bounds).x.tolist()
+    return NoiseFormula(tuple(ramps[i] for i in chosen), tuple(slopes), float(means @ slopes), offset, reach)
 
 
-def _candidates(inputs: Inputs, predicted: Floats, ratios: Floats, counts: Floats) -> tuple[list[Ramp], Floats, int]:
+def _candidates(inputs: Inputs, predicted: Floats, scores: Floats, counts: Floats) -> tuple[list[Ramp], Floats, int]:
     """The ramps of the most promising columns, their values of shape (ramps, rows), and how many ramps there were."""
     columns = {PREDICTION: _ramps_along(PREDICTION, predicted)}
     for position, kind in enumerate(inputs.table.kinds):
@@ -75,7 +82,7 @@ def _candidates(inputs: Inputs, predicted: Floats, ratios: Floats, counts: Float
     groups, constant = [ramps for ramps in columns.values() if ramps], np.ones((1, len(counts)))
     n_choices = sum(map(len, groups))
     if len(groups) > _MOST_COLUMNS:
-        groups.sort(key=lambda ramps: -_promises(values_of(ramps), constant, ratios, counts).max())
+        groups.sort(key=lambda ramps: -_promises(values_of(ramps), constant, scores, counts).max())
     ramps = [ramp for group in groups[:_MOST_COLUMNS] for ramp in group]
     return ramps, values_of(ramps), n_choices
 
@@ -85,50 +92,51 @@ def _ramps_along(position: int, values: Floats) -> list[Ramp]:
     return [Ramp(position, start, stop) for start, stop in combinations(knots, 2)]
 
 
-def _promises(values: Floats, basis: Floats, ratios: Floats, counts: Floats) -> Floats:
+def _promises(values: Floats, basis: Floats, scores: Floats, counts: Floats) -> Floats:
     """Rao's score statistic for adding each row of `values` to the basis, up to a factor."""
     root = np.sqrt(counts)
     axes, scaled = np.linalg.qr((basis * root).T)[0], values * root
     scaled -= scaled @ axes @ axes.T
-    return (scaled @ (root * _losses(ratios, np.zeros(len(ratios)))[1])) ** 2 / ((scaled**2).sum(axis=1) + 1e-6)
+    return (scaled @ (root * scores)) ** 2 / ((scaled**2).sum(axis=1) + 1e-6)
 
 
-def _losses(squares: Floats, log_variances: Floats) -> tuple[Floats, Floats]:
-    """Each row's negative log likelihood, and its slope in the log variance."""
-    ratios = squares * np.exp(-log_variances) / (_FREEDOM - 2)
-    return (log_variances + (_FREEDOM + 1) * np.log1p(ratios)) / 2, (1 - (_FREEDOM + 1) * ratios / (1 + ratios)) / 2
+def _losses(squares: Floats, log_variances: Floats, freedom: float) -> tuple[Floats, Floats]:
+    """Each row's negative log density under Student's t, and its slope in the log variance."""
+    ratios = squares * np.exp(-log_variances) / (freedom - 2)
+    losses = betaln(0.5, freedom / 2) + (np.log(freedom - 2) + log_variances + (freedom + 1) * np.log1p(ratios)) / 2
+    return losses, (1 - (freedom + 1) * ratios / (1 + ratios)) / 2
 
 
-def _fit_log_variance(basis: Floats, ratios: Floats, counts: Floats) -> tuple[Floats, float]:
-    """The coefficients of a constant and of some ramps, and their loss."""
+class _Fit(NamedTuple):
+    loss: float
+    coefficients: Floats
+    freedom: float
 
-    def loss(free: Floats) -> tuple[float, Floats]:
-        losses, slopes = _losses(ratios, free @ basis)
+
+def _fit_log_variance(basis: Floats, ratios: Floats, counts: Floats) -> _Fit:
+    """To a constant and some ramps, with the tails that suit best, so that heavy ones do not pass for a formula."""
+
+    def loss(free: Floats, freedom: float) -> tuple[float, Floats]:
+        losses, slopes = _losses(ratios, free @ basis, freedom)
         pull = free / _SLOPE_PRIOR**2
         return float(counts @ losses + free @ pull / 2), basis @ (counts * slopes) + pull
 
-    found = minimize(loss, np.zeros(len(basis)), jac=True, method="L-BFGS-B", bounds=[(-20, 20)] * len(basis))
-    return found.x, float(found.fun)
+    def fit(freedom: float) -> _Fit:
+        start, bounds = np.zeros(len(basis)), [(-20, 20)] * len(basis)
+        found = minimize(loss, start, (freedom,), jac=True, method="L-BFGS-B", bounds=bounds)
+        return _Fit(float(found.fun), found.x, freedom)
 
-
-def _share_out(
-    ramps: Floats, slopes: Floats, squares: Floats, variances: Floats, noises: Floats, counts: Floats
-) -> tuple[Floats, float, float]:
-    """The slopes, offset and reach of a `NoiseFormula`, under a free factor on the whole variance."""
-    bounds = [(-20, 20)] * (len(slopes) + 2) + [(0, 1)]
-    start, arguments = [*slopes, 0.0, 0.0, 0.5], (ramps, squares, variances, noises, counts)
-    free = minimize(formula_loss, start, arguments, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return free[:-3], float(free[-2]), float(free[-1])
+    return min(map(fit, _FREEDOMS), key=lambda each: each.loss)
 
 
 def formula_loss(
-    free: Floats, ramps: Floats, squares: Floats, variances: Floats, noises: Floats, counts: Floats
+    free: Floats, ramps: Floats, squares: Floats, variances: Floats, noises: Floats, counts: Floats, freedom: float
 ) -> tuple[float, Floats]:
-    """With its gradient. `free` holds the slopes, the log of the factor, the offset and the reach."""
+    """With its gradient. `free` holds the slopes, the log of a factor on all, the offset and the reach."""
     (log_factor, offset, reach), exponent = free[-3:], free[:-3] @ ramps
     of_network, of_noise = np.log(variances) + reach * exponent, np.log(noises) + offset + exponent
     total = np.logaddexp(of_network, of_noise)
-    losses, slopes = _losses(squares, log_factor + total)
+    losses, slopes = _losses(squares, log_factor + total, freedom)
     slopes, share = counts * slopes, np.exp(of_noise - total)
     gradient = [*ramps @ (slopes * (share + reach * (1 - share))), slopes.sum(), slopes @ share]
     # The offset and the reach stay near 0 unless the residuals can tell the network's errors from the noise.
