@@ -1,6 +1,6 @@
 """Accuracy, time and memory on large tables, and the cost of a task on a cluster.
 
-    python -m benchmarks.scale DATA_FOLDER [--cases NAME ...] [--catboost]
+    python -m benchmarks.scale DATA_FOLDER [--cases NAME ...] [--catboost] [--jobs N]
 
 The folder holds `NAME.reg.csv.gz` and `NAME.clf.csv.gz` with a column `target`. Each case runs in a process of its own,
 and finished cases are kept, so the same command carries on after an interruption. It needs Linux or macOS.
@@ -82,11 +82,11 @@ def rmse(predicted: Any, actual: Any) -> float:
     return float(np.sqrt(np.mean((predicted - actual) ** 2)))
 
 
-def evolved(data: Callable[[], Split], classify: bool = False) -> Record:
+def evolved(data: Callable[[], Split], classify: bool = False, **options: Any) -> Record:
     X, y, *test = data()
-    record: Record = {"rows": len(y)}
+    record: Record = {"rows": len(y), "gb_before_fit": psutil.Process().memory_info().rss / 1e9, **options}
     with timed(record):
-        model = (EvolvedKernelClassifier if classify else EvolvedKernelRegressor)(random_state=0).fit(X, y)
+        model = (EvolvedKernelClassifier if classify else EvolvedKernelRegressor)(random_state=0, **options).fit(X, y)
     return record | {"error": error_of(model, *test), "solver": model.solver_}
 
 
@@ -118,7 +118,7 @@ def our_nystrom() -> Record:
 
 def their_nystrom() -> Record:
     X, y, X_test, y_test = friedman(NYSTROM_ROWS)
-    centres = nystrom_network().fit(X, y)._blend.members[0].network.centres.table.values
+    centres = nystrom_network().fit(X, y)._model.blend.members[0].network.centres.table.values
     record: Record = {"rows": len(y)}
     with timed(record):
         features = Nystroem(gamma=0.5 / NYSTROM_WIDTH**2, n_components=len(centres)).fit(centres)
@@ -131,9 +131,8 @@ def cluster() -> Record:
     from distributed import Client, LocalCluster
 
     X, y, *_ = friedman(1200)
-    problem = (
-        EvolvedKernelRegressor(search=AutoSearch(population_size=1, generations=1, tuning_steps=1)).fit(X, y)._problem
-    )
+    search = AutoSearch(population_size=1, generations=1, tuning_steps=1)
+    problem = EvolvedKernelRegressor(search=search).fit(X, y)._model.problem
     batch = [Candidate(0.0 * Gaussian(width=1.0 + index), tuning_steps=1) for index in range(CLUSTER_TASKS)]
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     record: Record = {"rows": len(y)}
@@ -154,18 +153,22 @@ def loopback_bytes() -> int:
     return sum(nic.bytes_sent for name, nic in psutil.net_io_counters(pernic=True).items() if name in ("lo", "lo0"))
 
 
-def cases_for(folder: Path, with_catboost: bool) -> dict[str, Callable[[], Record]]:
+def cases_for(folder: Path, with_catboost: bool, n_jobs: int | None) -> dict[str, Callable[[], Record]]:
     cases: dict[str, Callable[[], Record]] = {}
+    fit = partial(evolved, n_jobs=n_jobs)
     for path in sorted(folder.glob("*.csv*")):
         name, data, classify = path.name.partition(".")[0], partial(real_table, path), ".clf." in path.name
-        cases[name] = partial(evolved, data, classify)
+        cases[name] = partial(fit, data, classify)
+        cases[f"{name}_30s"] = partial(fit, data, classify, time_budget=30)
         if with_catboost:
             cases[f"{name}_catboost"] = partial(catboost, data, classify)
     return cases | {
-        "friedman_100k": partial(evolved, partial(friedman, 100_000)),
-        "friedman_1m": partial(evolved, partial(friedman, 1_000_000)),
-        "columns_5000": partial(evolved, partial(friedman, 200, 5000, 1000)),
-        "classes_100": partial(evolved, many_classes, True),
+        "friedman_100k": partial(fit, partial(friedman, 100_000)),
+        "friedman_1m": partial(fit, partial(friedman, 1_000_000)),
+        "friedman_10m": partial(fit, partial(friedman, 10_000_000, 10)),
+        "friedman_10m_60s": partial(fit, partial(friedman, 10_000_000, 10), time_budget=60),
+        "columns_5000": partial(fit, partial(friedman, 200, 5000, 1000)),
+        "classes_100": partial(fit, many_classes, True),
         "nystrom": our_nystrom,
         "nystrom_sklearn": their_nystrom,
         "cluster": cluster,
@@ -180,7 +183,8 @@ def measured(case: Callable[[], Record]) -> Record:
 
 def report(records: dict[str, Record]) -> Iterator[str]:
     fits = {name: record for name, record in records.items() if "error" in record}
-    ratios = {name: fits[name]["error"] / fits[peer]["error"] for name in fits if (peer := f"{name}_catboost") in fits}
+    peers = {name: f"{name.removesuffix('_30s')}_catboost" for name in fits}
+    ratios = {name: fits[name]["error"] / fits[peer]["error"] for name, peer in peers.items() if peer in fits}
     header = ["Case", "Rows", "Solver", "Error", "To CatBoost", "Seconds", "CPU seconds", "Peak GB"]
     rows = [
         [
@@ -196,8 +200,9 @@ def report(records: dict[str, Record]) -> Iterator[str]:
         for name, fit in fits.items()
     ]
     yield markdown_table(header, rows)
-    if ratios:
-        yield f"Geometric mean of the error relative to CatBoost: {statistics.geometric_mean(ratios.values()):.3f}"
+    for is_hurried, setting in enumerate(("by default", "in 30 seconds")):
+        if own := [ratio for name, ratio in ratios.items() if name.endswith("_30s") == is_hurried]:
+            yield f"Error to CatBoost {setting}, geometric mean of {len(own)}: {statistics.geometric_mean(own):.3f}"
     for first, second in (("friedman_1m", "friedman_100k"), ("nystrom", "nystrom_sklearn")):
         if first in fits and second in fits:
             seconds, memory = (fits[first][field] / fits[second][field] for field in ("seconds", "peak_gb"))
@@ -215,11 +220,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", nargs="+", metavar="NAME", help="run only these")
     parser.add_argument("--catboost", action="store_true", help="also run default CatBoost on the folder's tables")
+    parser.add_argument("--jobs", type=int, help="threads for each search; default: all cores")
     parser.add_argument("--results", type=Path, default=RESULTS / "scale.jsonl")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a folder")
-    cases, store = cases_for(arguments.folder, arguments.catboost), Store(arguments.results, ["case"])
+    cases = cases_for(arguments.folder, arguments.catboost, arguments.jobs)
+    store = Store(arguments.results, ["case"])
     if unknown := set(arguments.cases or ()) - set(cases):
         parser.error(f"unknown cases {sorted(unknown)}; choose from {list(cases)}")
     for name in arguments.cases or cases:

@@ -18,7 +18,7 @@ from evokern._tables.table import Table
 
 # The most rows that a search sees: a candidate that is tuned costs dozens of factorisations, and a plain one a few.
 TUNED_SEARCH_ROWS, PLAIN_SEARCH_ROWS = 1200, 3000
-PROMOTION_WORK, FINAL_WORK = 2200.0, 3600.0
+PROMOTION_WORK, FINAL_WORK = 1100.0, 1100.0
 MAX_CLASSES, MAX_COLUMNS = 1000, 250_000
 
 _FEW_CLASSES = 100  # up to here classes cost little, even if some have a single row

@@ -21,6 +21,8 @@ from evokern._inference.solvers.choosing import NEGLIGIBLE_WORK
 from evokern._runtime.resources import Resources
 
 _HURRIED_SECONDS = 10
+_FEW_NETWORKS, _SPARE_WORK = 3, 400.0  # on many rows further networks gain little, so they must come cheap
+_TUNED_RIDGE_WORK = 45.0  # a ridge that was tuned with the kernel seldom moves, so only cheap trials are made
 
 
 class _Job(NamedTuple):
@@ -79,7 +81,9 @@ def _plan(ranking: Ranking, contenders: list[int], problem: Problem, context: Co
             if (job := _job(ranking, index, work, problem, context)).solver.is_exact == jobs[0].solver.is_exact:
                 jobs[index] = job
     costs = [job.solver.planned_work(problem, job.candidate) for job in jobs.values()]
-    return {index: jobs[index] for index in affordable(list(jobs), costs, min(work, FINAL_WORK)) or [0]}
+    few = affordable(list(jobs), costs, min(work, FINAL_WORK))[:_FEW_NETWORKS]
+    many = affordable(list(jobs), costs, min(work, _SPARE_WORK))
+    return {index: jobs[index] for index in max(few, many, [0], key=len)}
 
 
 def _job(ranking: Ranking, index: int, work: float, problem: Problem, context: Context) -> _Job:
@@ -89,6 +93,8 @@ def _job(ranking: Ranking, index: int, work: float, problem: Problem, context: C
     if saw_all_rows and solver.is_exact:
         return _Job(candidate, solver, None)
     guess = candidate.alpha if isinstance(candidate.alpha, float) else None
+    if ranking.results[index].held_out is not None:
+        solver = replace(solver, ridge_work=_TUNED_RIDGE_WORK)
     return _Job(replace(candidate, alpha=context.settings.alpha), solver, guess)
 
 

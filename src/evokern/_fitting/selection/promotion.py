@@ -16,7 +16,7 @@ from evokern._inference.sampling import subsample
 from evokern._inference.work import cholesky_work, gram_work, rows_within
 
 # Each rung: its rows, its tuning steps, and the share of the work still left that it may use.
-RUNGS = ((2500, 4, 0.35), (5000, 2, 1.0))
+RUNGS = ((2500, 3, 0.36), (4500, 2, 1.0))
 MAX_PROMOTED = 8
 
 Score = Callable[[Problem, list[Candidate]], list[Result | None]]

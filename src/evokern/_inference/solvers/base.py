@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from evokern._typing import Indices
 
 CLEAR_GAIN = 1e-4  # of one costly trial of a ridge over another
 
-_RIDGE_WORK, _MAX_TRIALS = 1000.0, 10  # for trials after the first
+_MAX_TRIALS = 10
 _NEWTON_ROUNDS = 5  # typically
 
 
@@ -38,6 +38,7 @@ class Solver(ABC):
     """A way to fit a network, with estimates of its memory in bytes and of its work."""
 
     centres: int | None = None
+    ridge_work: float = field(default=1000.0, kw_only=True)  # for the trials of a free ridge after the first
 
     name: ClassVar[str]
     most_rows: ClassVar[float] = math.inf  # past this the next solver is far cheaper, however much memory there is
@@ -78,7 +79,7 @@ class Solver(ABC):
         return False
 
     def most_trials(self, problem: Problem, candidate: Candidate) -> int:
-        return min(1 + int(_RIDGE_WORK / self.trial_work(problem, candidate)), _MAX_TRIALS)
+        return min(1 + int(self.ridge_work / self.trial_work(problem, candidate)), _MAX_TRIALS)
 
     def planned_work(self, problem: Problem, candidate: Candidate) -> float:
         """Of `fit`, where a free ridge seldom takes more than three trials."""
