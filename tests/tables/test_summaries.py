@@ -54,3 +54,11 @@ def test_the_default_network_survives_a_wild_cell():
     y = np.sin(5 * X[:, 0]) + X[:, 1]
     X[7, 0] = 1e9
     assert KernelNetworkRegressor().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_wild_cell_does_not_swamp_the_other_columns_of_a_linear_kernel():
+    X = np.random.default_rng(0).random((300, 3))
+    X[7, 0] = 1e9
+    model = KernelNetworkRegressor("Linear(width=None, centered=True)").fit(X[:200], X[:200, 1])
+    assert model.score(X[200:], X[200:, 1]) > 0.99

@@ -5,7 +5,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import psutil
+
+from evokern._runtime.blas import thread_pool
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -71,7 +73,7 @@ class Resources:
         if threads <= 1:
             yield from map(quietly, items)
             return
-        pool = ThreadPoolExecutor(threads, thread_name_prefix="evokern")
+        pool = thread_pool(threads)
         pending: deque[Future[Value]] = deque()
         try:
             for item in items:

@@ -8,6 +8,7 @@ import numpy as np
 
 from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Pullback
+from evokern.kernels._columns import Transform
 from evokern.kernels._constants import finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
@@ -15,6 +16,8 @@ from evokern.kernels._leaves import loops
 from evokern.kernels._leaves.features import Features
 from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
+
+_MOST_WIDTHS = 100  # that a training value lies from the centre
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +49,11 @@ class _DotProduct(Leaf):
     def _link_slope(self, dot: Floats) -> Floats | float: ...
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
-        spread = self._select(statistics).spread
+        selection = self._select(statistics)
+        spread = selection.spread
+        if selection.counts is None:  # the spread leaves out wild values, whose products would swamp all others
+            is_plain = [not isinstance(column, Transform) for column in selection.columns]
+            spread = np.maximum(spread, statistics.reach[selection.sources] * is_plain / _MOST_WIDTHS)
         return spread * np.sqrt(len(spread))
 
     def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:
