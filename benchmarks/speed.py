@@ -1,22 +1,26 @@
 """Times evokern against bare LAPACK and against the usual way of doing each job, and prints the ratios.
 
-    python -m benchmarks.speed [MEASURE ...]
+    python -m benchmarks.speed [MEASURE ...] [--data FOLDER]
 
-The tables are synthetic. Run it on an idle machine; with himalaya installed, that is timed too.
+The tables are synthetic, but for `real_tree`, which reads uci/ionosphere.csv and uci/yeast.csv in the folder.
+Run it on an idle machine; with himalaya installed, that is timed too.
 """
 
 import argparse
 import subprocess
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, ClassVar
 
 import joblib
 import numpy as np
+import pandas as pd
 from scipy.linalg import lapack
 from sklearn.datasets import make_friedman1
 from sklearn.exceptions import ConvergenceWarning
@@ -25,9 +29,11 @@ from sklearn.gaussian_process import kernels as gp
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import pairwise, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
-from benchmarks._results import hardware, markdown_table
+from benchmarks._papers import data_file
+from benchmarks._results import RESULTS, Store, hardware, markdown_table
 from benchmarks._timing import Row, Watch, cost, duration, fastest, gain, resident_megabytes, runnable_threads, seconds
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor, kernels
 from evokern._inference.problem import Problem
@@ -41,7 +47,7 @@ from evokern.kernels._statistics import Statistics
 from evokern.search import AutoSearch, Candidate, Survey, TreeSearch
 
 CORES = 2
-SAMPLED_CANDIDATES = 60
+SAMPLED_CANDIDATES, TREE_CANDIDATES = 60, 3500
 TREE_TABLES = ((280, 33, 2, 15), (1187, 8, 10, 10))  # rows, columns, classes, target: the sizes of ionosphere and yeast
 
 
@@ -81,6 +87,26 @@ def tree() -> Iterator[Row]:
             plain = seconds(parallel, tasks) * len(asked) / len(tasks)
         name = f"Tree search of {len(asked):,} candidates, {n_rows:,} x {n_columns}, {n_classes} classes"
         yield gain(name, ours, "`cross_val_score(KernelRidge)`", plain, target)
+
+
+def real_tree(folder: Path) -> Iterator[Row]:
+    """In CPU seconds on one thread, on four fifths of the rows."""
+
+    def cpu_seconds(function: Callable[..., Any], *arguments: Any) -> float:
+        start = time.process_time()
+        function(*arguments)
+        return time.process_time() - start
+
+    plain = Candidate(Gaussian(width=0.7) * Polynomial(offset=1.0) + 0.5 * Linear(), alpha=0.1)
+    for name, target in (("ionosphere", 15), ("yeast", 10)):
+        frame = pd.read_csv(data_file(folder, "uci", f"{name}.csv")).sample(frac=0.8, random_state=0)
+        labels, X = frame.pop("target"), minmax_scale(frame)
+        codes = 2.0 * pd.get_dummies(labels, drop_first=labels.nunique() == 2).to_numpy() - 1
+        model = EvolvedKernelClassifier(search="tree", n_jobs=1, random_state=0)
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            ours = cpu_seconds(model.fit, X, labels)
+            theirs = TREE_CANDIDATES * min(cpu_seconds(_score_plainly, plain, X, codes) for _ in range(10))
+        yield gain(f"Tree search on {name}, CPU time", ours, "`cross_val_score(KernelRidge)`", theirs, target)
 
 
 def tuning() -> Iterator[Row]:
@@ -171,14 +197,20 @@ MEASURES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"any of {', '.join(MEASURES)}; default: all")
-    chosen = parser.parse_args().measures or list(MEASURES)
-    if unknown := set(chosen) - set(MEASURES):
+    parser.add_argument("--data", type=Path, help="adds the measure real_tree")
+    parser.add_argument("--results", type=Path, default=RESULTS / "speed.jsonl")
+    arguments = parser.parse_args()
+    measures = MEASURES | ({"real_tree": partial(real_tree, arguments.data)} if arguments.data else {})
+    chosen, store = arguments.measures or list(measures), Store(arguments.results, ["measure"])
+    if unknown := set(chosen) - set(measures):
         parser.error(f"no such measure: {', '.join(sorted(unknown))}")
     EvolvedKernelRegressor(search=AutoSearch(generations=1), random_state=0).fit(*_table(60, 5))  # compiles the loops
     rows: list[Row] = []
     for name in chosen:
         print(f"{name}...", file=sys.stderr)
-        rows += MEASURES[name]()
+        for row in measures[name]():
+            rows.append(row)
+            store.add(row._asdict() | {"hardware": hardware()})
     print(hardware(), markdown_table(["Measure", "evokern", "Against", "Result", "Target"], rows), sep="\n\n")
 
 
