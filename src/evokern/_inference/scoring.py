@@ -46,11 +46,7 @@ class Scorer:
         candidate = replace(candidate, kernel=candidate.kernel._resolve(self.problem.inputs.statistics))
         try:
             with np.errstate(all="ignore"):
-                if not candidate.tuning_steps:
-                    return self._score(candidate)[0]
-                if self.by_evidence and not LIKELIHOODS[candidate.loss].is_quadratic:
-                    return self._beside_least_squares(candidate)
-                return self._tune_and_score(candidate)
+                return self._tune_and_score(candidate) if candidate.tuning_steps else self._score(candidate)[0]
         except (LinAlgError, OverflowError, ZeroDivisionError):
             return Result(candidate, work=cholesky_work(len(self.problem)))
 
@@ -81,7 +77,7 @@ class Scorer:
         held_out = problem.predictions(outputs - optimism * residuals, transform)
         if not self.by_evidence:
             score = max(problem.error(held_out), result.error)
-        elif score == math.inf:  # an indefinite kernel has no evidence, and this is on its scale
+        elif score == math.inf:  # the hinge and indefinite kernels have no evidence, and this is about on its scale
             score = problem.error(held_out) / problem.error(np.average(problem.targets, 0, problem.weights)[None])
         return replace(
             result,
@@ -92,14 +88,6 @@ class Scorer:
             slopes=None if tuned.weights is None else clues.slopes(tuned.kernel, problem.inputs, tuned.weights),
             residual_association=clues.residual_association(problem.inputs, rows, residuals),
         )
-
-    def _beside_least_squares(self, candidate: Candidate) -> Result:
-        """A loss with no evidence takes that of least squares, times the ratio of their validation errors."""
-        problem, plain = self.problem, self._tune_and_score(replace(candidate, loss="squared", cutoff=math.inf))
-        if plain.held_out is None:
-            return Result(candidate, work=plain.work)
-        own = replace(self, by_evidence=False)._tune_and_score(replace(plain.candidate, loss=candidate.loss))
-        return replace(own, score=plain.score * own.score / problem.error(plain.held_out), work=plain.work + own.work)
 
     def _stretch(self, candidate: Candidate) -> float:
         """The nats that put the evidence under a transform of the target on the scale of that without one."""

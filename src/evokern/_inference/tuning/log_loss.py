@@ -19,7 +19,7 @@ from evokern._inference.tuning.newton import Tuned
 from evokern._inference.tuning.priors import MAX_FREE_PER_FIELD, ROWS_PER_FREE_WIDTH, Prior
 from evokern._inference.work import traced_work
 from evokern._typing import Floats
-from evokern.kernels import Kernel
+from evokern.kernels import Kernel, Same
 from evokern.kernels._gram import contract, upper_gram
 
 _RATE = 0.5
@@ -69,6 +69,8 @@ def tune_log_loss(
     """Adam steps, keeping the best point seen. They cross the long plateaus of this loss faster than Newton's."""
     longest = 1 if tied else min(MAX_FREE_PER_FIELD, len(problem) // ROWS_PER_FREE_WIDTH)
     prior = Prior(kernel, alpha, problem, longest)
+    if isinstance(kernel.leaves()[-1], Same):
+        prior.hold(2)  # its weight and the ridge, which rows that are held out with their repeats cannot tell apart
     precision, free = prior.precision, prior.start
     best, best_value, outputs, work = free, np.inf, None, 0.0
     mean, square = np.zeros((2, len(free)))

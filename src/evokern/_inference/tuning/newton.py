@@ -18,6 +18,7 @@ from evokern.kernels import Kernel, Same
 _MAX_MOVE = 1.5  # in strides, per step
 _ENOUGH, _ENOUGH_PER_ROW = 0.2, 0.002  # nats; a step that promises less is not taken
 _SAME_CURVATURE = 1.5  # in strides; it costs half of a step, and is kept over this distance
+_DITHER = 0.1
 _DAMPINGS = np.append(0, np.logspace(-2, 14, 49))
 _HOPE = 4  # the most that is still expected, as a multiple of what the next step promises
 
@@ -50,10 +51,13 @@ def tune(
     """
     prior, targets = Prior(kernel, alpha, problem, 1 if tied else MAX_FREE_PER_FIELD), problem.encoded(transform)
     if holds_ridge:
-        prior.lower[-1] = prior.upper[-1] = prior.start[-1]
+        prior.hold(1)
     gram_cost, factor_cost, work = traced_work(kernel, problem.inputs), cholesky_work(len(problem)), 0.0
     # Only a kernel with a term for what repeats share can tell that from how they differ.
     squares, n_repeats = problem.scatter(transform) if Same in map(type, kernel.leaves()) else (0.0, 0)
+
+    if problem.is_classification:
+        targets, squares = targets + _dither(problem), squares + n_repeats * problem.typical_weight * _DITHER**2
 
     def evidence_at(free: Floats) -> Evidence:
         nonlocal work
@@ -102,6 +106,12 @@ def tune(
     freedom, information = float(np.trace(np.linalg.solve(hessian, curvature))), curvature.diagonal()[prior.owner][:-1]
     evidence = between + prior.occam(free, curvature)
     return Tuned(*prior.setting(prior.rounded(free)), freedom, information, work, evidence, weights)
+
+
+def _dither(problem: Problem) -> Floats:
+    """Fixed noise for class codes. They are exactly 1 or -1, and a density on exact values would have no bound."""
+    noise = np.random.default_rng(0).normal(0, _DITHER, (len(problem), problem.n_outputs))
+    return noise * np.sqrt(problem.typical_weight / problem.weights)[:, None]
 
 
 class _DampedSteps:

@@ -80,6 +80,10 @@ class Prior:
         self.gather = (np.arange(len(start))[:, None] == self.owner) * self._units
         self.precision = self._precision()
 
+    def hold(self, count: int) -> None:
+        """Keep that many of the last parameters as they are."""
+        self.lower[-count:] = self.upper[-count:] = self.start[-count:]
+
     def setting(self, free: Floats) -> tuple[Kernel, float]:
         moves = (free - self.start)[self.owner]
         values = np.where(self._is_signed, self._values + self._units * moves, self._values * np.exp(moves))

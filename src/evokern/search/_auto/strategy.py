@@ -4,17 +4,18 @@ import math
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.candidate import Candidate, Result
 from evokern._inference.tuning.priors import ROWS_PER_FREE_WIDTH
 from evokern._inference.work import typical_tuning_work
 from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
 from evokern.search._auto import variation
-from evokern.search._auto.breeding import Breeding
+from evokern.search._auto.breeding import Breeding, varying_terms
 from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._auto.palette import Palette
 from evokern.search._auto.seeds import seeds
@@ -34,6 +35,7 @@ _REPEATS_WEIGHT = 0.05
 # with more for each row; and that which may pass without a clear gain.
 _FOUNDING_WORK, _BREEDING_WORK = 12.0, 4.0
 _SEARCH_WORK, _SEARCH_WORK_PER_ROW, _PATIENT_WORK = 50.0, 0.5, 60.0
+_DECISIVE = 0.8
 _CLEAR_NATS, _CLEAR_SHARE = 1.0, 0.005
 # A child may need other constants than its parent's, and at a tiny ridge the way there is too narrow for Newton.
 _RIDGE_LIFT, _LIFTED_RIDGE = 100.0, 1e-3
@@ -91,7 +93,7 @@ class AutoSearch(Search):
         if unknown := set(listed(self.operators or ())) - {*_OPERATOR_TYPES, *_ALWAYS_ALLOWED}:
             raise ValueError(f"operators must be among {list(_OPERATOR_TYPES)}; got {sorted(unknown)}.")
         selection_scheme(self.selection, _TOURNAMENT_SIZE)
-        return {"survivors": [], "founders": [], "tried": [], "tidied": math.inf, "other_loss_helps": False}
+        return {"survivors": [], "founders": [], "tried": [], "tidied": math.inf}
 
     def ask(self, state: State, survey: Survey, rng: np.random.Generator) -> list[Candidate]:
         palette, survivors, places = Palette.of(survey, self.leaves), state["survivors"], self.population_size
@@ -108,16 +110,18 @@ class AutoSearch(Search):
             if self._allows(candidate) and _is_new(candidate, state["tried"]):
                 batch.append(candidate)
         del state["tried"][:-_REMEMBERED_STRUCTURES]
-        return batch if survivors else _tied_where_rows_are_few(batch, survey)
+        return batch
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
         solved = [replace(result, held_out=None) for result in results if math.isfinite(result.score)]
         if survivors := state["survivors"]:
-            # Another loss is tuned on the very errors that score it, and breeding on would pile luck upon luck.
+            # Another loss is tuned on the very errors that score it, so breeding on it piles luck upon luck. The
+            # population moves to it only for a gain that luck cannot explain.
             others = [result for result in solved if result.candidate.loss != survivors[0].candidate.loss]
-            state["other_loss_helps"] |= any(result.score < survivors[0].score for result in others)
             solved = [result for result in solved if result not in others]
-        state["founders"] = state["founders"] or [result.candidate for result in _fittest(solved, 4)]
+            if any(result.error < _DECISIVE * min(each.error for each in survivors) for result in others):
+                state["survivors"], solved = [], others
+        state["founders"] = state["founders"] or _best_and_simplest(solved)
         survivors = state["survivors"] = _fittest([*state["survivors"], *solved], self.population_size)
         leaves = [result.candidate.kernel.leaves() for result in survivors]
         return {
@@ -134,7 +138,7 @@ class AutoSearch(Search):
         return "tidied" not in state
 
     def _restart(self, state: State, results: list[Result]) -> None:
-        state.update(survivors=[], founders=[], tidied=math.inf, other_loss_helps=False)
+        state.update(survivors=[], founders=[], tidied=math.inf)
         self.tell(state, results)
 
     def _given(self, palette: Palette) -> list[Candidate]:
@@ -143,17 +147,26 @@ class AutoSearch(Search):
 
     def _founder(self, terms: list[Term], survey: Survey, transform: int = 0) -> Candidate:
         loss, target_transform = survey.losses[0], survey.target_transforms[transform]
-        return Candidate(to_kernel(terms), None, loss, target_transform, self.tuning_steps, is_baseline=True)
+        return Candidate(
+            to_kernel(terms),
+            None,
+            loss,
+            target_transform,
+            self.tuning_steps,
+            is_baseline=True,
+            is_tied=_ties_widths(loss, survey),
+        )
 
     def _founders(self, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
         survey, blank = palette.survey, Result(Candidate(Constant()))
         repeats = [Term(_REPEATS_WEIGHT, (Same(),))] * (
             survey.has_repeats and self.leaves is None and self._may_use("sum")
         )
+        has_seeds = self.leaves is None
         for terms, is_transformed in seeds(palette):
             yield self._founder([*terms, *repeats], survey, is_transformed)
         breeding = Breeding(blank, blank, palette, rng)
-        while True:
+        while not has_seeds:  # as when the user chose the leaves
             yield self._founder(
                 [*(Term(1.0, (breeding.new_leaf(0.7),)) for _ in range(rng.integers(1, 3))), *repeats], survey
             )
@@ -165,8 +178,8 @@ class AutoSearch(Search):
             return []
         state["tidied"] = leader.score
         child = self._child(leader, variation.tidy(Breeding(leader, leader, palette, rng)))
-        is_new = _is_new(child, state["tried"])
-        return [child] if is_new or _candidate_work(palette.survey) < _BREEDING_WORK else []
+        is_worth_more = _candidate_work(palette.survey) < _BREEDING_WORK or not LIKELIHOODS[child.loss].is_quadratic
+        return [child] if _is_new(child, state["tried"]) or is_worth_more else []
 
     def _children(self, state: State, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
         return chain(_under_other_loss(state, palette.survey), self._bred(state["survivors"], palette, rng))
@@ -187,9 +200,7 @@ class AutoSearch(Search):
             child = replace(self._child(parent, terms), cutoff=cutoff)
             if operator is variation.transform_target:
                 child = replace(child, target_transform=pick(palette.survey.target_transforms, rng))
-            if operator is variation.crossover and not mate.candidate.is_tied:
-                child = replace(child, is_tied=False)  # or the mate's tuned widths would come free of charge
-            if isinstance(child.alpha, float) and child.alpha < _LIFTED_RIDGE:
+            if LIKELIHOODS[child.loss].is_quadratic and isinstance(child.alpha, float) and child.alpha < _LIFTED_RIDGE:
                 child = replace(child, alpha=min(_RIDGE_LIFT * child.alpha, _LIFTED_RIDGE))
             yield child
 
@@ -212,28 +223,24 @@ def _candidate_work(survey: Survey) -> float:
     return typical_tuning_work(survey.n_rows, len(survey.columns))
 
 
-def _tied_where_rows_are_few(founders: list[Candidate], survey: Survey) -> list[Candidate]:
-    """A width for each column can be bent to suit the few rows at the border of a class, far more than scores show.
-
-    So there the baselines have tied widths, and the first few also run free, to count only for a clear gain.
-    """
-    if survey.task != "classification" or survey.n_rows >= ROWS_PER_FREE_WIDTH * len(survey.columns):
-        return founders
-    free = [replace(founder, is_baseline=False) for founder in founders[: 1 + len(founders) // 3]]
-    return [replace(founder, is_tied=True) for founder in founders] + free
+def _best_and_simplest(founders: list[Result]) -> list[Candidate]:
+    """The best in turn with the best of a single leaf, which is what nearly separable classes tend to need."""
+    singles = [result for result in founders if len(varying_terms(result.candidate.kernel)) == 1]
+    pairs = zip_longest(_fittest(founders, 3), _fittest(singles, 3))
+    return [result.candidate for result in chain.from_iterable(pairs) if result]
 
 
 def _under_other_loss(state: State, survey: Survey) -> Iterator[Candidate]:
-    """Try the other loss on the best founder and the simplest; on more kernels once it has proved to help."""
+    """Try the other loss on two founders, and on more of them once it has taken over."""
     founders, other = state["founders"], survey.losses[-1]
-    simplest = min(founders, key=lambda candidate: len(candidate.kernel.leaves()))
-    for candidate in [
-        founders[0],
-        simplest,
-        *([state["survivors"][0].candidate, *founders] if state["other_loss_helps"] else []),
-    ]:
+    for candidate in founders if state["survivors"][0].candidate.loss == other else founders[:2]:
         if candidate.loss != other:
-            yield replace(candidate, loss=other)
+            yield replace(candidate, loss=other, is_tied=_ties_widths(other, survey))
+
+
+def _ties_widths(loss: str, survey: Survey) -> bool:
+    """With no evidence to hold them, free widths are bent to suit the few rows at the border of a class."""
+    return not LIKELIHOODS[loss].is_quadratic and survey.n_rows < ROWS_PER_FREE_WIDTH * len(survey.columns)
 
 
 def _fittest(results: list[Result], count: int) -> list[Result]:
