@@ -21,7 +21,7 @@ class Range(NamedTuple):
     signed: bool = False
 
 
-LENGTH = Range(1.5, -9.0, 9.0)
+LENGTH = Range(2.0, -9.0, 9.0)
 AMPLITUDE = Range(5.0, -24.0, 6.0)
 
 

@@ -15,6 +15,7 @@ TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal, as is the least
 LEAST_RIDGE = 1e-12  # with less, the rounding of K shows in the evidence
 
 _RIDGE = Range(12.0, np.log(LEAST_RIDGE / TYPICAL_RIDGE), 9.0)
+_CLASS_RIDGE = Range(5.0, -16.0, 9.0)  # labels never call for less, and the hinge's Newton steps fail there
 _GRID = 2.0**-20
 
 
@@ -54,7 +55,8 @@ class Prior:
     """
 
     def __init__(self, kernel: Kernel, alpha: float, problem: Problem, max_free_per_field: int) -> None:
-        ridge = Constants("ridge", np.array([alpha]), np.array([TYPICAL_RIDGE * problem.typical_weight]), _RIDGE)
+        ridges = _CLASS_RIDGE if problem.is_classification else _RIDGE
+        ridge = Constants("ridge", np.array([alpha]), np.array([TYPICAL_RIDGE * problem.typical_weight]), ridges)
         groups = [*kernel._constants(problem.inputs.statistics), ridge]
         start: list[float] = []
         owner: list[int] = []
