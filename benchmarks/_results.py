@@ -4,7 +4,9 @@ import contextlib
 import json
 import os
 import platform
+import subprocess
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,13 @@ class Store:
 
     def _name(self, job: Record) -> tuple[Any, ...]:
         return tuple(job[field] for field in self._key)
+
+
+@cache
+def commit() -> str:
+    """Of the checkout that is being measured."""
+    git = ["git", "-C", str(Path(__file__).parent), "rev-parse", "--short", "HEAD"]
+    return subprocess.run(git, capture_output=True, text=True, check=False).stdout.strip()
 
 
 def hardware() -> str:

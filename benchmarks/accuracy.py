@@ -21,7 +21,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from benchmarks._ablations import ABLATIONS
 from benchmarks._peers import PEERS, predict_with
-from benchmarks._results import RESULTS, Record, Store, hardware, markdown_table
+from benchmarks._results import RESULTS, Record, Store, commit, hardware, markdown_table
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor
 
 FOLDS = 3
@@ -54,7 +54,7 @@ def measure(job: Record, folder: Path) -> Record | None:
     if job["model"] in ABLATIONS:
         model.set_params(**ABLATIONS[job["model"]])
     record = job | {"mse": squared_error(model.fit(X, y)), "seconds": time.process_time() - started}
-    record["single_mse"] = squared_error(model.best_estimator_)
+    record |= {"single_mse": squared_error(model.best_estimator_), "commit": commit()}
     if not classify:
         low, high = model.predict_interval(new, 0.9).T
         record["coverage"] = float(np.mean((low <= truth) & (truth <= high)))
@@ -62,7 +62,7 @@ def measure(job: Record, folder: Path) -> Record | None:
 
 
 def report(records: list[Record], folder: Path) -> str:
-    fits = pd.DataFrame(records)
+    fits = pd.DataFrame(records).drop(columns="commit", errors="ignore")
     fits = fits[fits.groupby(["table", "model"]).fold.transform("count") == FOLDS]
     means = fits.groupby(["model", "table"]).mean()
     errors = np.sqrt(means.mse).unstack("model")

@@ -21,6 +21,8 @@ from evokern._typing import Floats
 from evokern.kernels import Kernel, Scale, Shift, Sum
 from evokern.kernels._gram import diagonal
 
+_INTERPOLATING_RCOND = 1e-15
+
 
 @dataclass
 class Scorer:
@@ -65,13 +67,17 @@ class Scorer:
         if self.by_evidence and candidate.cutoff < score < math.inf:
             return Result(candidate, work=tuned.work)
         kernel, alpha = _normalised(tuned.kernel, tuned.alpha, problem)
-        result, outputs = self._score(replace(candidate, kernel=kernel, alpha=alpha, cutoff=math.inf))
+        candidate = replace(candidate, kernel=kernel, alpha=alpha, cutoff=math.inf)
+        if self.alpha == 0 and len(problem.distinct[0]) == len(problem):  # a jitter would smooth, and not interpolate
+            candidate = replace(candidate, min_rcond=max(candidate.min_rcond, _INTERPOLATING_RCOND))
+        result, outputs = self._score(candidate)
         result = replace(result, work=result.work + tuned.work)
         if not np.isfinite(result.error):
             return result
 
         # Fitting k numbers to n rows shrinks validation residuals by about k / n, so they are enlarged again.
-        optimism = min((tuned.freedom + length / 2) / size, 1.0)
+        apart = len(problem if problem.validation.tests is None else problem.distinct[0])  # groups hold out repeats too
+        optimism = min((tuned.freedom + length / 2) / (apart * problem.n_outputs), 1.0)
         rows = problem.validation.rows
         residuals = LIKELIHOODS[candidate.loss].residuals(problem.encoded(transform)[rows], outputs)
         held_out = problem.predictions(outputs - optimism * residuals, transform)

@@ -1,5 +1,6 @@
 """The base of every kernel that acts on columns."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,7 +12,7 @@ import numpy as np
 from evokern._tables.table import LEFT_OUT, Kind
 from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Kernel, Pullback, row_sums
-from evokern.kernels._columns import Column, Transform, as_columns, changed
+from evokern.kernels._columns import Column, Label, Transform, as_columns, changed
 from evokern.kernels._constants import Constants, finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._selection import Selection, Tangents
@@ -57,7 +58,10 @@ class Leaf(Kernel):
             if type(value) is float or not isinstance(value, Iterable) or isinstance(value, str):
                 self._set(name, finite_number(name, value, positive=True))
                 continue
-            self._set(name, tuple(finite_number(name, entry, positive=True) for entry in value))
+            entries = (
+                v if type(v) is float and 0 < v < math.inf else finite_number(name, v, positive=True) for v in value
+            )
+            self._set(name, tuple(entries))
             if not (count := len(getattr(self, name))):
                 raise ValueError(f"{type(self).__name__} has an empty list of values for {name}.")
             if self.columns is not None and name in self._per_column and count != len(self.columns):
@@ -103,7 +107,8 @@ class Leaf(Kernel):
         listed = [name for name in self._per_column if isinstance(getattr(self, name), tuple)]
         columns = self._columns(statistics)
         if self.columns is not None:
-            columns = tuple(self._checked(column, statistics) for column in columns)
+            plain = _suitable_set(statistics, self._accepts)
+            columns = tuple(column if column in plain else self._checked(column, statistics) for column in columns)
         elif not (left_out or listed):
             return self
         leaf = changed(self, columns=columns)
@@ -136,7 +141,7 @@ class Leaf(Kernel):
         return groups + [group for column in self._transforms() for group in column.constants(statistics)]
 
     def _transforms(self) -> list[Transform]:
-        return [column for column in self.columns or () if isinstance(column, Transform)]
+        return [column for column in self.columns or () if not isinstance(column, Label)]
 
     def _with_constants(self, values: Iterator[float]) -> Self:
         leaf = self._with_fields(values)
@@ -198,6 +203,11 @@ def _suitable_columns(statistics: Statistics, kinds: tuple[Kind, ...]) -> tuple[
         for position, kind in enumerate(statistics.kinds)
         if kind in kinds and (kind not in LEFT_OUT or statistics.knots_of(position).size)
     )
+
+
+@lru_cache(maxsize=16)
+def _suitable_set(statistics: Statistics, kinds: tuple[Kind, ...]) -> frozenset[Column]:
+    return frozenset(_suitable_columns(statistics, tuple(kind for kind in kinds if kind not in LEFT_OUT)))
 
 
 _selection = lru_cache(maxsize=64)(Selection.of)

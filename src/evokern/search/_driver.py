@@ -109,7 +109,8 @@ class Limits:
             return None
         if run.work >= self.effort.work:
             return "work"
-        return None if run.gained_within(self.effort.patience, self.effort.clear_gain) else "converged"
+        patience = max(self.effort.patience, 2 * run.generation // 5)  # a search that has long gained earns more
+        return None if run.gained_within(patience, self.effort.clear_gain) else "converged"
 
 
 class Driver:

@@ -4,13 +4,15 @@ import numpy as np
 from scipy.optimize import nnls
 
 from evokern._inference.candidate import Result
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.problem import Problem
 from evokern._typing import Floats, Indices
 
 # The pull toward the prior, or with none toward equal weights, in rows' worth of the best member's squared error.
-_PULL, _EVEN_PULL = 12.0, 50.0
+_PULL, _EVEN_PULL = 20.0, 50.0
 # No formula is exactly true, so evidence is tempered (Miller and Dunson 2019), and counts as so many rows at most.
-_TEMPERATURE, _MOST_ROWS = 3.0, 10.0
+_TEMPERATURE, _MOST_ROWS = 1.5, 10.0
+_CLEAR = 1.0  # standard errors
 _NEGLIGIBLE = 0.01
 
 
@@ -43,17 +45,28 @@ def stack_weights(
 def comparable_losses(problem: Problem, results: list[Result], by_evidence: bool) -> Floats:
     """The log of each tuned result's error, as well as it is known.
 
-    Evidence ranks the structures under one loss and target transform. Between those it mostly judges the shape of the
-    noise, so the best of each is set at its held-out error, and the rest follow from their evidence.
+    Evidence ranks the structures under one loss and target transform. Between transforms it also judges the shape of
+    the noise, so it gives way where the held-out errors clearly say otherwise; between losses, it always does.
     """
     weights, targets = problem.weights[problem.validation.rows], problem.targets[problem.validation.rows]
-    residuals = (np.array([result.held_out for result in results]) - targets) / problem.units
-    losses = 0.5 * np.log((residuals**2).sum(axis=2) @ weights + 1e-300)
-    if by_evidence:
-        anchors: dict[object, float] = {}
-        for index in np.argsort([result.score for result in results], kind="stable"):
-            candidate, own = results[index].candidate, np.log(results[index].score + 1e-300)
-            losses[index] = own + anchors.setdefault((candidate.loss, candidate.target_transform), losses[index] - own)
+    squares = weights * (((np.array([result.held_out for result in results]) - targets) / problem.units) ** 2).sum(
+        axis=2
+    )
+    validated = 0.5 * np.log(squares.sum(axis=1) + 1e-300)
+    if not by_evidence:
+        return validated
+    losses, offsets = np.log([result.score + 1e-300 for result in results]), {}
+    order = sorted(
+        range(len(results)), key=lambda i: (not LIKELIHOODS[results[i].candidate.loss].is_quadratic, losses[i])
+    )
+    for index in order:
+        first, candidate = order[0], results[index].candidate
+        if (family := (candidate.loss, candidate.target_transform)) not in offsets:
+            gains = squares[first] - squares[index]
+            is_overruled = gains.sum() > _CLEAR * gains.std() * np.sqrt(len(gains))
+            anchor = index if is_overruled or candidate.loss != results[first].candidate.loss else first
+            offsets[family] = validated[anchor] - np.log(results[anchor].score + 1e-300)
+        losses[index] += offsets[family]
     return losses
 
 

@@ -4,9 +4,10 @@ import math
 
 from evokern._tables.table import LEFT_OUT
 from evokern.kernels import Kernel, Same, combination
-from evokern.kernels._columns import Column, Transform, labels_of
+from evokern.kernels._columns import Column, Label, Transform
 from evokern.kernels._statistics import Statistics
 from evokern.kernels._transforms.blocks import Block
+from evokern.kernels._transforms.ranks import OfOneColumn
 
 _PER_LEAF = 1.5
 _PER_CHOICE = 0.7  # of the full cost of naming columns, since most choices are near to one another
@@ -15,23 +16,19 @@ _PER_CHOICE = 0.7  # of the full cost of naming columns, since most choices are 
 def description_length(kernel: Kernel, statistics: Statistics) -> float:
     n_columns = sum(kind not in LEFT_OUT for kind in statistics.kinds)
     leaves = [leaf for leaf in kernel.leaves() if not isinstance(leaf, Same)]
-    return sum(_PER_LEAF + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns) for leaf in leaves)
+    return sum(_PER_LEAF + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns, statistics) for leaf in leaves)
 
 
-def _of_columns(columns: tuple[Column, ...], n_columns: int) -> float:
+def _of_columns(columns: tuple[Column, ...], n_columns: int, statistics: Statistics) -> float:
     """Which of the table's columns are read one by one, which of those share each transform, and the rest in turn."""
-    single = [
-        type(column)
-        for column in columns
-        if not isinstance(column, combination | Block) and len(labels_of(column)) == 1
-    ]
+    single = [type(column) for column in columns if isinstance(column, Label | OfOneColumn)]
     nats = _log_ways(n_columns, len(single)) + math.lgamma(len(single) + 1)
     nats -= sum(math.lgamma(single.count(kind) + 1) for kind in set(single))
     for column in columns:
         if isinstance(column, combination):
-            nats += 1 + _of_columns(column.parts, n_columns)
+            nats += 1 + _of_columns(column.parts, n_columns, statistics)
         elif isinstance(column, Block):
-            nats += 1
+            nats += 1 + 3 * math.log(n_columns / len(column.positions(statistics)))  # its filter, start and length
         elif isinstance(column, Transform) and len(column.parts) > 1:
             nats += 1 + _log_ways(n_columns, len(column.parts))
     return nats

@@ -1,5 +1,6 @@
 """The transforms of columns that the default search may use on a table, and those that a parent's slopes point to."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -21,6 +22,7 @@ Warp = Literal["raw", "rank", "log", "power"]
 
 MAX_LEARNED = 24  # columns with a power or a weight of their own
 
+_MOST_WARPED = 300  # each is an object of its own, which on a wider table costs more than the solves
 _EVENLY_SPREAD = 0.02  # the most that a column's ranks then depart from a straight line
 _SHORTEST_BLOCK, _NEIGHBOURLY = 20, 0.8  # in columns, and the correlation between neighbours
 _WINDOWS = (5, 7, 11, 15, 21, 31, 45)
@@ -46,10 +48,10 @@ class Features:
         strongest = sorted(numbers, key=lambda label: -self.survey.association.get(label, 0))[:MAX_LEARNED]
         uneven = {
             label
-            for label, (levels, ranks) in self.ordered.items()
+            for label, (levels, ranks) in (self.ordered.items() if len(self.ordered) <= _MOST_WARPED else ())
             if np.abs(ranks - np.interp(levels, levels[[0, -1]], ranks[[0, -1]])).max() > _EVENLY_SPREAD
         }
-        positive = {label for label in numbers if self.ordered[label][0, 0] > 0}
+        positive = {label for label in numbers if self.ordered[label][0, 0] > 0 and len(numbers) <= _MOST_WARPED}
         return {"raw": set(), "rank": uneven, "log": positive, "power": set(strongest)}
 
     @cached
@@ -63,7 +65,16 @@ class Features:
         is_number = np.array([kind == "number" for kind in statistics.kinds])
         is_linked = median_filter((standard[1:] * standard[:-1]).mean(axis=1), 9) > _NEIGHBOURLY
         runs = find_objects(runs_of(is_linked & is_number[1:] & is_number[:-1])[0])
-        return [(run.start, run.stop) for (run,) in runs if run.stop - run.start >= _SHORTEST_BLOCK]
+        spans = [(run.start, run.stop) for (run,) in runs if run.stop - run.start >= _SHORTEST_BLOCK]
+        if statistics.names:  # the noisy ends of a spectrum are known by their names, such as nm900 and nm902
+            stems = np.array([re.sub(r"[\d.,]+", "0", name) for name in statistics.names])
+            family = np.cumsum(np.append(0, (stems[1:] != stems[:-1]) | ~is_number[1:] | ~is_number[:-1]))
+            widened = [(family.searchsorted(family[a]), family.searchsorted(family[b], "right") - 1) for a, b in spans]
+            spans = [
+                (int(a), int(b)) if 2 * (last - first) > b - a else (first, last)
+                for (a, b), (first, last) in zip(widened, spans, strict=True)
+            ]
+        return spans
 
     def warped(self, label: Label, warp: Warp, exponent: float = 0.5) -> Column:
         """The column as it is, where the warp does not suit it."""

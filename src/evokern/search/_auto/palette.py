@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ class Palette:
         suitable = {template: columns for template in odds if (columns := _suitable(template, survey))}
         if not suitable:
             raise ValueError("None of the search's leaves can act on the columns of this table.")
-        return cls(survey, {template: odds[template] for template in suitable}, suitable, Features(survey))
+        return cls(survey, {template: odds[template] for template in suitable}, suitable, _features(survey))
 
     def offers(self, template: Leaf) -> bool:
         return template in self.suitable
@@ -142,6 +143,9 @@ class Palette:
     def labels_for(self, leaf: Leaf) -> list[Label]:
         """The columns that a leaf of this type may be given."""
         return next((columns for template, columns in self.suitable.items() if type(template) is type(leaf)), [])
+
+
+_features = lru_cache(maxsize=1)(Features)  # every generation asks again
 
 
 def takes_one_column(leaf: Leaf) -> bool:

@@ -31,7 +31,10 @@ GENERAL: list[Recipe] = [
 TRANSFORMED: list[Recipe] = [GENERAL[0], GENERAL[7], [(leaves.LINEAR, "power")], GENERAL[1]]
 
 # Whether each row is normalised, and the order and window of its derivative.
-FILTERS = ((False, 1, 15), (True, 0, 0), (False, 0, 0), (False, 2, 15), (False, 1, 7), (True, 1, 15), (False, 2, 31))
+FILTERS = [(False, 1, 15), (True, 0, 0), (False, 0, 0), (False, 2, 15), (False, 1, 7), (True, 1, 15), (False, 2, 31)]
+FILTERS += [(False, 1, 31), (False, 2, 7), (True, 2, 15)]
+# In case the block is no spectrum, or its columns matter alike whatever their spread.
+BESIDE_SPECTRA: list[Recipe] = [[(leaves.LINEAR, "raw")], GENERAL[3], GENERAL[0]]
 
 # Each leaf applies to the text or sequence columns that suit it.
 STRINGS: list[list[Leaf]] = [
@@ -58,7 +61,7 @@ def seeds(palette: Palette) -> Iterator[tuple[list[Term], bool]]:
 
 def _untransformed(palette: Palette) -> Iterator[list[Term]]:
     """Most promising first, so that a small population or a short budget gets the best of them."""
-    general = list(sums(palette, GENERAL))
+    general = list(sums(palette, BESIDE_SPECTRA if palette.features.blocks else GENERAL))
     smooth = next(sums(palette, [[(leaves.MATERN52, "raw")], *GENERAL]), [])
     cycles, strings = _cycles(palette), [terms for recipe in STRINGS if (terms := _string_terms(palette, recipe))]
     special = [

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.candidate import Candidate, Result
+from evokern._inference.likelihoods import LIKELIHOODS
 from evokern._inference.tuning.priors import ROWS_PER_FREE_WIDTH
 from evokern._inference.work import typical_tuning_work
 from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
