@@ -68,13 +68,13 @@ def _gaussian_processes(X, y, new):
 
 def report(records: list[Record], file: Path) -> str:
     """Against the best peer in FILE.peers.json ({"simulator/setting": {peer: error}}), or else the better process."""
-    fits = pd.DataFrame(records).eval("case = simulator + '/' + setting", engine="python")
+    fits = pd.DataFrame(records).assign(case=lambda fits: fits.simulator + "/" + fits.setting)
     cases = fits.groupby(["model", "case"])
     errors, singles, coverages = cases.error.agg(gmean), cases.single_error.agg(gmean), cases.coverage.mean()
     if (stored := file.with_suffix(".peers.json")).exists():
         best = pd.DataFrame(json.loads(stored.read_text())).min()
     else:
-        best = errors[PEER] if PEER in errors else 1.0
+        best = errors.get(PEER, 1.0)
 
     def summary(model: str) -> list[object]:
         ratios = (errors[model] / best).dropna()
