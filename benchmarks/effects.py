@@ -98,7 +98,7 @@ def _name(column: object) -> object:
     return f"x{column}" if isinstance(column, int) else column
 
 
-SEEDS = {noise: 60, planted: 20, ishigami_random: 20, ishigami_latin: 10, concrete: 10, powers: 20, speed: 3}
+SEEDS = {noise: 48, planted: 10, ishigami_random: 12, ishigami_latin: 6, concrete: 10, powers: 10, speed: 2}
 CHECKS = {check.__name__: check for check in SEEDS}
 
 

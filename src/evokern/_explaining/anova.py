@@ -28,7 +28,8 @@ class Component:
     bases: tuple[Floats, ...]
     coefficients: Floats  # (1 + DRAWS, functions of each factor..., outputs)
     variances: Floats
-    imprecision: float  # the variance of its estimated deviation
+    imprecision: float  # the variance of its estimated deviation, within a member
+    agreed: float  # the part of that deviation which nine tenths of the blend's weight find
     lent: tuple[Floats, ...] = ()  # the coefficients of what a pair has given up to each of its main effects
 
 
@@ -99,17 +100,20 @@ def _components(factors: list[Factor], expansion: Expansion) -> list[Component]:
         variances = np.maximum((left * (covariances[j][:, None, :m, :m] @ both)).sum(axis=(1, 2, 3)), 0)
         variances *= (own**2).sum(axis=(1, 2)) / np.maximum((flat**2).sum(axis=(1, 2)), 1e-300)
         bases, given = (expansion.bases[i][:, :k], expansion.bases[j][:, :m]), (lent[0][0], lent[1][0])
-        pairs.append(Component((factors[i], factors[j]), bases, both, variances, _imprecision(own), given))
-    singles = [
-        Component(
-            (factor,), (basis,), own, np.maximum((own * (covariance @ own)).sum(axis=(1, 2)), 0), _imprecision(own)
+        pairs.append(
+            Component((factors[i], factors[j]), bases, both, variances, *_doubts(own, expansion.members), given)
         )
-        for factor, basis, own, covariance in zip(factors, expansion.bases, mains, covariances, strict=True)
-    ]
+    singles = []
+    for factor, basis, own, covariance in zip(factors, expansion.bases, mains, covariances, strict=True):
+        variances = np.maximum((own * (covariance @ own)).sum(axis=(1, 2)), 0)
+        singles.append(Component((factor,), (basis,), own, variances, *_doubts(own, expansion.members)))
     return singles + pairs
 
 
-def _imprecision(coefficients: Floats) -> float:
-    """The variance of the draws in the direction of the estimate."""
+def _doubts(coefficients: Floats, members: Indices) -> tuple[float, float]:
+    """`imprecision` and `agreed`, from the draws' sizes in the direction of the estimate."""
     flat = coefficients.reshape(len(coefficients), -1)
-    return float((flat[1:] @ flat[0]).var() / (flat[0] @ flat[0] or 1.0))
+    size = np.linalg.norm(flat[0]) or 1.0
+    sizes = flat[1:] @ flat[0] / size
+    by_member = (np.bincount(members, sizes) / np.maximum(np.bincount(members), 1))[members]
+    return float((sizes - by_member).var()), float(np.quantile(by_member, 0.1) / size)

@@ -23,6 +23,7 @@ COVERAGE = 0.9
 NOTHING = "nothing that can be told from noise"
 
 _FALSE_ALARMS = 0.05  # the chance that any effect that is not there is called real
+_LEAST_AGREED = 1 / 3  # members may differ on an effect's size, but not on whether it is there
 _SMALLEST_SHARE, _SMALLEST_LISTED, _LARGE_SHARE = 1e-6, 1e-3, 0.05
 
 
@@ -88,7 +89,7 @@ def _standing(component: Component, share: float, noise: Floats, looks: int) -> 
     sizes = (component.coefficients[0] ** 2).reshape(-1, len(noise)).sum(axis=0)
     scores = component.variances[0] / np.maximum([component.imprecision, np.average(noise, weights=sizes)], 1e-300)
     chance = chdtrc([2, 2 * len(noise)], scores).max()  # both a size and a shape were fitted
-    if chance < _FALSE_ALARMS / looks:
+    if chance < _FALSE_ALARMS / looks and component.agreed > _LEAST_AGREED:
         return "real"
     return "unsure" if chance < 1 - COVERAGE or share > _LARGE_SHARE else "noise"
 

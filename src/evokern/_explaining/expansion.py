@@ -19,7 +19,7 @@ from scipy.stats import qmc
 from evokern._explaining.factors import DRAWS, FEW_LEVELS, Factor
 from evokern._explaining.outputs import Outputs
 from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 
 BACKGROUNDS = 8  # rows along which each factor is varied to find its shapes
 
@@ -44,6 +44,7 @@ class Expansion:
     mains: list[Floats]  # (1 + DRAWS, functions, outputs)
     pairs: dict[tuple[int, int], Pair]
     rest: float  # the variance that they leave
+    members: Indices  # from whose posterior each alternative was drawn
 
 
 def expand(
@@ -72,7 +73,8 @@ def expand(
     estimate = np.tensordot(outputs.weights, of_members, 1)
     rest = float(((values - design @ estimate) ** 2).sum() / (len(rows) - design.shape[1]))
 
-    draws = of_members[rng.choice(len(of_members), DRAWS, p=outputs.weights / outputs.weights.sum())]
+    members = rng.choice(len(of_members), DRAWS, p=outputs.weights / outputs.weights.sum())
+    draws = of_members[members]
     blur = rest / values.shape[1] * projection @ projection.T  # what the expansion leaves out acts as noise
     few = slice(_POSTERIOR_ROWS)
     for output, covariance in enumerate(outputs.covariances(rows.take(few), _projection(design[few], len(products)))):
@@ -89,7 +91,7 @@ def expand(
             empty = np.zeros((1 + DRAWS, *shape, values.shape[1]))
             pairs[i, j] = Pair(empty, *_overlap(columns[i], columns[j], shape, correlations[i, j] != 0))
         pairs[i, j].coefficients[:, k, m] = of_products[:, place]
-    return Expansion(list(bases), mains, pairs, rest)
+    return Expansion(list(bases), mains, pairs, rest, members)
 
 
 def _basis(outputs: Outputs, factor: Factor, backgrounds: Table, least: float) -> tuple[Floats, Floats]:
