@@ -1,12 +1,13 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from typing import get_args
 
 import pandas as pd
 import pytest
 
-from evokern import __version__
+from evokern import EvolvedKernelRegressor, __version__
 from evokern._cli.messages import printable
 from evokern._cli.options import SearchName
 from evokern.search import _BY_NAME
@@ -104,6 +105,7 @@ def test_levels_that_look_alike_are_pointed_out_and_kept_apart(evokern, houses, 
 
 
 def test_the_demo_writes_no_file(evokern, tmp_path, monkeypatch):
+    monkeypatch.setattr("evokern._cli.demo.EvolvedKernelRegressor", partial(EvolvedKernelRegressor, n_jobs=1))
     monkeypatch.chdir(tmp_path)
     out = evokern("demo").out
     errors = {line[0]: float(line[-1]) for line in map(str.split, out.partition("RMSE")[2].splitlines()[1:4])}

@@ -1,4 +1,4 @@
-"""`evokern demo`: the borehole model of Harper and Gupta (1983), in the ranges of Morris, Mitchell and Ylvisaker."""
+"""`evokern demo`: the borehole model of Harper and Gupta (1983), over its usual ranges."""
 
 import warnings
 from pathlib import Path

@@ -87,7 +87,7 @@ def verdict_words(model: Model, verdict: Verdict) -> str:
 def _portion(skill: float) -> str:
     if skill > 0.9999:
         return "over 99.99%"
-    return "little" if skill < 0.01 else f"about {skill:.{0 if skill < 0.99 else 1 if skill < 0.999 else 2}%}"
+    return "little" if skill < 0.01 else f"about {skill:.{0 if skill < 0.99 else 1 if skill < 0.9994 else 2}%}"
 
 
 def _length(kernel: Kernel, statistics: Statistics, count: float) -> tuple[float, float]:
