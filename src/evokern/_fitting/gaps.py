@@ -74,7 +74,7 @@ def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_
         own_errors = None if errors is None else errors[:, target]
         own = Data(data.X, np.nan_to_num(targets[:, target]), weights[:, target], data.groups, own_errors, statistics)
         lenders = [other for other in order[:done] if (weights[weights[:, target] == 0, other] > 0).any()]
-        shares = _shares(own, predictions[:, lenders], table, settings)
+        shares, promise = _shares(own, predictions[:, lenders], table, settings)
         each = max(deadline - time.time(), 1e-3) / (len(order) - done) / (1 + shares.any())
         estimator = fit_one(own, {}, each)
         if shares.any():
@@ -82,7 +82,8 @@ def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_
             borrower = fit_one(own._replace(y=own.y - lent), {"target_transform": None, "target_range": None}, each)
             blend = allowing_for(borrower._model.blend, np.count_nonzero(shares) / counts[target])
             borrower._model = replace(borrower._model, blend=blend)
-            if _error(borrower._model) < _error(estimator._model):
+            # On few rows either search may be lucky, so the pilot, which searched for nothing, has as much say.
+            if promise * _error(borrower._model) < _error(estimator._model):
                 estimator, borrowed[:, target] = borrower, lent
                 loadings[:, target] += loadings[:, lenders] @ shares
         estimators[target] = estimator
@@ -94,11 +95,14 @@ def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_
     return Links(estimators, loadings, ranges, rows, order[0])
 
 
-def _shares(data: Data, lent: Floats, table: Table, settings: Settings) -> Floats:
-    """The multiple of each column of `lent` that a pilot takes as a linear term; 0 if they do not clearly help."""
+def _shares(data: Data, lent: Floats, table: Table, settings: Settings) -> tuple[Floats, float]:
+    """The multiple of each column of `lent` that a pilot takes as a linear term, and the share of its error then left.
+
+    The multiples are 0 unless they clearly help.
+    """
     rows = np.random.default_rng(0).permutation(np.flatnonzero(data.sample_weight))[:_PILOT_ROWS]
     if not lent.size or len(rows) < _FEWEST_TO_BORROW or not np.ptp(lent[rows], axis=0).all():
-        return np.zeros(lent.shape[1])
+        return np.zeros(lent.shape[1]), 1.0
     weights = data.sample_weight * np.isin(np.arange(len(table)), rows)
     pilot_settings = replace(settings, target_range=None, fit_intercept=True, scoring=None)
     problem = prepare(data._replace(sample_weight=weights, y_std=None), pilot_settings, Conventions())
@@ -123,8 +127,8 @@ def _shares(data: Data, lent: Floats, table: Table, settings: Settings) -> Float
         ]
     )
     if not (alone and helped and helped.error < _CLEAR_GAIN * alone.error):
-        return np.zeros(lent.shape[1])
-    return _slopes(replace(known, inputs=inputs), helped.candidate, lent.shape[1])
+        return np.zeros(lent.shape[1]), 1.0
+    return _slopes(replace(known, inputs=inputs), helped.candidate, lent.shape[1]), helped.error / alone.error
 
 
 def _slopes(problem: Problem, candidate: Candidate, count: int) -> Floats:

@@ -23,6 +23,7 @@ from evokern._typing import Floats, Indices
 MAX_KEPT_ROWS = 4000  # of out-of-sample predictions, for intervals and plots
 
 _TINY = 1e-300
+_FEW_ROWS = 0.25  # as an optimism: four rows for each constant
 
 
 class Unseen(NamedTuple):
@@ -73,12 +74,13 @@ def calibrated_blend(
 
 
 def allowing_for(blend: Blend, optimism: float) -> Blend:
-    """What was fitted to all rows shrank their residuals by that share, and adds as much error at new ones.
+    """What was fitted to all rows shrank their residuals by that share. On few rows it may also be wrong at new ones.
 
-    How much it adds is itself uncertain, which makes the tails heavier.
+    That adds up to as much again, by an amount so uncertain that it makes the tails heavier too.
     """
-    shapes = tuple(heavier(shape, optimism / 2) for shape in blend.shapes)
-    return replace(blend, inflation=(1 + 2 * optimism) * blend.inflation, shapes=shapes)
+    doubt = optimism * min(optimism / _FEW_ROWS, 1.0)
+    shapes = tuple(heavier(shape, doubt / 2) for shape in blend.shapes)
+    return replace(blend, inflation=(1 + optimism + doubt) * blend.inflation, shapes=shapes)
 
 
 def conformal_blend(weights: Floats, fits: list[Solved], problem: Problem) -> Blend:

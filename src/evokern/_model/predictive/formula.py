@@ -31,6 +31,9 @@ class Ramp:
     def describe(self, schema: Schema) -> str:
         label = self.position if schema.names is None else schema.names[self.position]
         name = "prediction" if self.position == PREDICTION else repr(label)
+        if self.position != PREDICTION and schema.kinds[self.position] == "date":
+            start, stop = (np.datetime64(round(days), "D") for days in (self.start, self.stop))
+            return f"ramp({name}, {start}, {stop})"
         if self.start != self.stop:
             return f"ramp({name}, {self.start:.4g}, {self.stop:.4g})"
         return f"({name} == {schema.levels[self.position][int(self.start)]!r})"
@@ -63,4 +66,4 @@ class NoiseFormula:
         """What the standard deviation is proportional to."""
         pairs = zip(self.slopes, self.ramps, strict=True)
         terms = " ".join(f"{'-+'[slope > 0]} {abs(slope) / 2:.2g} * {ramp.describe(schema)}" for slope, ramp in pairs)
-        return f"exp({terms.removeprefix('+ ')})"
+        return f"exp({'-' * terms.startswith('-')}{terms[2:]})"
