@@ -37,7 +37,7 @@ print(f"true yield of the best run: {true_yield(best['heat'], best['minutes']):.
 print(f"highest possible: {truth.max():.1f}")
 
 if __name__ == "__main__" and sys.argv[-1].endswith(".png"):
-    figure = Figure(figsize=(8.5, 3.3), layout="constrained")
+    figure = Figure(figsize=(8.5, 3.6), layout="constrained")
     where, when = figure.subplots(1, 2)
     where.clabel(where.contour(heat, minutes, truth, [20, 40, 60, 70, 75], colors="0.7", linewidths=0.8), fontsize=8)
     rounds = np.append(np.zeros(FIRST), 1 + np.arange(ROUNDS).repeat(BATCH))
@@ -48,5 +48,5 @@ if __name__ == "__main__" and sys.argv[-1].endswith(".png"):
     when.axhline(truth.max(), color="0.5", linestyle="--", linewidth=0.8, label="highest possible")
     where.set(xlabel="heat", ylabel="minutes", title="The runs, over the true yield")
     when.set(xlabel="run", ylabel="yield", title="Their results", xticks=range(1, len(runs) + 1, 2))
-    when.legend(frameon=False)
+    figure.legend(*when.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(sys.argv[-1], dpi=110)
