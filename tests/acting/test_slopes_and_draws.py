@@ -18,7 +18,7 @@ MODELS = {
     "log": lambda: KernelNetworkRegressor('Matern52([log("a"), rank("b"), "kind"])', target_transform="log"),
     "power": lambda: KernelNetworkRegressor('Gaussian([ratio("a", "b"), "b", "kind"])', target_transform=-1.0),
     "blend": lambda: EvolvedKernelRegressor(
-        search=AutoSearch(generations=1, population_size=4), n_jobs=1, random_state=0
+        search=AutoSearch(generations=1, population_size=4), ensemble_size=3, n_jobs=1, random_state=0
     ),
 }
 

@@ -204,8 +204,9 @@ def test_a_constant_target_still_gives_a_spread_batch():
     assert pdist(suggest(fitted(X, np.ones(24)), n=3, random_state=0)[["a", "b"]]).min() > 0.1
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_first_design_is_a_latin_hypercube():
-    bounds = {"x": (0, 1), "heat": (20, 75, 5), "solvent": ["water", "oil", "air"], "time": 2.5}
+    bounds = {"x": (0, 1), "heat": (20, 75, 5), "solvent": ("water", "oil", "air"), "time": 2.5}
     design = suggest(None, bounds=bounds, n=12, random_state=0)
     assert design.columns.tolist() == list(bounds)
     assert sorted(design["heat"]) == list(range(20, 80, 5))

@@ -49,7 +49,7 @@ def test_an_update_equals_a_refit_of_the_same_formula(kernel, options):
 
 def test_a_blend_keeps_its_formulas_and_weights_and_can_be_saved(tmp_path):
     search = AutoSearch(generations=1, population_size=4)
-    model = EvolvedKernelRegressor(search=search, n_jobs=1, random_state=0).fit(X[:30], y[:30])
+    model = EvolvedKernelRegressor(search=search, ensemble_size=3, n_jobs=1, random_state=0).fit(X[:30], y[:30])
     expected = sum(weight * clone(network).fit(X, y).predict(X) for weight, network in model.ensemble_)
     best = clone(model.best_estimator_).fit(X, y)
     evokern.save(model.update(X[30:], y[30:]), tmp_path / "model.evk")

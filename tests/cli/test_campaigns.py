@@ -4,6 +4,7 @@ import pytest
 
 from evokern import KernelNetworkRegressor, load, read_table, save
 
+SMALL = ("--ensemble-size", 2, "--noise", "constant")
 BOUNDS = ("--bounds", "heat=20:80:5", "--bounds", "acid=0:1", "--bounds", "solvent=water,oil")
 
 
@@ -25,7 +26,7 @@ def test_one_sheet_holds_a_campaign(evokern, tmp_path):
         ["run", "yield", "lab", "heat", "acid", "solvent"]
     ]
     sheet.to_excel(path, index=False)
-    shown = evokern.tiny("suggest", path, "-t", "yield", "--maximize", *BOUNDS, "-n", 2, "-o", batch).out
+    shown = evokern.tiny("suggest", path, "-t", "yield", "--maximize", *SMALL, *BOUNDS, "-n", 2, "-o", batch).out
     assert f"Best run so far\n  yield {sheet['yield'].max():g} at heat" in shown
     assert "Predicted optimum (with 90% intervals)" in shown
     first = pd.read_csv(batch)
@@ -34,7 +35,7 @@ def test_one_sheet_holds_a_campaign(evokern, tmp_path):
     assert first["run"].tolist() == [15, 16]
 
     pd.concat([sheet, first]).to_excel(path, index=False)
-    outcome = evokern.tiny("suggest", path, "-t", "yield", *BOUNDS)
+    outcome = evokern.tiny("suggest", path, "-t", "yield", *SMALL, *BOUNDS)
     assert "2 experiments pending" in outcome.err
     assert "from 14 rows and 3 inputs" in outcome.err
     assert outcome.table().merge(first, on=["heat", "acid", "solvent"]).empty

@@ -81,16 +81,16 @@ def checked_bounds(bounds: Any) -> Mapping[Any, Any]:
 
 def schema_for(bounds: Mapping[Any, Any]) -> Schema:
     """For a first design, which has only its bounds to go by."""
-    columns = {
-        label: pd.Series(_listed(value)[:2] if isinstance(value, tuple) else _listed(value))
-        for label, value in bounds.items()
-    }
-    kinds: list[Kind] = [
-        "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind == "M" else "category"
-        for column in columns.values()
-    ]
-    pairs = zip(columns.values(), kinds, strict=True)
-    levels = tuple(tuple(sorted(set(cells.to_levels(column)))) if kind == "category" else () for column, kind in pairs)
+
+    def kind_of(value: Any) -> Kind:
+        held = pd.Series(_listed(value)[:2] if isinstance(value, tuple) else _listed(value)).dtype.kind  # not the step
+        return "number" if held in "iuf" else "date" if held == "M" else "category"
+
+    kinds = [kind_of(value) for value in bounds.values()]
+    levels = tuple(
+        tuple(sorted(set(cells.to_levels(pd.Series(_listed(value)))))) if kind == "category" else ()
+        for value, kind in zip(bounds.values(), kinds, strict=True)
+    )
     is_named = all(isinstance(label, str) for label in bounds)
     return Schema(tuple(bounds) if is_named else None, tuple(kinds), levels, () if is_named else tuple(bounds))
 
