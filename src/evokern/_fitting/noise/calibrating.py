@@ -56,7 +56,7 @@ class Unseen(NamedTuple):
 def calibrated_blend(
     weights: Floats, fits: list[Solved], training: Training, optimism: float | None, like: Blend | None = None
 ) -> Blend:
-    """`optimism` is the share by which a search shrank the residuals. `like` lends its formulas for the noise."""
+    """`optimism` is the share by which a search shrank the residuals. `like` lends its formulas and shapes."""
     blend = conformal_blend(weights, fits, training.problem)
     is_straight = all(each.floor is None for each in maps_of(blend))
     if training.classes is not None or (optimism is None and training.is_plain and is_straight):
@@ -66,7 +66,9 @@ def calibrated_blend(
         Unseen.by(fits, training),
     )
     formulas = like.formulas if like else _formulas(blend, unseen, training)
-    blend = _with_shapes(replace(blend, formulas=formulas, predicted=blend.clip(blend.predicted)), unseen, training)
+    blend = _with_shapes(
+        replace(blend, formulas=formulas, predicted=blend.clip(blend.predicted)), unseen, training, like
+    )
     deviations = unseen.components(blend, training).deviation(blend)[unseen.seen.rows[unseen.held_out_sample]]
     z_scores = _ratios(blend.actual - blend.predicted, deviations)
     optimism = optimism and optimism * design_effect(fits[0], training.problem)
@@ -178,12 +180,14 @@ def _formulas(blend: Blend, unseen: Unseen, training: Training) -> tuple[NoiseFo
     return tuple(formula or NoiseFormula() for formula in found) if any(found) or has_errors else ()
 
 
-def _with_shapes(blend: Blend, unseen: Unseen, training: Training) -> Blend:
+def _with_shapes(blend: Blend, unseen: Unseen, training: Training, like: Blend | None) -> Blend:
     """Outliers count here, because there will be more of them."""
     kept = _spaced(len(unseen.seen.rows))
     parts, targets = unseen.components(blend, training).take(unseen.seen.rows[kept]), unseen.seen.targets[kept].T
     counts = effective_counts(unseen.seen.weights[kept])
-    found = [fit_shape(parts.mixture(blend, c).place(own), counts) for c, own in enumerate(targets)]
+    placed = [parts.mixture(blend, c).place(own) for c, own in enumerate(targets)]
+    lent = like.shapes if like and like.shapes else [None] * len(placed)
+    found = [fit_shape(each, counts, shape) for each, shape in zip(placed, lent, strict=True)]
     shapes, inflation = zip(*found, strict=True)
     if training.problem.errors is not None:
         # The amplitudes already suit each row's own error, so all that is left to adjust is the noise of a new row.

@@ -1,7 +1,7 @@
 """Fitting the shape of a predictive distribution to held-out rows, each with a count."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 
 from evokern._model.predictive.counts import NegativeBinomial
 from evokern._model.predictive.mixture import Placed
@@ -16,8 +16,16 @@ _LEAST_LOG_DENSITY = -700.0
 _BETTER_THAN_EVENTS = 0.1  # nats a row. The mixture has more constants, so it must show that counts are too regular
 
 
-def fit_shape(placed: Placed, counts: Floats) -> tuple[Student, float]:
+def fit_shape(placed: Placed, counts: Floats, known: Student | None = None) -> tuple[Student, float]:
     """The likeliest shape and inflation. The inflation is only an estimate, which makes the tails heavier still."""
+    if known:
+        ends = -_MOST_LOG_INFLATION, _MOST_LOG_INFLATION
+        best = minimize_scalar(
+            lambda each: -counts @ np.maximum(placed.log_density(known, np.exp(each)), _LEAST_LOG_DENSITY),
+            bounds=ends,
+            options={"xatol": 0.01},
+        )
+        return known, float(np.exp(best.x))
 
     def loss(free: Floats) -> float:
         heaviness, log_skew, log_inflation = free
