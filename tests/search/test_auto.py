@@ -81,7 +81,7 @@ def test_a_log_is_chosen_for_multiplicative_noise(shift, transform):
 def test_fingerprints_get_a_tanimoto_leaf():
     rng = np.random.default_rng(0)
     X = (rng.random((80, 40)) < 0.15).astype(float)
-    model = evolve(X, X[:, :10].mean(axis=1), population_size=2, generations=1, tuning_steps=1)
+    model = evolve(X, X[:, :10].sum(axis=1) + rng.normal(size=80), population_size=2, generations=1, tuning_steps=1)
     assert any(
         isinstance(leaf, Tanimoto) for candidate in model._evolution.finalists for leaf in candidate.kernel.leaves()
     )

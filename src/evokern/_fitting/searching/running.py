@@ -43,7 +43,7 @@ def run_search(
     elif session.stop_reason == "time_budget" and session.run.gained_within(2):
         message = "The time budget ended while the search was still improving; more time may give a better model."
         warn(message, ConvergenceWarning)
-    return _finalists(session.run, search.strategy, overview, scorer), session
+    return _finalists(session.run, search.strategy, overview, scorer, deadline), session
 
 
 def _score_again(run: Run, search: Search, scorer: Scorer) -> None:
@@ -78,8 +78,10 @@ def _advance(
         checkpoint.write(session)
 
 
-def _finalists(run: Run, search: Search, overview: Survey, scorer: Scorer) -> list[Result]:
+def _finalists(run: Run, search: Search, overview: Survey, scorer: Scorer, deadline: float) -> list[Result]:
     winner = search.conclude(run.state) if run.history else None
+    if winner and winner.tuning_steps and run.leaders and time.time() >= deadline:
+        winner = None  # tuning takes long
     if winner is None and not run.leaders:
         winner = Candidate(default_kernel(scorer.problem.inputs.statistics))
     if winner is None:
@@ -88,4 +90,6 @@ def _finalists(run: Run, search: Search, overview: Survey, scorer: Scorer) -> li
     assert concluded is not None
     formula = concluded.candidate.kernel.simplify()
     others = [result for result in run.leaders if result.candidate.kernel != formula]
+    if concluded.candidate.tuning_steps and search._conventions.prefers_evidence:  # it wins only on its merits
+        return updated_leaders(run.leaders, [concluded]) or [concluded]
     return [concluded, *others] if math.isfinite(concluded.score) or not others else others

@@ -23,6 +23,7 @@ from evokern._typing import Floats
 from evokern.search._backends import start_workers
 
 _MOST_MOVING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
+_HARDLY_WORSE = 2.0  # nats
 
 
 def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, context: Context) -> Ranking:
@@ -36,7 +37,7 @@ def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, c
     if is_tuned and conventions.prefers_evidence:
         by_evidence = has_evidence(sample, context.settings.alpha)
         losses = comparable_losses(sample, finalists, by_evidence)
-        winner = int(losses.argmin()) if by_evidence else 0
+        winner = _plainest_of_the_best(finalists, losses, sample) if by_evidence else 0
         order = [winner, *(index for index in range(len(finalists)) if index != winner)]
         finalists, losses = [finalists[index] for index in order], losses[order]
     weights = _stack(finalists, losses, sample, budget, MAX_PROMOTED if is_promoted else max_members)
@@ -50,6 +51,14 @@ def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, c
     return replace(
         ranking, results=[replace(result, candidate=rounded(result.candidate)) for result in ranking.results]
     )
+
+
+def _plainest_of_the_best(finalists: list[Result], losses: Floats, sample: Problem) -> int:
+    """The formula to show: that with the fewest constants, of those that the rows can hardly tell from the best."""
+    near = np.flatnonzero((losses - losses.min()) * len(sample) <= _HARDLY_WORSE).tolist()
+    constants = (finalists[index].candidate.kernel._constants(sample.inputs.statistics) for index in near)
+    counts = [sum(len(group.values) for group in groups) for groups in constants]
+    return near[np.lexsort((losses[near], counts))[0]]
 
 
 def _away_from_poles(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:

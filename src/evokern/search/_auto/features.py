@@ -23,6 +23,7 @@ Warp = Literal["raw", "rank", "log", "power"]
 MAX_LEARNED = 24  # columns with a power or a weight of their own
 
 _MOST_WARPED = 300  # each is an object of its own, which on a wider table costs more than the solves
+_LEAST_RATIO = 1.2  # of a positive column's ends; over less, as with calendar years, every power is a straight line
 _EVENLY_SPREAD = 0.02  # the most that a column's ranks then depart from a straight line
 _SHORTEST_BLOCK, _NEIGHBOURLY = 20, 0.8  # in columns, and the correlation between neighbours
 _WINDOWS = (5, 7, 11, 15, 21, 31, 45)
@@ -45,7 +46,8 @@ class Features:
     def warpable(self) -> dict[Warp, set[Label]]:
         """Ranks would change nothing in an evenly spread column, such as time, except to stop extrapolation."""
         numbers = [label for label in self.ordered if self.survey.columns[label] == "number"]
-        strongest = sorted(numbers, key=lambda label: -self.survey.association.get(label, 0))[:MAX_LEARNED]
+        bendable = [label for label in numbers if self.ordered[label][0, -1] > _LEAST_RATIO * self.ordered[label][0, 0]]
+        strongest = sorted(bendable, key=lambda label: -self.survey.association.get(label, 0))[:MAX_LEARNED]
         uneven = {
             label
             for label, (levels, ranks) in (self.ordered.items() if len(self.ordered) <= _MOST_WARPED else ())

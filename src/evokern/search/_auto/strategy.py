@@ -16,6 +16,7 @@ from evokern._inference.work import typical_tuning_work
 from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
 from evokern.search._auto import variation
 from evokern.search._auto.breeding import Breeding, varying_terms
+from evokern.search._auto.concluding import plainer
 from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._auto.palette import Palette
 from evokern.search._auto.seeds import seeds
@@ -128,6 +129,13 @@ class AutoSearch(Search):
             "mean_leaves": sum(map(len, leaves)) / max(len(leaves), 1),
             "leaf_families": len({type(leaf) for own in leaves for leaf in own}),
         }
+
+    def conclude(self, state: State) -> Candidate | None:
+        for leader in state["survivors"][:1]:
+            kernel = plainer(leader.candidate.kernel, iter(leader.relevance))
+            if kernel != leader.candidate.kernel:
+                return replace(leader.candidate, kernel=kernel, is_baseline=False)
+        return None
 
     def _effort(self, survey: Survey) -> Effort:
         patience = int(np.clip(_PATIENT_WORK / (6 * _candidate_work(survey)), 2, 8))
