@@ -117,9 +117,10 @@ def test_structure_ignores_constants_and_order_but_not_settings():
 
 
 @pytest.mark.parametrize(("n_rows", "is_tied"), [(70, True), (90, False)])
-def test_baselines_for_classes_have_tied_widths_only_with_few_rows_a_column(n_rows, is_tied):
+def test_the_hinge_has_tied_widths_only_with_few_rows_a_column(n_rows, is_tied):
     X = np.random.default_rng(0).normal(size=(n_rows, 4)) * [1, 2, 3, 4]
-    model = evolve(X, X[:, 0] > 0, EvolvedKernelClassifier, leaves=[Gaussian], population_size=1, generations=1)
+    search = AutoSearch(leaves=[Gaussian], population_size=1, generations=1)
+    model = EvolvedKernelClassifier(search=search, loss="squared_hinge", n_jobs=1).fit(X, X[:, 0] > 0)
     (baseline,) = (candidate for candidate in model._evolution.finalists if candidate.is_baseline)
     ratios = np.array(baseline.kernel.leaves()[0].width) / X.std(axis=0)
     assert (ratios.max() / ratios.min() < 1.01) == is_tied
