@@ -46,6 +46,10 @@ PUBLISHED_WINS = {  # of 30, in the order of CONTESTS
     "Product": (19, 10, 22, 27),
 }
 PUBLISHED_SINES = {"Species": "0.033912, Gauss(0.63)", "Product": "0.000004, Gauss(0.50) * InvMq(0.02)"}
+LEGEND = """\
+E is the mean, with its standard deviation, over repeats with different seeds. "Gaussian" and "Inv. multiquadric" are
+the species search with that one kernel. A task is won by a mean E that is lower at two decimals; the published counts
+are out of 30. Kernels are the first repeat's, with the slides' p and, in brackets, a factor's number of columns."""
 
 
 class Rows(NamedTuple):
@@ -72,10 +76,12 @@ def jobs_for(options: Namespace) -> list[Record]:
     if options.quick:
         combinations = list(product(["glass1", "cancer1"], SEARCHES, [0]))
     else:
-        sizes = {task: len(load(task, options.data)[0].X) for task in TASKS if task not in PUBLISHED}
+        others = [task for task in TASKS if task not in PUBLISHED]
+        if not options.report:
+            others.sort(key=lambda task: len(load(task, options.data)[0].X))
         combinations = [*product(PUBLISHED, SEARCHES, [0]), *product([SINES], PUBLISHED_SINES, [0])]
         for methods in (list(METHODS)[:2], list(METHODS)[2:]):
-            combinations += product(sorted(sizes, key=sizes.__getitem__), methods, [0])
+            combinations += product(others, methods, [0])
         combinations += [(task, method, n) for n in range(1, REPEATS) for task, method in product(PUBLISHED, METHODS)]
     return [{"task": task, "method": method, "repeat": repeat} for task, method, repeat in combinations]
 
@@ -113,7 +119,7 @@ def report(frame: pd.DataFrame, images: Path) -> list[str]:
         "Evolved kernels": _kernels(proben),
         "sin(x) sin(y)": _sines(frame[frame.task == SINES]),
     }
-    return [f"### {title}\n\n{table}" for title, table in sections.items()]
+    return [LEGEND, *(f"## {title}\n\n{table}" for title, table in sections.items())]
 
 
 def notation(kernel: kernels.Kernel) -> str:
@@ -203,4 +209,4 @@ def _plot_species(frame: pd.DataFrame) -> Figure:
 
 
 if __name__ == "__main__":
-    main("paper_2011", __doc__, jobs_for, measure, report)
+    main("paper_2011", "Vidnerová 2011, reproduced", __doc__, jobs_for, measure, report)

@@ -35,12 +35,15 @@ DIVERSITY = {
     "edit_distance": "Edit distance to the best",
     "phenotypic_diversity": "Occupied bins",
 }
+LEGEND = """\
+Errors are the mean and standard deviation over runs of the error rate, or for glass and yacht of the NRMSE. The grids'
+choices are the three commonest values. Depths and diversity are means over folds and runs."""
 
 
 def jobs_for(options: Namespace) -> list[Record]:
     """Run by run, so that an unfinished benchmark covers every set; sharing, which is costliest, comes last."""
     runs, tasks = (1, ["glass", "ionosphere"]) if options.quick else (RUNS, list(PUBLISHED))
-    for task in tasks:
+    for task in () if options.report else tasks:
         data_file(options.data, "uci", f"{task}.csv")
     combinations = sorted(
         product(range(runs), tasks, range(FOLDS), METHODS),
@@ -73,12 +76,12 @@ def measure(job: Record, options: Namespace) -> Record:
 
 
 def report(frame: pd.DataFrame, images: Path) -> list[str]:
-    sections = ["### Test errors (Tables III and VI)", _errors(frame)]
-    sections += ["### The grids' choices (Table IV)", _grid_choices(frame)]
+    sections = [LEGEND, "## Test errors (Tables III and VI)", _errors(frame)]
+    sections += ["## The grids' choices (Table IV)", _grid_choices(frame)]
     if not (trees := frame[frame.method.isin(list(TREES))]).empty:
         _plot_diversity(trees).savefig(images / "papers_diversity.png", dpi=90)
         _plot_sharing(trees).savefig(images / "papers_sharing.png", dpi=90)
-        sections += ["### Winners, and diversity in the last generation", _winners(trees), *_examples(trees)]
+        sections += ["## Winners, and diversity in the last generation", _winners(trees), *_examples(trees)]
     return sections
 
 
@@ -125,7 +128,7 @@ def _examples(trees: pd.DataFrame) -> list[str]:
     run = min(fits[fits.task == task].run.max(), 3)
     fits = fits[(fits.task == task) & (fits.run == run)]
     rows = [[fit.fold + 1, f"`{parse(fit.kernel):.3}`", f"{1 / fit.alpha:.4g}"] for fit in fits.itertuples()]
-    return [f"### The kernels of run {run + 1} on {task} (Table V)", markdown_table(["Fold", "Kernel", "C"], rows)]
+    return [f"## The kernels of run {run + 1} on {task} (Table V)", markdown_table(["Fold", "Kernel", "C"], rows)]
 
 
 def _curves(fits: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -160,4 +163,4 @@ def _plot_sharing(trees: pd.DataFrame) -> Figure:
 
 
 if __name__ == "__main__":
-    main("paper_2014", __doc__, jobs_for, measure, report)
+    main("paper_2014", "Scardapane et al. 2014, reproduced", __doc__, jobs_for, measure, report)
