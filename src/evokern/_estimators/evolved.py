@@ -20,17 +20,24 @@ _PARAMETERS = """search : str or Search, default="auto"
     time_budget : float or None, default=None
         Seconds for the whole of `fit`. With None the search ends by its own rule, which never reads the clock.
     ensemble_size : int or "auto", default="auto"
-        The most networks to blend; 1 predicts with `best_estimator_` alone. "auto" is 1 for the papers' searches.
+        The most networks to blend; 1 predicts with `best_estimator_` alone. "auto" is 16 for the default search, and 1
+        for the others.
     scoring : str, scorer or None, default=None
-        A scikit-learn scorer, or its name, that selects among candidates. None is the search's own error.
+        A scikit-learn scorer, or its name, that selects among candidates. Constants are still tuned on the evidence,
+        and the blend's weights on squared error. None is the search's own score: see `leaderboard_`. A named scorer
+        such as "f1" takes the label 1 as positive, or else the "yes" of a pair such as no and yes, or else the rarer
+        class. A scorer may pass its X to `predict`, `predict_proba` or `decision_function`, but cannot read its
+        columns. If it needs a class that no held-out row has, it is given a weightless row of it.
     alpha : "auto", float or list of float, default="auto"
-        The ridge in (K + alpha I) w = y: chosen freely, fixed, or chosen from a list.
+        The ridge in (K + alpha I) w = y: chosen freely, fixed, or chosen from a list. 0 interpolates.
     cv : int, splitter or None, default=None
         The validation for selection, stacking and calibration. None is the search's own: leave-one-out for "auto".
+        A number means unshuffled folds, as in scikit-learn.
     scaling : "auto", "standard", "minmax" or None, default="auto"
         What formulas act on. "auto" is min-max for the papers' searches, and otherwise the columns' own units.
     fit_intercept : "auto", bool or "mean", default="auto"
-        True is an unpenalised bias, and "mean" only centres the targets. "auto" follows the search.
+        True is an unpenalised bias, and "mean" only centres the targets. "auto" follows the paper for the papers'
+        searches, and is otherwise True.
     kinds : dict or None, default=None
         Overrides of the inferred kinds of column, by name or position.
     solver : "auto", "exact", "cg" or "nystrom", default="auto"
@@ -52,10 +59,12 @@ _PARAMETERS = """search : str or Search, default="auto"
     warm_start : bool, default=False
         Whether another `fit` on the same data continues the search.
     verbose : int, default=0
-        1 shows progress on standard error, and 2 adds a line for every generation."""
+        1 shows progress on standard error: on a terminal a bar with the best formula so far, and elsewhere a line for
+        each improvement. 2 adds a line for every generation."""
 
 _ATTRIBUTES = """best_estimator_ : KernelNetworkRegressor or KernelNetworkClassifier
-        The best single network, fitted. Its clone refits to the same predictions.
+        The best single network, fitted; under a score by evidence, the plainest that the rows can hardly tell from
+        the best. It need not be in `ensemble_`. Its clone refits to the same predictions.
     kernel_ : Kernel
         That network's kernel.
     alpha_ : float
@@ -65,12 +74,20 @@ _ATTRIBUTES = """best_estimator_ : KernelNetworkRegressor or KernelNetworkClassi
     ensemble_ : list of (float, network)
         The weights and networks that `predict` blends.
     leaderboard_ : pandas.DataFrame
-        The winner, then the other finalists. Scores are optimistic, being the best of many. After a subsample,
-        `rows` says how many rows each was last scored on, and only scores on equal rows are comparable.
+        The winner, then the other finalists. A row has the network's `formula`, `alpha`, and `loss` or
+        `target_transform`; its `size` in leaves and operators, not counting weights; its `score`; its `weight` in
+        `predict`; and `on_front`, whether it beats every row that is no larger. After a search on a subsample, `rows`
+        says how many rows each was last scored on, and only scores on equal rows are comparable.
+
+        A lower score is better. The default search's is exp(nats / rows), where the nats are the negative log of the
+        evidence times a prior over structures. With `cv`, `groups`, `scoring` or a nonzero `alpha`, on a series, and
+        in other searches, it is a validation error. Being the best of many, it is no estimate of the error on new rows.
     history_ : pandas.DataFrame
         One row for each generation.
     stop_reason_ : str
-        "generations", "converged", "work", "time_budget", "callback" or "interrupted".
+        "generations": it ran as many as were asked for. "converged": it stopped gaining, or had nothing more to try.
+        "work": it used the default amount. "time_budget": with a ConvergenceWarning if the score was still falling.
+        "callback". "interrupted": by Ctrl-C, during the search or the fits after it.
     feature_importances_ : ndarray of shape (n_features_in_,)
         How much the predictions depend on each column.
     kinds_ : dict
@@ -88,8 +105,9 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     Parameters
     ----------
     {_PARAMETERS}
-    target_transform : "auto", None, "log" or "shifted_log", default="auto"
-        Fit the log of the target, or of its height above a floor. "auto" lets the search try that on a skewed target.
+    target_transform : "auto", None, "log", "shifted_log", "sqrt" or float, default="auto"
+        As in `KernelNetworkRegressor`. "auto" lets the search try the log, the root and the powers -1 and 2 of a
+        positive target, the root of one with zeros, and the shifted log of a skewed one.
     target_range : "auto", (low, high) or None, default="auto"
         Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
     noise : "auto", "constant", "varying" or "robust", default="auto"

@@ -25,7 +25,15 @@ class Explaining(KernelEstimator):
     def feature_importances_(self) -> Floats:
         """Each input column's share of the change in predictions when it is swapped between training rows.
 
-        The shares sum to 1, and a column that the model does not read has 0.
+        The shares of the mean squared change sum to 1, and a column that the model does not read has 0. They describe
+        `predict` or `predict_proba`, the whole blend included, and are the same on every call.
+
+        - They measure what the model uses, not what is true. Correlated columns split their credit in whatever way
+          the kernel does, and an interaction counts for each of its columns.
+        - They are estimates from 32 to 512 rows, fewer for a larger model. For more precision, or for the effect on
+          test error, use `sklearn.inspection.permutation_importance`.
+        - When columns are too many to swap one by one, those least correlated with the prediction are swapped in
+          groups. A column that acts only through an interaction can then be missed.
         """
         check_is_fitted(self)
         return importances(self._model.blend)
@@ -35,9 +43,13 @@ class Explaining(KernelEstimator):
 
         - `columns`: a tuple of one label or two;
         - `share`: of the prediction's variance as the columns vary independently, which is a Sobol index;
-        - `share_low`, `share_high`: its 90% interval;
+        - `share_low`, `share_high`: its 90% interval, which starts at 0 unless the effect is real;
         - `verdict`: "real", "unsure" or "noise", allowing for all the effects that a search might have found;
         - `description`: the direction and the size, in the columns' and the target's units.
+
+        What the shares leave of 1 lies in three or more columns at once. Several targets count equally, and the words
+        are about the target or class that moves most. Only the 24 most important columns are examined, and pairs
+        under 0.1% are left out unless they are real.
 
         Columns that move together share one row, whose description names them all. The frame's `attrs["verdict"]`
         says how much of the target the model can predict, or that it found nothing.
@@ -56,14 +68,18 @@ class Explaining(KernelEstimator):
     def describe_equation(self) -> Any:
         """A short polynomial or product of powers that is about as good as the model, or None where there is none.
 
-        `X.eval(equation)` evaluates it; columns without names are x0, x1, ... Several targets give a list.
+        `X.eval(equation)` evaluates it, and it has as many digits as that takes. Columns without names are x0, x1, ...
+        Several targets give a list. A file of a given kernel saved by release 0.1 holds no targets, and gives None.
         """
         check_is_fitted(self)
         equations = [equation and str(equation) for equation in equations_of(self._model)]
         return equations if len(equations) > 1 else equations[0]
 
     def describe_terms(self) -> pd.DataFrame:
-        """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`."""
+        """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`.
+
+        The share is of the sum of all terms' variances. Terms that read the same columns can trade parts of an effect.
+        """
         check_is_fitted(self)
         terms, found = Terms.of(self._model), verdict_of(self._model).found
         sentences = [terms.sentence(term) if found else NOTHING for term in range(len(terms.kernels))]
@@ -73,11 +89,14 @@ class Explaining(KernelEstimator):
     def predict_terms(self, X: Any) -> pd.DataFrame:
         """Predictions split into `baseline`, `term_0`, `term_1`, ..., numbered as in `describe_terms`.
 
-        An evolved model splits those of `best_estimator_`. Each row adds up to
+        An evolved model splits those of `best_estimator_`. Each term is centred on the training rows, and `baseline`
+        takes the rest. Each row adds up to
 
-        - `predict`, for a regression;
-        - `log(predict - floor)` under a log `target_transform`, with the floor in the result's `attrs["floor"]`;
-        - `predict ** exponent` under a root or a power, with the exponent in `attrs["exponent"]`;
+        - `predict`, for a regression, before any `target_range` limits it;
+        - `log(predict - floor)` under a log `target_transform`, with the floor in the result's `attrs["floor"]`,
+          except far above the training targets;
+        - `predict ** exponent` under a root or a power, with the exponent in `attrs["exponent"]`, up to twice the
+          largest target and down to half the least;
         - `decision_function`, for two classes;
         - logits whose softmax is `predict_proba`, for more.
 

@@ -45,7 +45,8 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     Parameters
     ----------
     kernel : Kernel, str or None
-        A kernel or its formula. None is a Matern 5/2 kernel with widths from the data.
+        A kernel or its formula. None is a Matern 5/2 kernel with widths from the data, plus a leaf for each column of
+        strings. Constants that are left out are set from the data, and none is tuned.
     alpha : "auto", float or list of float
         The ridge in (K + alpha I) w = y. 0 interpolates.
     cv : int, splitter or None
@@ -63,8 +64,11 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
         The centres of the Nystrom model, or of the preconditioner for "cg". With "auto" a number selects "nystrom".
     memory_limit : int, str or None
         For the solver's matrices, in bytes or as "4GB". None is half of the machine's or container's memory.
-    target_transform : None, "log" or "shifted_log"
-        Fit the log of the target, or the log of its height above a floor that makes it least skewed.
+    target_transform : None, "log", "shifted_log", "sqrt" or float
+        Fit the log of the target, its root, or that power of it, from -10 to 10 but not 0. The target must be
+        positive, though a root or a positive power allows zeros. "shifted_log" takes any target: it is the log of the
+        height above the floor that makes it least skewed, which does not depend on the target's origin. Far outside
+        the training targets, each inverse continues as a straight line. Predictions are in the target's own units.
     target_range : None, "auto" or (low, high)
         Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
     noise : "constant", "varying", "robust" or "auto"
@@ -75,7 +79,7 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     kernel_ : Kernel
         With the constants that were left out filled in.
     alpha_, jitter_ : float
-        The ridge, and what had to be added to it because the system was singular.
+        The ridge, and what had to be added to it, with a warning, because the system was singular.
     solver_ : str
         The solver that was used.
     kinds_ : dict

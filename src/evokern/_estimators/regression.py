@@ -91,7 +91,9 @@ class Regressor(RegressorMixin, Acting):
     def describe_rows(self) -> pd.DataFrame:
         """Each training row's `actual` target, what is `predicted` without it, its `z`, and if it is an `outlier`.
 
-        A row that was never held out has NaN. With several targets, a column `target` tells a row's entries apart.
+        An outlier was left out of the fit, or has a `z` that normal noise reaches in 1 table of 250. Any other row that
+        was never held out, as most are under the solvers "cg" and "nystrom", has NaN. With several targets, a column
+        `target` tells a row's entries apart.
         """
         check_is_fitted(self)
         return describe_rows(self._model)
