@@ -55,10 +55,13 @@ def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, c
 
 def _plainest_of_the_best(finalists: list[Result], losses: Floats, sample: Problem) -> int:
     """The formula to show: that with the fewest constants, of those that the rows can hardly tell from the best."""
+    statistics = sample.inputs.statistics
     near = np.flatnonzero((losses - losses.min()) * len(sample) <= _HARDLY_WORSE).tolist()
-    constants = (finalists[index].candidate.kernel._constants(sample.inputs.statistics) for index in near)
-    counts = [sum(len(group.values) for group in groups) for groups in constants]
-    return near[np.lexsort((losses[near], counts))[0]]
+
+    def count(index: int) -> int:
+        return sum(len(group.values) for group in finalists[index].candidate.kernel._constants(statistics))
+
+    return min(near, key=lambda index: (count(index), losses[index]))
 
 
 def _away_from_poles(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:
