@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from evokern._inference.problem import Problem
 from evokern._inference.validation import Validation
 from evokern._linalg import triangles
+from evokern._runtime import blas
 from evokern._tables.table import Table
 from evokern.kernels import _gram
 from evokern.kernels._inputs import Inputs
@@ -22,8 +23,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def _one_blas_thread():
     """The matrices here are small, and threads that wait for each other only slow a busy machine."""
-    with threadpool_limits(1, user_api="blas"):
-        yield
+    # Set aside, because threadpoolctl lets no other thread change OpenBLAS while the one that limited it lives.
+    blas._aside(lambda: threadpool_limits(1, user_api="blas"))
 
 
 @pytest.fixture(autouse=True, scope="session")

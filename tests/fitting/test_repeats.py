@@ -22,7 +22,8 @@ EFFECTS = np.array([3, 40, 11, 25, 2, 60, 18, 33])[LEVELS]
 
 def validated(X, y, cv=None):
     search = AutoSearch(population_size=1, generations=1, tuning_steps=1)
-    return EvolvedKernelRegressor(search=search, cv=cv, noise="constant", n_jobs=1, random_state=0).fit(X, y)._problem
+    model = EvolvedKernelRegressor(search=search, cv=cv, noise="constant", n_jobs=1, random_state=0)
+    return model.fit(X, y)._model.problem
 
 
 @pytest.mark.parametrize("cv", [None, 5, TimeSeriesSplit()])

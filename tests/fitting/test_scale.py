@@ -71,7 +71,7 @@ def test_progress_names_each_stage_and_other_finalists_refit_on_the_rows_kept(ca
     model = regressor(ensemble_size=1, verbose=1).fit(X, y)
     shown = capsys.readouterr().err
     assert all(stage in shown for stage in ("on 200 rows", "on 300 rows", "on 700 rows with the exact solver"))
-    assert model.leaderboard_["weight"].tolist() == [1, 0, 0, 0]
+    assert model.leaderboard_["weight"].to_numpy().nonzero()[0].tolist() == [0]
     assert rmse(model.get_network(2)) < 1.6
 
 

@@ -93,7 +93,7 @@ def test_a_search_inside_a_task_stays_on_its_worker(client):
 
 
 def test_a_deadline_does_not_depend_on_the_workers_clocks(client, monkeypatch):
-    problem, an_hour_ago = fit(n_jobs=1)._problem, time.time() - 3600
+    problem, an_hour_ago = fit(n_jobs=1)._model.problem, time.time() - 3600
     for module in ("evokern.search._workers", "evokern._inference.scoring"):
         monkeypatch.setattr(f"{module}.time", type("SlowClock", (), {"time": staticmethod(lambda: an_hour_ago)}))
     for seconds, is_scored in ((600, True), (-1, False)):

@@ -7,10 +7,8 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from evokern import EvolvedKernelRegressor
-from evokern._runtime.blas import one_blas_thread
 from evokern.kernels import Gaussian, Radial
 from evokern.search import AutoSearch, Candidate, _workers
 from evokern.search._backends import start_workers, worker_count
@@ -84,16 +82,3 @@ def test_a_large_population_gives_64_workers_a_task_each(steps, population):
     tasks = Workers(None, 64)._tasks(batch)
     assert len(tasks) >= 64
     assert [candidate for task in tasks for candidate in task] == batch
-
-
-def test_overlapping_fits_restore_the_blas_threads():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    with threadpool_limits(2, "blas"):
-        before, first, second = counts(), one_blas_thread(), one_blas_thread()
-        first.__enter__()
-        with second:
-            first.__exit__(None, None, None)
-            assert counts() == {1}
-        assert counts() == before

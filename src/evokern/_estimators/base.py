@@ -1,7 +1,7 @@
 """What all four estimators share: the settings, and reading X."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
@@ -74,26 +74,6 @@ class KernelEstimator(BaseEstimator):
         if far := self._extent.far_values(table.values):
             warn(f"Predictions far outside the training range are unreliable: {far}.")
         return table
-
-    @property
-    def _blend(self) -> Any:
-        return self._model.blend
-
-    @property
-    def _schema(self) -> Any:
-        return self._model.schema
-
-    @property
-    def _problem(self) -> Any:
-        return self._model.problem
-
-    @property
-    def _file_format(self) -> Any:
-        return self._model.file_format
-
-    @_file_format.setter
-    def _file_format(self, value: Any) -> None:
-        self._model = replace(self._model, file_format=value)
 
 
 def as_table_like(X: Any) -> Any:
