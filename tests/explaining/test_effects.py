@@ -99,6 +99,13 @@ def test_columns_that_cannot_be_told_apart_are_said_to_be_so():
     assert "b is all but fixed by c and rest" in found["b",].description
 
 
+def test_replicates_do_not_tie_independent_columns_together():
+    X = pd.concat([design(30, "abc")] * 3, ignore_index=True)
+    model = KernelNetworkRegressor().fit(X, 3 * X.a + X.b + noise(90, 0.03))
+    assert real(model) >= {("a",), ("b",)}
+    assert not model.describe_effects().description.str.contains("told apart").any()
+
+
 def test_a_pair_of_correlated_columns_keeps_only_what_no_sum_can_do():
     """For standard normals of correlation r, ab is r (a^2 + b^2) / (1 + r^2) plus a part that is no such sum."""
     r, normal = 0.6, norm.ppf(design(400, "ab", 0, 1))

@@ -9,6 +9,7 @@ from evokern._explaining.expansion import BACKGROUNDS, Expansion, expand
 from evokern._explaining.factors import Factor, factor_of
 from evokern._explaining.importance import BUDGET, importances, row_cost, used_positions
 from evokern._explaining.outputs import Outputs
+from evokern._fitting.repeats import settings_of
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Floats, Indices
@@ -43,6 +44,8 @@ class Anova:
 def analyse(model: Model) -> Anova:
     rng, (table, weights) = np.random.default_rng(0), training_rows(model)
     sample = table.take(rng.permutation(len(table))[:_SAMPLE_ROWS])
+    # Replicates would make every column split the rows alike, and chance correlations look certain.
+    sample = sample.take(np.sort(np.unique(settings_of(sample), return_index=True)[1]))
     read, unread = _sets_of_columns(model, sample)
     if not read:
         return Anova([], np.ones(1), unread)
