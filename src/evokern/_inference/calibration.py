@@ -8,7 +8,9 @@ from evokern._typing import Floats
 
 _MIN_SCALE = 1e-6  # positive, so that the order of the outputs survives even when they carry no signal
 _MAX_STEPS = 40
-_SCALE_PRECISION, _CLASS_SCALE_PRECISION, _OFFSET_PRECISION = 1e-3, 1.0, 0.25
+_SCALE_PRECISION, _CLASS_SCALE_PRECISION, _OFFSET_PRECISION = 1e-3, 0.3, 1.0
+# Rows of each class that count as mislabelled. A temperature alone cannot mend a misplaced border, and needs more.
+_SMOOTHING, _SMOOTHING_OF_TEMPERATURE = 0.1, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +28,9 @@ class Calibration:
         """Minimise the log-loss of held-out outputs by Newton's method."""
         outputs, n_classes = _per_class(outputs), shares.shape[1]
         weights = weights / weights.mean()
-        # As if each class had been seen once more, spread over the rows: separable outputs then keep a finite scale.
+        # Spread over the rows, the smoothing keeps the scale of separable outputs finite.
         counts = weights @ shares
-        doubt = np.minimum(0.5 / (counts + 1), 0.25)
+        doubt = np.minimum((_SMOOTHING_OF_TEMPERATURE if temperature_only else _SMOOTHING) / (counts + 1), 0.25)
         shares = shares * (1 - doubt) + (shares @ doubt)[:, None] * (counts + 1) / (counts + 1).sum()
 
         # The free parameters are one shared scale and, unless that is all, each class's extra scale and offset.
