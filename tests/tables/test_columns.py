@@ -82,12 +82,26 @@ def test_the_same_values_in_another_type_are_the_same(fitted, later, kind):
         (SPANS, SPANS.total_seconds()),
         (SPANS.total_seconds(), SPANS),
         (["yes", "no"], [True, False]),
+        (["yes", "no"], ["1", "0"]),
         (["01", "001", "other"], [1]),
     ],
 )
 def test_a_type_that_may_mean_something_else_is_pointed_out(fitted, later):
     with pytest.warns(UserWarning, match="Column 'a' held .* in fit, and now holds"):
         encoded(fitted, later)
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize(
+    ("fitted", "later", "codes"),
+    [
+        (["none", "some"], ["some", "3"], [1, -1]),
+        (["none", "some"], ["none", "2024-01-01"], [0, -1]),
+        (["2", "none"], ["3"], [-1]),
+    ],
+)
+def test_a_new_level_that_looks_like_a_number_is_no_change_of_type(fitted, later, codes, dtype):
+    assert encoded(fitted, pd.Series(later, dtype=dtype), "category")[0].tolist() == codes
 
 
 def test_a_schema_stored_without_forms_notices_nothing():

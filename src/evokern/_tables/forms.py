@@ -1,6 +1,7 @@
 """Noticing that a column comes back in another form than it had in `fit`, so that its values may mean other things."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
@@ -40,6 +41,11 @@ def form_of(column: pd.Series) -> Form:
         return ""
     form: Form = next((form for form, pattern in _SPELLINGS.items() if all(map(pattern.fullmatch, sample))), "text")
     return "zoned dates" if form == "dates" and any(re.search(cells.ZONE, cell) for cell in sample) else form
+
+
+def is_spelled_as(form: Form, levels: Iterable[str]) -> bool:
+    """Whether any of the levels has that form."""
+    return form in _SPELLINGS and any(map(_SPELLINGS[form].fullmatch, levels))
 
 
 def change_note(name: object, before: Form, now: Form, is_category: bool) -> str | None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from evokern._runtime.warning import warn
 from evokern._tables import cells, suspects
-from evokern._tables.forms import Form, change_note, form_of
+from evokern._tables.forms import Form, change_note, form_of, is_spelled_as
 from evokern._tables.inputs import RawInput
 from evokern._tables.kinds import is_named_id, is_row_label, kind_of, numeric_kinds
 from evokern._tables.levels import UNSEEN, Levels
@@ -133,9 +133,16 @@ class Schema:
             return known
         column = data.column(position)
         codes = levels.codes(column)
-        if (is_unseen := (codes == UNSEEN) & column.notna()).any():
-            self._point_out_change(position, column[is_unseen])
+        unseen = column[(codes == UNSEEN) & column.notna()]
+        if len(unseen) and not self._is_still_text(position, column, unseen):
+            self._point_out_change(position, unseen)
         return codes
+
+    def _is_still_text(self, position: int, column: pd.Series, unseen: pd.Series) -> bool:
+        """Among levels of text, a new "3" is only a new level if known ones come with it, or if "2" is one."""
+        if not self.forms or self.forms[position] != "text" or cells.unboxed(column).dtype.kind not in "OU":
+            return False
+        return len(unseen) < column.count() or is_spelled_as(form_of(unseen), self.levels[position])
 
     def _point_out_change(self, position: int, column: pd.Series) -> None:
         is_category = self.kinds[position] == "category"
