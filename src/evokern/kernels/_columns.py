@@ -1,5 +1,6 @@
 """How a formula refers to a column: by name, by position, or through a transform."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, fields
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from evokern._tables.summaries import Summaries, summarise
 from evokern._tables.table import LEFT_OUT, ORDERED
 from evokern._typing import Floats, Indices
 from evokern.kernels._constants import Constants
@@ -65,11 +67,19 @@ class Transform(ABC):
 
     def centre(self, statistics: Statistics) -> Floats:
         """What `centered=True` subtracts from each feature. It must not depend on the transform's constants."""
-        return self._on_sample(statistics).mean(axis=1)
+        return self._summaries(statistics).centre
 
     def spread(self, statistics: Statistics) -> float:
-        """The usual distance of a row from the centre."""
-        return float(np.linalg.norm(self._on_sample(statistics).std(axis=1))) or 1.0
+        """The usual distance of a row from the centre. As for a plain column, wild values move neither."""
+        found = self._summaries(statistics)
+        return math.hypot(*found.spread[found.high > found.low]) or 1.0
+
+    def reach(self, statistics: Statistics) -> float:
+        """About how far it gets from the centre, wild values included; 0 where that depends on its constants."""
+        if self.constants(statistics):
+            return 0.0
+        ends = values_of(self, Inputs.extremes_of(statistics))
+        return float(np.abs(ends - self.centre(statistics)[:, None]).max())
 
     def constants(self, statistics: Statistics) -> list[Constants]:
         return []
@@ -93,8 +103,10 @@ class Transform(ABC):
     def __repr__(self) -> str:
         return self.spelled(repr)
 
-    def _on_sample(self, statistics: Statistics) -> Floats:
-        return values_of(self, Inputs.sampled_by(statistics))
+    def _summaries(self, statistics: Statistics) -> Summaries:
+        return Inputs.sampled_by(statistics).derived(
+            ("summaries", self), lambda rows: summarise(values_of(self, rows).T, np.ones(len(rows)))
+        )
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

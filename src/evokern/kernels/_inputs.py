@@ -34,6 +34,12 @@ class Inputs:
         """The training rows that the statistics keep, without their strings."""
         return Inputs(Table(statistics.names, statistics.kinds, statistics.sample), statistics)
 
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def extremes_of(statistics: Statistics) -> "Inputs":
+        """A row of each column's lowest training value, and one of its highest."""
+        return Inputs(Table(statistics.names, statistics.kinds, statistics.extremes), statistics)
+
     def __len__(self) -> int:
         return len(self.table)
 

@@ -59,6 +59,14 @@ class Selection:
         return spread if self.counts is None else spread[self._starts]
 
     @cached
+    def reach(self) -> Floats:
+        """For each column."""
+        reach = self.statistics.reach[self.sources]
+        for features, transform in self.transforms:
+            reach[features] = transform.reach(self.statistics)
+        return reach[self._starts]
+
+    @cached
     def centre(self) -> Floats:
         """For each feature."""
         centre = self.statistics.mean[self.sources]

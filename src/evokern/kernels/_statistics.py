@@ -103,12 +103,17 @@ class Statistics:
         return self.origin + self.unit * self.median
 
     @cached
+    def extremes(self) -> Floats:
+        """Each column's lowest and highest unscaled value, shape (2, columns); NaN where it has none."""
+        has_knots, ends = np.diff(self.knot_bounds) > 0, np.full((2, len(self.kinds)), np.nan)
+        ends[:, has_knots] = self.knots[0, [self.knot_bounds[:-1][has_knots], self.knot_bounds[1:][has_knots] - 1]]
+        return ends
+
+    @cached
     def reach(self) -> Floats:
         """How far each scaled column gets from its `mean`, wild values included."""
-        has_knots, reach = np.diff(self.knot_bounds) > 0, np.zeros(len(self.kinds))
-        ends = self.knots[0, [self.knot_bounds[:-1][has_knots], self.knot_bounds[1:][has_knots] - 1]]
-        reach[has_knots] = np.abs((ends - self.origin[has_knots]) / self.unit[has_knots] - self.mean[has_knots]).max(0)
-        return np.where(self.is_category, 0.0, reach)
+        reach = np.abs((self.extremes - self.origin) / self.unit - self.mean).max(axis=0)
+        return np.where(self.is_category | np.isnan(reach), 0.0, reach)
 
     @cached
     def _positions(self) -> dict[Label, int]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Pullback
-from evokern.kernels._columns import Transform
 from evokern.kernels._constants import finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaf import Leaf, PerColumn, per_field
@@ -50,10 +49,8 @@ class _DotProduct(Leaf):
 
     def _typical(self, name: str, statistics: Statistics) -> Floats:
         selection = self._select(statistics)
-        spread = selection.spread
-        if selection.counts is None:  # the spread leaves out wild values, whose products would swamp all others
-            is_plain = [not isinstance(column, Transform) for column in selection.columns]
-            spread = np.maximum(spread, statistics.reach[selection.sources] * is_plain / _MOST_WIDTHS)
+        # The spread leaves out wild values, whose products would swamp all others.
+        spread = np.maximum(selection.spread, selection.reach / _MOST_WIDTHS)
         return spread * np.sqrt(len(spread))
 
     def _tiles(self, left: Inputs, right: Inputs, tangents: Tangents) -> Evaluator:

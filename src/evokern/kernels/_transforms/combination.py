@@ -1,6 +1,6 @@
 """A linear combination of columns, whose weights are learned."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -31,9 +31,11 @@ class Combination(Transform):
     def __post_init__(self) -> None:
         self._set("columns", as_columns(self.columns))
         if self.weights is not None:
-            self._set("weights", tuple(finite_number("A weight", weight) for weight in self.weights))
-            if len(self.weights) != len(self.columns):
-                raise ValueError(f"combination has {len(self.weights)} weights for {len(self.columns)} column(s).")
+            if not isinstance(self.weights, Iterable):
+                raise TypeError(f"combination takes a list of weights, one for each column; got {self.weights!r}.")
+            self._set("weights", weights := tuple(finite_number("A weight", weight) for weight in self.weights))
+            if len(weights) != len(self.columns):
+                raise ValueError(f"combination has {len(weights)} weights for {len(self.columns)} column(s).")
 
     @property
     def parts(self) -> tuple[Column, ...]:
