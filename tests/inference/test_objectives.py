@@ -14,7 +14,7 @@ from evokern._inference.noise import Noise
 from evokern._inference.problem import Problem
 from evokern._inference.solvers.reweighting import fit_outputs, held_out_outputs, outputs_of
 from evokern._inference.solving import System
-from evokern._inference.tuning.evidence import Evidence
+from evokern._inference.tuning.evidence import Evidence, Scatter
 from evokern._inference.tuning.log_loss import HeldOutLogLoss
 from evokern._inference.validation import Validation
 from evokern.kernels import Linear, Matern52
@@ -83,6 +83,29 @@ def test_the_curvature_is_the_average_information_with_the_amplitude_profiled_ou
     expected = information[:5, :5] - np.outer(information[5, :5], information[5, :5]) / information[5, 5]
     found = evidence(POINT, Y[:, :1]).curvature(np.eye(5))
     assert_allclose(found, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("targets", [Y[:, :1], Y], ids=["one target", "two"])
+def test_merged_replicates_and_their_scatter_have_the_evidence_of_all_the_runs(inputs_of, intercept, targets):
+    setting_of = np.arange(N) % 18
+    counts = np.bincount(setting_of, WEIGHTS)
+    means = np.column_stack([np.bincount(setting_of, WEIGHTS * y) / counts for y in targets.T])
+    squares = WEIGHTS @ (targets - means[setting_of]) ** 2
+
+    def merged(point):
+        kernel, alpha = setting(point)
+        scatter = Scatter(squares / alpha, N - 18, alpha)
+        return Evidence(kernel, inputs_of(X[:18]), means, alpha / counts, intercept, scatter)
+
+    def whole(point):
+        kernel, alpha = setting(point)
+        return Evidence(kernel, inputs_of(X[setting_of]), targets, alpha / WEIGHTS, intercept)
+
+    other = POINT[::-1]
+    assert merged(POINT).value - merged(other).value == pytest.approx(whole(POINT).value - whole(other).value)
+    assert_allclose(merged(POINT).gradient(), differences(lambda point: merged(point).value), rtol=1e-5)
+    if targets.shape[1] == 1:  # with several, the curvature leaves out how their scatters are related
+        assert_allclose(merged(POINT).curvature(np.eye(5)), whole(POINT).curvature(np.eye(5)), rtol=1e-6)
 
 
 @pytest.fixture

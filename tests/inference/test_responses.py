@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
-from scipy.stats import skew
+from scipy.stats import skew, zscore
 
 from evokern._inference.calibration import Calibration
 from evokern._inference.targets import TRANSFORMS, TargetMap, moments
@@ -49,6 +49,30 @@ def test_a_target_map_inverts_and_knows_its_slope(transform, centred):
     slope = (mapping.predict(outputs + 1e-5) - mapping.predict(outputs - 1e-5)) / 2e-5
     assert_allclose(mapping.slope(outputs), slope, rtol=1e-6)
     assert np.isfinite(mapping.predict(1e6 * outputs)).all()
+
+
+@pytest.mark.parametrize(("transform", "exponent"), [("sqrt", 0.5), (-1.0, -1), (0.25, 0.25), (2, 2)])
+@pytest.mark.parametrize("unit", [1, 1e-150, 1e150])
+def test_a_power_of_the_targets_is_that_power_standardised(transform, exponent, unit):
+    outputs = TargetMap.learn(unit * SKEWED, ONES, transform, centred=True).encode(unit * SKEWED)
+    assert_allclose(outputs, np.sign(exponent) * zscore(SKEWED**exponent), atol=1e-9)
+
+
+@pytest.mark.parametrize("transform", ["sqrt", -1.0, 0.25, 2.0, "log"])
+def test_the_inverse_and_the_jacobian_hold_beyond_the_training_targets(transform):
+    mapping = TargetMap.learn(1 + SKEWED[:50], ONES[:50], transform, centred=True)
+    targets = np.tile(np.geomspace(1e-3, 1e3, 40)[:, None], 2)
+    assert_allclose(mapping.decode(mapping.encode(targets)), targets, rtol=1e-9)
+    slope = (mapping.encode(targets * (1 + 1e-5)) - mapping.encode(targets * (1 - 1e-5))) / (2e-5 * targets)
+    assert_allclose(mapping.log_jacobian(targets), np.log(slope), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("transform", "targets"), [("sqrt", [-1, 1]), ("sqrt", [0, 0]), (-1.0, [0, 1]), ("log", [0, 1])]
+)
+def test_a_transform_refuses_targets_outside_its_domain(transform, targets):
+    with pytest.raises(ValueError, match=f"target_transform={transform!r} needs positive targets"):
+        TargetMap.learn(np.array(targets, dtype=float)[:, None], np.ones(2), transform, centred=True)
 
 
 def test_undoing_a_log_gives_the_mean_and_not_the_median():

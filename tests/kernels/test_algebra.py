@@ -1,6 +1,7 @@
 """Properties of random expressions: their text, their canonical form and their definiteness."""
 
 import pickle
+import re
 from functools import reduce
 
 import numpy as np
@@ -90,7 +91,7 @@ def test_any_text_gives_a_kernel_or_a_one_line_error(pieces):
         outcome = parse("".join(pieces))
     except ValueError as error:
         outcome = error
-    assert isinstance(outcome, k.Kernel) or "\n" not in str(outcome)
+    assert isinstance(outcome, k.Kernel) or re.fullmatch(r"Cannot read the formula .+: .+\.", str(outcome))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from evokern import kernels as k
-from evokern.kernels._gram import contract, cross_gram, sensitivities
+from evokern.kernels import _gram
+from evokern.kernels._gram import Gram, contract, cross_gram, sensitivities, upper_gram
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._slopes import input_gradient
 
@@ -76,6 +77,7 @@ KERNELS = [
     Waves(LEARNED[:2]),
     k.Gaussian([k.log(6), k.product(0, 6), k.ratio(3, 7), k.power(6, 0)]),
     k.Matern52([k.normalized(BAND), 0], width=[3, 2]) + k.Additive([BAND, 2]) + k.Periodic([BAND], period=9),
+    PowerTails([k.derivative(BAND, window=3), k.ratio(0, 7)]) + Growth([k.normalized(BAND), k.product(0, 1)]),
     k.Linear([k.derivative(k.normalized(BAND), window=3), 2], width=[1, 2], centered=True),
 ]
 
@@ -130,6 +132,19 @@ def test_gradients_in_the_inputs(kernel, inputs):
     assert_allclose(
         input_gradient(kernel, at(0), inputs, weights), slopes, rtol=1e-4, atol=1e-5 * (1 + abs(slopes).max())
     )
+
+
+@pytest.mark.parametrize("tile_entries", [N * N, N * N - 1], ids=["traced once", "in tiles"])
+def test_a_gram_at_one_point_equals_the_tiled_functions(inputs, tile_entries, monkeypatch):
+    kernel = (k.Matern52(LEARNED, width=WIDTHS) * k.Linear(NUMBERS) + 0.5 * k.Same())._resolve(inputs.statistics)
+    weights = np.where(np.tri(N, k=-1, dtype=bool), np.nan, np.random.default_rng(1).normal(size=(N, N)))
+    monkeypatch.setattr(_gram, "TILE_ENTRIES", tile_entries)
+    gram = Gram(kernel, inputs)
+    gram.upper().fill(0)  # as a factorisation overwrites it
+    assert_allclose(np.triu(gram.upper()), np.triu(upper_gram(kernel, inputs)), atol=1e-12)
+    for _ in range(2):
+        assert_allclose(gram.contract(weights), contract(kernel, inputs, weights), rtol=1e-9)
+        assert_allclose(gram.sensitivities(weights[0]), sensitivities(kernel, inputs, weights[0]), atol=1e-9)
 
 
 def test_a_kernel_without_constants_has_an_empty_gradient(inputs):

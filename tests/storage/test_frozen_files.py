@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import ChainMap
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +56,21 @@ def test_a_checkpoint_carries_on(path, tmp_path):
     history = model.fit(training[["dose", "age"]], training["amount"]).history_
     assert history["generation"].tolist() == [1, 2]
     assert history["seconds"][0] == first.history[0]["seconds"]
+
+
+def test_the_candidates_of_the_first_releases_checkpoint_are_scored_again(tmp_path):
+    def carried_on(factor):
+        checkpoint = Checkpoint(shutil.copy(FROZEN / "version_1" / "AutoSearch.checkpoint", tmp_path))
+        session, search = checkpoint.read(), evokern.search.AutoSearch(population_size=4, generations=2)
+        for results in (session.run.leaders, session.run.state["survivors"]):
+            results[:] = [
+                replace(result, error=factor * result.error, score=factor * result.score) for result in results
+            ]
+        checkpoint.write(session)
+        model = evokern.EvolvedKernelRegressor(search=search, checkpoint=checkpoint.path, random_state=0, n_jobs=1)
+        return model.fit(training[["dose", "age"]], training["amount"])
+
+    training = pd.read_csv(FROZEN / "version_1" / "table.csv")[:N_TRAINING]
+    as_written, flattered = carried_on(1), carried_on(1e-6)
+    pd.testing.assert_frame_equal(flattered.leaderboard_, as_written.leaderboard_)
+    assert np.isinf(flattered.history_["best_score"]).tolist() == [True, False]
