@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
     from evokern._estimators.saving import load, save
     from evokern._estimators.suggesting import suggest
-    from evokern._tables.reading import read_table
+    from evokern._tables.files.reading import read_table
 
 __version__ = "0.1.0"
 
@@ -33,7 +33,7 @@ _HOMES = {
     "KernelNetworkRegressor": "_estimators.networks",
     "export": "_estimators.exporting",
     "load": "_estimators.saving",
-    "read_table": "_tables.reading",
+    "read_table": "_tables.files.reading",
     "save": "_estimators.saving",
     "suggest": "_estimators.suggesting",
 }

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from evokern import read_table
-from evokern._tables.reading import read_file
+from evokern._tables.files.reading import read_file
 from evokern._tables.targets import select_targets
 
 RNG = np.random.default_rng(0)

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from evokern import read_table
-from evokern._tables.file_format import ReadOptions
-from evokern._tables.reading import read_file
+from evokern._tables.files.file_format import ReadOptions
+from evokern._tables.files.reading import read_file
 
 NAN = np.nan
 DEPTHS = [1.5 * i for i in range(8)]

@@ -12,8 +12,8 @@ import pytest
 import xlsxwriter
 
 from evokern import read_table
-from evokern._tables.reading import read_file
-from evokern._tables.writing import write_table
+from evokern._tables.files.reading import read_file
+from evokern._tables.files.writing import write_table
 
 IDS = [90071992547409931 + 7 * i for i in range(12)]
 

@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 from sklearn.datasets import dump_svmlight_file
 
 import evokern
-from evokern._tables.file_format import ReadOptions
-from evokern._tables.reading import read_file
+from evokern._tables.files.file_format import ReadOptions
+from evokern._tables.files.reading import read_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -10,8 +10,8 @@ import xlsxwriter
 from pandas.testing import assert_frame_equal
 
 from evokern import read_table
-from evokern._tables.file_format import FileFormat, ReadOptions
-from evokern._tables.reading import read_file
+from evokern._tables.files.file_format import FileFormat, ReadOptions
+from evokern._tables.files.reading import read_file
 
 NAN = np.nan
 CLEAN = "day,town,price,n\n2024-01-31,Zürich,1234.5,1\n2024-02-01,New York,-2.25,\n2024-03-05,Zürich,30.0,3\n"

@@ -4,7 +4,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from evokern import read_table
-from evokern._tables.writing import check_output, write_table
+from evokern._tables.files.writing import check_output, write_table
 
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=A1", "{=A1}"]
 PLAIN = ["+", "-", "-1.5", "+1", "-1e-3", "00123", "a=b", "é"]

@@ -81,7 +81,7 @@ def fit(
 
     Ctrl-C ends the search early and keeps the best model so far.
     """
-    from evokern._cli.fitting import run_fit
+    from evokern._cli.learning.fitting import run_fit
 
     run_fit(data, reading, columns, search, machine, output=output, checkpoint=checkpoint, as_json=as_json, quiet=quiet)
 
@@ -106,7 +106,7 @@ def predict(
     reading: FileOptions,
 ) -> None:
     """Write a prediction for each row of a file."""
-    from evokern._cli.predicting import run_predict
+    from evokern._cli.using.predicting import run_predict
 
     run_predict(
         model,
@@ -179,7 +179,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show what a model found, then its formula and leaderboard."""
-    from evokern._cli.showing import run_show
+    from evokern._cli.using.showing import run_show
 
     run_show(model, exact=exact, row=row, top=top, as_json=as_json)
 
@@ -194,7 +194,7 @@ def report(
     decision: DecisionOptions,
 ) -> None:
     """Explain a model on one self-contained HTML page."""
-    from evokern._cli.reporting import run_report
+    from evokern._cli.using.reporting import run_report
 
     run_report(model, output, title, decision)
 
@@ -207,7 +207,7 @@ def export(
     deviation: Annotated[bool, Option("--deviation", help="Also give each prediction's standard deviation.")] = False,
 ) -> None:
     """Write a model as ONNX or C, to run without evokern."""
-    from evokern._cli.exporting import run_export
+    from evokern._cli.using.exporting import run_export
 
     run_export(model, output, deviation)
 
@@ -230,7 +230,7 @@ def evaluate(
 
     The whole search runs again in each fold and is tested on rows that it never saw.
     """
-    from evokern._cli.evaluating import run_evaluate
+    from evokern._cli.learning.evaluating import run_evaluate
 
     run_evaluate(data, reading, columns, search, machine, decision, folds=folds, as_json=as_json, quiet=quiet)
 

@@ -17,8 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from evokern._cli.display import INDENT, Display, figures, significant, words
 from evokern._cli.files import check_destination
 from evokern._cli.findings import show_findings
-from evokern._cli.reporting import write_report
 from evokern._cli.saving import save_model
+from evokern._cli.using.reporting import write_report
 from evokern._estimators.evolved import EvolvedKernelRegressor
 
 _RANGES = {

@@ -9,9 +9,9 @@ import pandas as pd
 from evokern._cli.messages import tell
 from evokern._cli.options import FileOptions
 from evokern._runtime.atomic import check_writable
-from evokern._tables.file_format import FileFormat, ReadOptions
+from evokern._tables.files.file_format import FileFormat, ReadOptions
+from evokern._tables.files.reading import TableFile, read_file
 from evokern._tables.kinds import lookalikes
-from evokern._tables.reading import TableFile, read_file
 from evokern._tables.table import Kind
 
 

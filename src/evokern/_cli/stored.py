@@ -8,10 +8,10 @@ import pandas as pd
 from evokern._cli.messages import counted, tell
 from evokern._explaining.importance import used_positions
 from evokern._tables.cells import to_levels
-from evokern._tables.file_format import FileFormat
+from evokern._tables.files.file_format import FileFormat
+from evokern._tables.files.reading import TableFile
 from evokern._tables.levels import UNSEEN, Levels
 from evokern._tables.names import unnamed
-from evokern._tables.reading import TableFile
 from evokern._tables.schema import Schema
 from evokern._tables.table import Kind
 

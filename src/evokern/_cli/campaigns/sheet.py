@@ -8,10 +8,10 @@ import pandas as pd
 
 from evokern._cli.campaigns.options import RunOptions
 from evokern._cli.files import read
+from evokern._cli.learning.training import declared_kinds
 from evokern._cli.options import ColumnOptions, FileOptions
-from evokern._cli.training import declared_kinds
+from evokern._tables.files.reading import TableFile
 from evokern._tables.names import find_column
-from evokern._tables.reading import TableFile
 
 
 @dataclass(frozen=True, eq=False)

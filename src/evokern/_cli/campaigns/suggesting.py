@@ -15,19 +15,19 @@ from evokern._cli.campaigns.options import RegionOptions, RunOptions
 from evokern._cli.campaigns.settings import read_bounds, read_goal
 from evokern._cli.campaigns.sheet import Sheet
 from evokern._cli.campaigns.summary import show_standing
-from evokern._cli.estimator import build_estimator, workers
 from evokern._cli.files import check_destination, read
+from evokern._cli.learning.estimator import build_estimator, workers
+from evokern._cli.learning.training import training_in
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import FileOptions, MachineOptions, SearchOptions
-from evokern._cli.predicting import write_rows
 from evokern._cli.stored import file_format, inputs_for, with_targets
-from evokern._cli.training import training_in
+from evokern._cli.using.predicting import write_rows
 from evokern._estimators.saving import load
 from evokern._estimators.suggesting import campaign_of
 from evokern._runtime.atomic import descriptor
 from evokern._runtime.blas import one_blas_thread
 from evokern._suggesting.request import Request
-from evokern._tables.writing import check_output
+from evokern._tables.files.writing import check_output
 
 _FEWEST_RUNS = 3  # for a model
 

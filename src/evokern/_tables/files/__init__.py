@@ -1,1 +1,1 @@
-"""The stages of reading a file: bytes, rows, layout, then the notation of numbers and dates."""
+"""Files in and out. Reading goes by stages: bytes, rows, layout, then the notation of numbers and dates."""

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import python_calamine
 
 from evokern._tables.cells import cell_text
-from evokern._tables.file_format import FileFormat
+from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.rows import Rows
 from evokern._tables.inputs import from_arrow
 from evokern._tables.names import check_distinct, unnamed

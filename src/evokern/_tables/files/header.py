@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from evokern._tables.cells import MISSING_NUMBER
-from evokern._tables.file_format import FileFormat
+from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.spellings import BOUND, CLOCK
 

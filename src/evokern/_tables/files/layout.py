@@ -7,8 +7,8 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from evokern._tables.file_format import FileFormat
 from evokern._tables.files.delimited import WHITESPACE
+from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.header import is_above_header, is_header, names_numeric_columns
 from evokern._tables.files.margins import SAMPLE_ROWS, Margins
 from evokern._tables.files.notation import looks_numeric

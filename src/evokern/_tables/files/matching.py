@@ -4,7 +4,7 @@ import difflib
 
 import pandas as pd
 
-from evokern._tables.file_format import FileFormat
+from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.layout import is_blank, tidy_name
 from evokern._tables.names import first_few
 from evokern._tables.table import LEFT_OUT

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from evokern._cli.display import Display, figures, significant, words, write_json
-from evokern._cli.estimator import build_estimator, workers
+from evokern._cli.learning.estimator import build_estimator, workers
+from evokern._cli.learning.training import Training, read_training
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, DecisionOptions, FileOptions, MachineOptions, SearchOptions
-from evokern._cli.training import Training, read_training
 from evokern._decisions import check_threshold
 from evokern._evaluation import COVERAGE, SEARCH, Decision, Fold, evaluate_fold, outer_folds
 from evokern._tables.classes import positive_index

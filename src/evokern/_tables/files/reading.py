@@ -9,10 +9,10 @@ import pandas as pd
 
 from evokern._runtime.warning import warn
 from evokern._tables.cells import MISSING
-from evokern._tables.file_format import FileFormat, ReadOptions
 from evokern._tables.files import arff, formats
 from evokern._tables.files.convert import Converter, Notation
 from evokern._tables.files.delimited import split_rows
+from evokern._tables.files.file_format import FileFormat, ReadOptions
 from evokern._tables.files.layout import find_table
 from evokern._tables.files.markers import blank_markers, mask_markers
 from evokern._tables.files.matching import match_columns

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from evokern._cli.display import Display, write_json
-from evokern._cli.estimator import build_estimator, workers
 from evokern._cli.files import check_destination
 from evokern._cli.findings import show_noise, show_verdict
+from evokern._cli.learning.estimator import build_estimator, workers
+from evokern._cli.learning.training import read_training
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._cli.saving import save_model
-from evokern._cli.showing import describe, show_kernel, show_search
-from evokern._cli.training import read_training
+from evokern._cli.using.showing import describe, show_kernel, show_search
 from evokern._runtime.atomic import descriptor
 
 

@@ -9,10 +9,10 @@ from evokern._cli.files import parse_kinds, point_out_lookalikes, read
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._evaluation import Dataset
-from evokern._tables.file_format import FileFormat
+from evokern._tables.files.file_format import FileFormat
+from evokern._tables.files.reading import TableFile
 from evokern._tables.kinds import is_named_id, may_be_key
 from evokern._tables.names import find_column, first_few
-from evokern._tables.reading import TableFile
 from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, Kind
 from evokern._tables.targets import Targets, Task, select_targets

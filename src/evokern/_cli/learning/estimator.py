@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from evokern._cli.files import split_setting
+from evokern._cli.learning.training import Training
 from evokern._cli.options import MachineOptions, SearchOptions
-from evokern._cli.training import Training
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._fitting.chronology import time_splitter

@@ -14,10 +14,10 @@ from evokern._cli.options import DecisionOptions, FileOptions
 from evokern._cli.stored import file_format, inputs_for
 from evokern._decisions import check_threshold, positive_class
 from evokern._estimators.saving import load
+from evokern._tables.files.reading import TableFile
+from evokern._tables.files.writing import check_output, write_table
 from evokern._tables.names import find_column
-from evokern._tables.reading import TableFile
 from evokern._tables.table import ORDERED
-from evokern._tables.writing import check_output, write_table
 from evokern._typing import Array
 
 
