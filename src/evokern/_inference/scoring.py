@@ -60,7 +60,7 @@ class Scorer:
 
     def _tune_and_score(self, candidate: Candidate) -> Result:
         problem, transform, statistics = self.problem, candidate.target_transform, self.problem.inputs.statistics
-        length = description_length(candidate.kernel, statistics)
+        length = description_length(candidate.kernel, statistics, len(problem))
         size, offset = len(problem) * problem.n_outputs, length + self._stretch(candidate)
         tuned = self._tune(candidate, size * math.log(candidate.cutoff) - offset if self.by_evidence else math.inf)
         score = float(np.exp((tuned.evidence + offset) / size))

@@ -3,7 +3,7 @@
 import math
 
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels import Kernel, Same, combination
+from evokern.kernels import Kernel, Leaf, Linear, Same, combination
 from evokern.kernels._columns import Column, Label, Transform
 from evokern.kernels._statistics import Statistics
 from evokern.kernels._transforms.blocks import Block
@@ -13,10 +13,21 @@ _PER_LEAF = 1.5
 _PER_CHOICE = 0.7  # of the full cost of naming columns, since most choices are near to one another
 
 
-def description_length(kernel: Kernel, statistics: Statistics) -> float:
+def description_length(kernel: Kernel, statistics: Statistics, n_rows: int) -> float:
     n_columns = sum(kind not in LEFT_OUT for kind in statistics.kinds)
-    leaves = [leaf for leaf in kernel.leaves() if not isinstance(leaf, Same)]
-    return sum(_PER_LEAF + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns, statistics) for leaf in leaves)
+    return sum(
+        _PER_LEAF
+        + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns, statistics)
+        + _of_curving(leaf, statistics, n_rows)
+        for leaf in kernel.leaves()
+        if not isinstance(leaf, Same)
+    )
+
+
+def _of_curving(leaf: Leaf, statistics: Statistics, n_rows: int) -> float:
+    """With more columns than rows a straight line can fit anything, so a curve is seldom more than a lucky one."""
+    excess = max(len(leaf._select(statistics).sources) / n_rows, 1)
+    return 0.0 if isinstance(leaf, Linear) else 2 * math.log(excess)
 
 
 def _of_columns(columns: tuple[Column, ...], n_columns: int, statistics: Statistics) -> float:
