@@ -138,6 +138,12 @@ def test_a_period_left_out_is_found():
     assert model.kernel_.period == pytest.approx(12, rel=0.01)
 
 
+def test_a_period_left_out_on_a_transformed_column_is_its_typical_one():
+    model = KernelNetworkRegressor("Periodic([product(0, 1), 2])").fit(X, Y)
+    assert len(model.kernel_.period) == 2
+    assert np.isfinite(model.predict(X)).all()
+
+
 @pytest.mark.parametrize("kind", [searches.TreeSearch, searches.SpeciesSearch, searches.SumSearch])
 def test_the_papers_searches_follow_the_loss_and_the_transform(kind):
     settings = TINY | {"search": kind(population_size=4, generations=1)}

@@ -71,6 +71,13 @@ def test_a_ridge_of_zero_interpolates(model):
     assert deviation.max() < 1e-3
 
 
+@pytest.mark.parametrize("transform", ["log", "sqrt"])
+def test_a_ridge_of_zero_interpolates_under_a_transform_of_the_target(transform):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((30, 2)), rng.lognormal(size=30)
+    assert_allclose(KernelNetworkRegressor(alpha=0, target_transform=transform).fit(X, y).predict(X), y, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("formula", "relevance", "plain"),
     [

@@ -9,6 +9,7 @@ from scipy.signal import find_peaks
 from evokern._inference.problem import Problem
 from evokern._typing import Array, Floats
 from evokern.kernels import Kernel, Periodic
+from evokern.kernels._columns import Transform
 from evokern.kernels._statistics import Statistics
 
 _MIN_LEVELS = 20
@@ -37,17 +38,16 @@ def likely_periods(problem: Problem, position: int, *, significant_only: bool = 
 
 
 def with_periods(kernel: Kernel, statistics: Statistics, likely: Callable[[int], tuple[float, ...]]) -> Kernel:
-    """Set each period that the formula leaves out to the first that is `likely` for its column's position."""
+    """Set each period that the formula leaves out to the first that is `likely` for its plain column's position."""
     if not isinstance(kernel, Periodic):
         children = [with_periods(child, statistics, likely) for child in kernel.children]
         return kernel.with_children(*children) if children else kernel
     if kernel.period is not None:
         return kernel
     resolved = kernel._resolve(statistics)
-    positions = resolved._select(statistics).positions
     periods = [
-        (*likely(position), fallback)[0]
-        for position, fallback in zip(positions, np.atleast_1d(resolved.period), strict=True)
+        fallback if isinstance(column, Transform) else (*likely(statistics.position(column)), fallback)[0]
+        for column, fallback in zip(resolved.columns or (), np.atleast_1d(resolved.period).tolist(), strict=True)
     ]
     return replace(kernel, columns=resolved.columns, period=periods if len(periods) > 1 else periods[0])
 

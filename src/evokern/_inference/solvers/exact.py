@@ -16,6 +16,7 @@ from evokern._inference.solvers.copies import held_out_by_merging
 from evokern._inference.solvers.reweighting import fit_outputs, held_out_outputs, outputs_of
 from evokern._inference.solvers.ridge import RidgeSearch, choices_in, outputs_by_ridge, typical_ridge
 from evokern._inference.solving import HeldOut, System, solve
+from evokern._inference.targets import TargetMap
 from evokern._inference.work import cholesky_work, gram_work, rows_within
 from evokern._runtime.resources import Resources
 from evokern._typing import Floats
@@ -96,6 +97,8 @@ def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
     noise = problem.noise.diagonal(alpha) + jitter
     network = Network(candidate.kernel, problem.inputs, np.ascontiguousarray(weights), bias, noise, problem.intercept)
     response = problem.response(held_out.outputs, candidate.target_transform)
+    if alpha == 0 and isinstance(response, TargetMap):  # without noise, the median is the mean
+        response = replace(response, smearing=None)
     return Solved(network, alpha, float(jitter), response, validation.rows, held_out)
 
 
