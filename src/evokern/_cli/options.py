@@ -72,7 +72,7 @@ class SearchOptions:
     time_budget: Annotated[float | None, Option(metavar="SECONDS", help="The most time for one fit.")] = None
     seed: Annotated[int, Option(metavar="N", help="The seed of everything random.")] = 0
     generations: Annotated[int | None, Option(metavar="N", help="How many generations to run.")] = None
-    population_size: Annotated[int | None, Option(metavar="N", help="Candidates in a generation.")] = None
+    population_size: Annotated[int | None, Option(metavar="N", help="Candidates that are kept to breed.")] = None
     initial: Annotated[list[str] | None, Option(metavar="FORMULA", help="A kernel to start from. Repeatable.")] = None
     leaves: Annotated[
         list[str] | None, Option("--leaf", metavar="NAME", help="Use only these leaves, such as Gaussian. Repeatable.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from evokern._inference.candidate import Candidate, Result
 from evokern.kernels import Kernel, Leaf, Periodic, Scale, combination, power
@@ -30,6 +31,7 @@ def identity(candidate: Candidate) -> Hashable:
     return (structure(candidate), candidate.is_baseline) if candidate.tuning_steps else candidate
 
 
+@lru_cache(maxsize=256)  # every generation asks again about the leaders and the survivors
 def structure(candidate: Candidate) -> str:
     """The formula without its tunable constants."""
     return f"{candidate.loss} {candidate.target_transform} {'tied ' * candidate.is_tied}{_outline(candidate.kernel)}"

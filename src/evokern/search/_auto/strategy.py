@@ -35,7 +35,7 @@ _REPEATS_WEIGHT = 0.05
 # Amounts of work: for each place in the population, in the first generation and in a later one; for a whole search,
 # with more for each row; and that which may pass without a clear gain.
 _FOUNDING_WORK, _BREEDING_WORK = 12.0, 4.0
-_SEARCH_WORK, _SEARCH_WORK_PER_ROW, _PATIENT_WORK = 40.0, 0.5, 60.0
+_SEARCH_WORK, _SEARCH_WORK_PER_ROW, _PATIENT_WORK = 24.0, 0.5, 60.0
 _DECISIVE = 0.8
 _CLEAR_NATS, _CLEAR_SHARE = 1.0, 0.005
 # A child may need other constants than its parent's, and at a tiny ridge the way there is too narrow for Newton.
@@ -138,7 +138,7 @@ class AutoSearch(Search):
         return None
 
     def _effort(self, survey: Survey) -> Effort:
-        patience = int(np.clip(_PATIENT_WORK / (6 * _candidate_work(survey)), 2, 8))
+        patience = int(np.clip(_PATIENT_WORK / (6 * _candidate_work(survey)), 2, 6))
         clear_gain = max(_CLEAR_NATS / survey.n_rows, _CLEAR_SHARE)
         return Effort(_SEARCH_WORK + _SEARCH_WORK_PER_ROW * survey.n_rows, patience, clear_gain)
 
