@@ -18,7 +18,7 @@ def test_exp_and_tanh_equal_numpy_s_from_tiny_to_overflowing_arguments():
 
 
 @pytest.mark.parametrize("squared", [True, False])
-@pytest.mark.parametrize("n_features", [1, 4, 7, 13])
+@pytest.mark.parametrize("n_features", [1, 4, 7, 13, 80, 203])
 def test_distances_with_categories_among_the_numbers(n_features, squared):
     rng = np.random.default_rng(0)
     A, B = rng.normal(size=(n_features, 9)), rng.normal(size=(n_features, 300))

@@ -16,7 +16,7 @@ from evokern._typing import Array, Floats
 
 NO_CAP = 1e300
 
-_BLOCK = 256  # columns of a tile handled together, so that their features stay in cache
+_BLOCK, _FEATURE_BLOCK = 256, 64  # columns of a tile and features handled together, so that they stay in cache
 _MAX_DECAY = 230.0  # stop at 1e-100: smaller entries lead LAPACK into slow subnormal arithmetic
 _MAX_GROWTH = 709.0  # exp overflows soon after
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(1, 13))
@@ -70,24 +70,28 @@ def distances(
     for start in range(0, out.shape[1], _BLOCK):
         stop = min(start + _BLOCK, out.shape[1])
         low, high = first_column + start, first_column + stop
-        for i in range(out.shape[0]):
-            row, total = first_row + i, out[i, start:stop]
-            for k in range(len(total)):
-                total[k] = 0.0
-            for j in range(0, in_fours, 4):  # four at a time saves loads and stores of the total
-                f0, f1, f2, f3 = plain[j], plain[j + 1], plain[j + 2], plain[j + 3]
-                a0, a1, a2, a3 = A[f0, row], A[f1, row], A[f2, row], A[f3, row]
-                b0, b1, b2, b3 = B[f0, low:high], B[f1, low:high], B[f2, low:high], B[f3, low:high]
-                if squared:
+        for first in range(0, max(in_fours, 1), _FEATURE_BLOCK):
+            last = min(first + _FEATURE_BLOCK, in_fours)
+            for i in range(out.shape[0]):
+                row, total = first_row + i, out[i, start:stop]
+                if first == 0:
                     for k in range(len(total)):
-                        total[k] += (a0 - b0[k]) ** 2 + (a1 - b1[k]) ** 2 + (a2 - b2[k]) ** 2 + (a3 - b3[k]) ** 2
-                else:
-                    for k in range(len(total)):
-                        total[k] += abs(a0 - b0[k]) + abs(a1 - b1[k]) + abs(a2 - b2[k]) + abs(a3 - b3[k])
-            for f in singles:
-                a, cap, b = A[f, row], caps[f], B[f, low:high]
-                for k in range(len(total)):
-                    total[k] += _gap(a, b[k], cap, squared)
+                        total[k] = 0.0
+                for j in range(first, last, 4):  # four at a time saves loads and stores of the total
+                    f0, f1, f2, f3 = plain[j], plain[j + 1], plain[j + 2], plain[j + 3]
+                    a0, a1, a2, a3 = A[f0, row], A[f1, row], A[f2, row], A[f3, row]
+                    b0, b1, b2, b3 = B[f0, low:high], B[f1, low:high], B[f2, low:high], B[f3, low:high]
+                    if squared:
+                        for k in range(len(total)):
+                            total[k] += (a0 - b0[k]) ** 2 + (a1 - b1[k]) ** 2 + (a2 - b2[k]) ** 2 + (a3 - b3[k]) ** 2
+                    else:
+                        for k in range(len(total)):
+                            total[k] += abs(a0 - b0[k]) + abs(a1 - b1[k]) + abs(a2 - b2[k]) + abs(a3 - b3[k])
+                if last == in_fours:
+                    for f in singles:
+                        a, cap, b = A[f, row], caps[f], B[f, low:high]
+                        for k in range(len(total)):
+                            total[k] += _gap(a, b[k], cap, squared)
 
 
 @compiled
@@ -95,18 +99,19 @@ def weighted_gaps(
     A: Floats, B: Floats, caps: Floats, squared: bool, first_row: int, first_column: int, weights: Floats, out: Floats
 ) -> None:
     """out[i, f] = the sum over k of weights[i, k] times feature f's (squared) difference."""
-    for i in range(weights.shape[0]):
-        weight = weights[i]
-        for f in range(len(caps)):
-            a, cap, total = A[f, first_row + i], caps[f], 0.0
-            b = B[f, first_column : first_column + len(weight)]
-            if squared and cap == NO_CAP:
-                for k in range(len(weight)):
-                    total += weight[k] * (a - b[k]) ** 2
-            else:
-                for k in range(len(weight)):
-                    total += weight[k] * _gap(a, b[k], cap, squared)
-            out[i, f] = total
+    for first in range(0, len(caps), _FEATURE_BLOCK):
+        for i in range(weights.shape[0]):
+            weight = weights[i]
+            for f in range(first, min(first + _FEATURE_BLOCK, len(caps))):
+                a, cap, total = A[f, first_row + i], caps[f], 0.0
+                b = B[f, first_column : first_column + len(weight)]
+                if squared and cap == NO_CAP:
+                    for k in range(len(weight)):
+                        total += weight[k] * (a - b[k]) ** 2
+                else:
+                    for k in range(len(weight)):
+                        total += weight[k] * _gap(a, b[k], cap, squared)
+                out[i, f] = total
 
 
 @compiled
