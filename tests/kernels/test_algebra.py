@@ -61,6 +61,16 @@ def test_text_and_pickles_come_back_equal(kernel):
     assert hash(parse(str(kernel))) == hash(kernel)
 
 
+@pytest.mark.parametrize(
+    "odd", [7, "a]b, [c", "größe # 1", 'a"b', "a\\", '"""', k.rank(0), str([0] * 200)], ids=range(8)
+)
+def test_long_lists_come_back_equal(odd):
+    columns = [*(f"x{j}" for j in range(199)), odd]
+    kernel = k.Linear([odd]) + Gaussian(columns, width=np.geomspace(1e-20, 1e20, 200))
+    kernel += k.Linear([k.combination(range(200), np.linspace(-1, 1, 200))])
+    assert parse(str(kernel)) == parse(f"# it's [1, 2]\n{kernel}") == kernel
+
+
 @given(TAME)
 def test_simplifying_keeps_the_function(kernel):
     expected = kernel(X)

@@ -104,6 +104,8 @@ class _Encoder:
         self._array_positions: dict[tuple[Any, ...], int] = {}
 
     def encode(self, value: Any) -> Any:
+        if type(value) is str:  # by far the commonest on a wide table
+            return value
         if record := self._record_for(value):
             return {"record": self._store_record(value, record)}
         match value:
@@ -174,6 +176,8 @@ class _Decoder(NamedTuple):
 
     def decode(self, node: Any) -> Any:
         match node:
+            case str():
+                return node
             case list():
                 return [self.decode(item) for item in node]
             case {"record": int(position)}:

@@ -44,3 +44,9 @@ def finite_number(name: str, value: Any, *, positive: bool = False) -> float:
     if not (0 if positive else -np.inf) < float(value) < np.inf:
         raise ValueError(f"{name} must be {'positive and ' * positive}finite; got {value!r}.")
     return float(value)
+
+
+def positive_numbers(name: str, values: tuple[Any, ...]) -> tuple[float, ...]:
+    if set(map(type, values)) == {float} and min(values) > 0 and sum(values) < np.inf:  # a NaN fails the last
+        return values
+    return tuple(finite_number(name, value, positive=True) for value in values)

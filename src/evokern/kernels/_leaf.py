@@ -1,6 +1,5 @@
 """The base of every kernel that acts on columns."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,7 +12,7 @@ from evokern._tables.table import LEFT_OUT, Kind
 from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Kernel, Pullback, row_sums
 from evokern.kernels._columns import Column, Label, Transform, as_columns, changed
-from evokern.kernels._constants import Constants, finite_number
+from evokern.kernels._constants import Constants, finite_number, positive_numbers
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._selection import Selection, Tangents
 from evokern.kernels._statistics import Statistics
@@ -58,10 +57,7 @@ class Leaf(Kernel):
             if type(value) is float or not isinstance(value, Iterable) or isinstance(value, str):
                 self._set(name, finite_number(name, value, positive=True))
                 continue
-            entries = (
-                v if type(v) is float and 0 < v < math.inf else finite_number(name, v, positive=True) for v in value
-            )
-            self._set(name, tuple(entries))
+            self._set(name, positive_numbers(name, tuple(value)))
             if not (count := len(getattr(self, name))):
                 raise ValueError(f"{type(self).__name__} has an empty list of values for {name}.")
             if self.columns is not None and name in self._per_column and count != len(self.columns):
@@ -108,7 +104,8 @@ class Leaf(Kernel):
         columns = self._columns(statistics)
         if self.columns is not None:
             plain = _suitable_set(statistics, self._accepts)
-            columns = tuple(column if column in plain else self._checked(column, statistics) for column in columns)
+            if not plain.issuperset(columns):
+                columns = tuple(each if each in plain else self._checked(each, statistics) for each in columns)
         elif not (left_out or listed):
             return self
         leaf = changed(self, columns=columns)

@@ -1,5 +1,6 @@
 """A kernel as the Python expression that builds it."""
 
+import json
 import re
 from dataclasses import fields
 from typing import Any
@@ -50,6 +51,8 @@ def _expression(kernel: Kernel, digits: int | None) -> str:
 
 def _literal(value: Any, digits: int | None) -> str:
     if isinstance(value, tuple):
+        if digits is None and _is_plain(value):
+            return json.dumps(value, ensure_ascii=False)  # the same text, and on a wide table far sooner
         shown = value if digits is None or len(value) <= SHOWN_ENTRIES else value[: SHOWN_ENTRIES - 2]
         rest = f", ... {len(value) - len(shown)} more" if len(shown) < len(value) else ""
         return f"[{', '.join(_literal(entry, digits) for entry in shown)}{rest}]"
@@ -61,3 +64,8 @@ def _literal(value: Any, digits: int | None) -> str:
     if isinstance(value, float) and digits is not None:
         return f"{float(f'{value:.{digits}g}'):.12g}"
     return repr(value)
+
+
+def _is_plain(entries: tuple[Any, ...]) -> bool:
+    types = set(map(type, entries))
+    return types <= {int, float} or (types == {str} and (text := "".join(entries)).isprintable() and '"' not in text)

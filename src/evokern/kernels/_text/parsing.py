@@ -1,6 +1,8 @@
 """Reading a formula back. The text is parsed as Python syntax and walked; none of it is ever executed."""
 
 import ast
+import json
+import re
 import warnings
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -17,6 +19,10 @@ MAX_NESTING = 100
 
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
 
+_ENTRY = r'(?:"[^"\\\x00-\x1f]*+"|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?)'  # the same in JSON and Python
+_STRING_OR_COMMENT = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|#[^\r\n]*+"""
+_LONG_LIST = re.compile(rf"(\[{_ENTRY}(?:, {_ENTRY}){{99,}}+\])|{_STRING_OR_COMMENT}", re.DOTALL)
+
 
 def parse(formula: str) -> Kernel:
     """The kernel that a formula describes, so that `parse(str(kernel)) == kernel`.
@@ -28,10 +34,7 @@ def parse(formula: str) -> Kernel:
     if len(formula) > MAX_LENGTH:
         raise ValueError(f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}.")
     try:
-        with warnings.catch_warnings():  # Python's advice on escapes and literals is not ours
-            warnings.filterwarnings("ignore", module="<formula>")  # harmless if a race between threads leaves it
-            tree = ast.parse(f"({formula.strip()}\n)", "<formula>", mode="eval")
-        kernel = _value(tree.body, depth=1)
+        kernel = _value(_syntax_tree(formula), depth=1)
         if not isinstance(kernel, Kernel):
             raise ValueError("it holds no kernel")
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as error:
@@ -42,6 +45,27 @@ def parse(formula: str) -> Kernel:
     return kernel
 
 
+def _syntax_tree(formula: str) -> ast.expr:
+    """Long plain lists are set aside and read as JSON, which on a wide table is many times faster."""
+    lists: dict[bytes, tuple[Any, ...]] = {}
+
+    def set_aside(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        lists[key := b"%d" % len(lists)] = tuple(json.loads(match[1]))
+        return f"[{key!r}]"
+
+    if '"""' not in formula and "'''" not in formula:
+        formula = _LONG_LIST.sub(set_aside, formula)
+    with warnings.catch_warnings():  # Python's advice on escapes and literals is not ours
+        warnings.filterwarnings("ignore", module="<formula>")  # harmless if a race between threads leaves it
+        tree = ast.parse(f"({formula.strip()}\n)", "<formula>", mode="eval")
+    for node in ast.walk(tree) if lists else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, bytes):
+            node.value = lists.get(node.value, node.value)  # type: ignore[assignment]
+    return tree.body
+
+
 def _value(node: ast.expr, depth: int) -> Any:
     if depth > MAX_NESTING:
         raise ValueError(_TOO_DEEP)
@@ -50,6 +74,8 @@ def _value(node: ast.expr, depth: int) -> Any:
             return node.value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
             return -number
+        case ast.List(elts=[ast.Constant(value=tuple() as set_aside)]):
+            return set_aside
         case ast.List() | ast.Tuple():
             return tuple(_value(entry, depth + 1) for entry in node.elts)
         case ast.BinOp(op=ast.Add() | ast.Mult()):
