@@ -162,7 +162,7 @@ def pull(column: Column, inputs: Inputs, slopes: Floats, out: Floats) -> None:
 def as_columns(columns: object) -> tuple[Column, ...]:
     """Check what a user gave as `columns`; a single column needs no list."""
     listed = columns if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
-    checked = tuple(listed)
+    checked: tuple[Any, ...] = tuple(listed)
     if set(map(type, checked)) != {str}:
         checked = tuple(each if isinstance(each, Transform) else as_label(each) for each in checked)
     if not checked:
