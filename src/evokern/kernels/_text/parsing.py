@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 from evokern.kernels._base import Kernel
 from evokern.kernels._columns import TRANSFORM_TYPES
@@ -74,8 +74,8 @@ def _value(node: ast.expr, depth: int) -> Any:
             return node.value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
             return -number
-        case ast.List(elts=[ast.Constant() as set_aside]) if type(set_aside.value) is tuple:
-            return set_aside.value
+        case ast.List(elts=[ast.Constant(value=set_aside)]) if isinstance(cast(object, set_aside), tuple):
+            return set_aside
         case ast.List() | ast.Tuple():
             return tuple(_value(entry, depth + 1) for entry in node.elts)
         case ast.BinOp(op=ast.Add() | ast.Mult()):
