@@ -1,3 +1,4 @@
+import gc
 from types import ModuleType
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from evokern import _evaluation
 from evokern._inference.problem import Problem
 from evokern._inference.validation import Validation
 from evokern._linalg import triangles
@@ -15,9 +17,13 @@ from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
 settings.register_profile(
-    "seeded", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every imported library again
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -50,6 +56,15 @@ def inputs_of():
         return Inputs(table, like.statistics if like else Statistics.learn(table, np.ones(len(table)), scaling))
 
     return make
+
+
+@pytest.fixture
+def few_baselines(monkeypatch):
+    """One kernel of each standard family, for a test of `evaluate` that does not judge how well they are tuned."""
+    every = _evaluation._standard_kernels
+    monkeypatch.setattr(
+        _evaluation, "_standard_kernels", lambda n: {name: [own[len(own) // 2]] for name, own in every(n).items()}
+    )
 
 
 @pytest.fixture

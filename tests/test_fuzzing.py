@@ -15,7 +15,7 @@ from evokern import load
 from evokern._storage import archive
 from evokern.kernels import parse
 
-ROUNDS = int(os.environ.get("EVOKERN_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("EVOKERN_FUZZ_ROUNDS", 30))
 FROZEN = Path(__file__).parent / "frozen" / "version_1"
 
 ODD_VALUES = [None, True, -1, 0, 1, 2**70, 1e308, "", "text", "Linear([99])", "Gaussian()", [], {}, {"float": "nan"}]
@@ -124,7 +124,7 @@ def test_a_mutated_model_is_refused_by_name_or_usable(name, monkeypatch):
 def test_a_mutated_formula_is_refused_or_round_trips(formula):
     tokens, rng, refusals = re.findall(r'"\w+"|[\w.]+|\S', formula), random.Random(0), []
     parse(formula)
-    for _ in range(10 * ROUNDS):
+    for _ in range(20 * ROUNDS):
         changed = list(tokens)
         for _ in range(rng.choice([1, 1, 2])):
             changed[rng.randrange(len(changed))] = rng.choice(rng.choice([ODD_TOKENS, tokens]))

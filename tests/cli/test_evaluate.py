@@ -23,6 +23,7 @@ def test_regression_beside_the_baselines(evokern, data, houses):
     assert len(result["kernels"]) == 2
 
 
+@pytest.mark.usefixtures("few_baselines")
 def test_two_classes_with_a_threshold(evokern, data, houses):
     options = ("-t", "band", "--drop", "price", "--folds", 2, "--threshold", 0)
     result = evokern.tiny("evaluate", data, *options, "--json").json()
@@ -33,6 +34,7 @@ def test_two_classes_with_a_threshold(evokern, data, houses):
     assert means["average_precision"] > 0.9
 
 
+@pytest.mark.usefixtures("few_baselines")
 def test_the_table_fits_80_columns_and_survives_a_class_of_one(evokern, houses, saved, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     path = saved(houses.assign(band=["odd", *houses["band"][1:]]))
@@ -43,6 +45,7 @@ def test_the_table_fits_80_columns_and_survives_a_class_of_one(evokern, houses, 
     assert "two classes" in evokern.error("evaluate", path, "-t", "band", "--positive", "odd")
 
 
+@pytest.mark.usefixtures("few_baselines")
 def test_order_by_tests_on_later_rows(evokern, houses, saved):
     result = evokern.tiny("evaluate", saved(houses), *PRICE, "--order-by", "size", "--json").json()
     y = houses.sort_values("size")["price"].to_numpy()
@@ -92,6 +95,7 @@ def test_a_row_and_its_copy_are_never_on_both_sides(houses, classify):
     assert not any(np.isin(test % 48, train % 48).any() for train, test in folds)
 
 
+@pytest.mark.usefixtures("few_baselines")
 def test_rows_that_tie_in_time_stay_together(evokern, houses, saved):
     path = saved(houses.assign(year=[2020, 2021, 2022] * 16))
     outcome = evokern.tiny("evaluate", path, "-t", "price", "--order-by", "year", "--json")

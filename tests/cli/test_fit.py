@@ -28,7 +28,7 @@ def test_json_holds_the_exact_kernel_and_no_unlabelled_score(evokern, data, regr
 
 @pytest.mark.parametrize("search", ["tree", "species", "sum", "linear_combination", "product"])
 def test_each_search_by_name(evokern, data, search, tmp_path):
-    small = ("--generations", 2, "--population-size", 8, "--jobs", 1)
+    small = ("--generations", 2, "--population-size", 4, "--jobs", 1)
     evokern("fit", data, *PRICE, "--search", search, *small, "-o", tmp_path / "m.evk")
     assert evokern("show", tmp_path / "m.evk", "--json").json()["generations"] == 2
 

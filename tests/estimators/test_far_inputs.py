@@ -38,15 +38,20 @@ def test_moderate_extrapolation_and_forecasts_are_quiet(X, model):
         model.predict(X[:3].assign(bmi=[-30, 90, np.nan], day=pd.Timestamp("2024-06-01")))
 
 
+@pytest.fixture(scope="module", params=["Polynomial(C)", "Linear(C)", "exp(Linear(C))", "Periodic(C)", "Matern52(C)"])
+def overflowing(request, X):
+    formula = request.param.replace("C", "['bmi', 'dose']")
+    classifier = KernelNetworkClassifier(formula, alpha=0.1, scaling="minmax").fit(X, X.dose > 0.5)
+    regressor = KernelNetworkRegressor(formula, alpha=0.1, scaling="minmax", target_transform="log").fit(X, X.dose)
+    return formula, classifier, regressor
+
+
 @pytest.mark.filterwarnings("ignore:Predictions far outside")
 @pytest.mark.parametrize("rows", [2, 100])
 @pytest.mark.parametrize("value", [1e308, -1e308, 1e155, 1e80, 1e4])
-@pytest.mark.parametrize("formula", ["Polynomial(C)", "Linear(C)", "exp(Linear(C))", "Periodic(C)", "Matern52(C)"])
-def test_an_overflow_is_refused_by_row_and_column(X, formula, value, rows):
-    formula, new = formula.replace("C", "['bmi', 'dose']"), X.sample(rows, replace=True, random_state=0)
+def test_an_overflow_is_refused_by_row_and_column(X, overflowing, value, rows):
+    (formula, classifier, regressor), new = overflowing, X.sample(rows, replace=True, random_state=0)
     new.iloc[1, 1] = value
-    classifier = KernelNetworkClassifier(formula, alpha=0.1, scaling="minmax").fit(X, X.dose > 0.5)
-    regressor = KernelNetworkRegressor(formula, alpha=0.1, scaling="minmax", target_transform="log").fit(X, X.dose)
     for method in (classifier.predict_proba, regressor.predict, regressor.predict_interval):
         try:
             outcome = method(new)

@@ -19,7 +19,7 @@ X[:, 2] = X[:, 2] > 0
 Y = np.exp(0.7 * X[:, 0]) + X[:, 2]
 LABELS = np.array(["low", "mid", "high"])[np.digitize(Y, np.quantile(Y, [0.3, 0.7]))]
 
-SMALL = {"population_size": 8, "generations": 2}
+SMALL = {"population_size": 6, "generations": 2}
 TINY = {"search": searches.AutoSearch(population_size=3, generations=1, tuning_steps=2), "n_jobs": 1, "random_state": 0}
 SHARED = {
     "alpha": [0.1, 1, [0.01, 0.1], np.logspace(-3, 0, 10)],
@@ -146,7 +146,7 @@ def test_a_period_left_out_on_a_transformed_column_is_its_typical_one():
 
 @pytest.mark.parametrize("kind", [searches.TreeSearch, searches.SpeciesSearch, searches.SumSearch])
 def test_the_papers_searches_follow_the_loss_and_the_transform(kind):
-    settings = TINY | {"search": kind(population_size=4, generations=1)}
+    settings = TINY | {"search": kind(population_size=4, generations=1), "alpha": 0.1}
     assert set(EvolvedKernelRegressor(**settings, target_transform="log").fit(X, Y).leaderboard_.target_transform) == {
         "log"
     }
@@ -159,7 +159,7 @@ def test_the_papers_searches_follow_the_loss_and_the_transform(kind):
 def test_generations_are_a_positive_count_or_left_to_the_search(kind):
     with pytest.raises(ValueError, match="generations"):
         EvolvedKernelRegressor(search=kind(generations=0)).fit(X, Y)
-    model = EvolvedKernelRegressor(**TINY | {"search": kind(generations=None)}).fit(X[:10], Y[:10])
+    model = EvolvedKernelRegressor(**TINY | {"search": kind(generations=None, population_size=6)}).fit(X[:10], Y[:10])
     assert model.stop_reason_ in ("converged", "work")
 
 
@@ -174,5 +174,6 @@ def test_a_named_scorer_finds_the_positive_class(classes, recall):
     assert metric_for("recall", np.array(classes))(predicted, actual, np.ones(3)) == -recall
 
 
+@pytest.mark.filterwarnings("ignore:Predictions far outside")
 def test_intervals_of_a_logged_target_stay_above_zero():
     assert KernelNetworkRegressor(target_transform="log").fit(X, Y).predict_interval(10 * X, 0.999).min() > 0

@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data, parametrize_with_checks
 
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern.kernels import Gaussian, Linear
@@ -31,8 +31,6 @@ each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda est
 
 
 def expected_failures(estimator):
-    if not is_classifier(estimator) and estimator.alpha != "auto":
-        return {}
     return {"check_sample_weight_equivalence_on_dense_data": "selection and calibration count rows, not their weights"}
 
 
@@ -42,9 +40,13 @@ def data_for(estimator):
     return X, np.where(signal > 0, "high", "low") if is_classifier(estimator) else signal
 
 
-@parametrize_with_checks([*ESTIMATORS, KernelNetworkRegressor(alpha=0.1)], expected_failed_checks=expected_failures)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_with_a_given_ridge_a_weight_is_a_repeated_row():
+    check_sample_weight_equivalence_on_dense_data("KernelNetworkRegressor", KernelNetworkRegressor(alpha=0.1))
 
 
 @each_estimator

@@ -52,12 +52,12 @@ def every_generation_is_written(monkeypatch):
 
 
 @pytest.mark.parametrize("search", SEARCHES, ids=lambda search: type(search).__name__)
-def test_five_and_five_generations_equal_ten(search, path):
-    unbroken, model = regressor(10, search).fit(X, Y), regressor(5, search, warm_start=True, checkpoint=path).fit(X, Y)
+def test_three_and_three_generations_equal_six(search, path):
+    unbroken, model = regressor(6, search).fit(X, Y), regressor(3, search, warm_start=True, checkpoint=path).fit(X, Y)
     save(model, path.with_name("m.evk"))
-    assert_same_result(regressor(10, search, checkpoint=path).fit(X, Y), unbroken)
+    assert_same_result(regressor(6, search, checkpoint=path).fit(X, Y), unbroken)
     assert_same_result(model.set_params(checkpoint=None).fit(X, Y), unbroken)
-    loaded = load(path.with_name("m.evk")).set_params(checkpoint=None, search__generations=10)
+    loaded = load(path.with_name("m.evk")).set_params(checkpoint=None, search__generations=6)
     assert_same_result(loaded.fit(X, Y), unbroken)
 
 

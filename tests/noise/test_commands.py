@@ -41,6 +41,7 @@ def test_errors_a_range_and_quantiles(runs, capsys):
     assert "between 0 and 1" in run(capsys, "predict", path, runs, "--quantile", 95)[2]
 
 
+@pytest.mark.usefixtures("few_baselines")
 def test_evaluate_measures_the_distribution_of_targets_with_gaps(runs, capsys):
     options = ["-t", "yield", "-t", "assay", "--drop", "sd", "--folds", 2, "--json"]
     report = json.loads(run(capsys, "evaluate", runs, *options, *QUICK)[1])

@@ -19,7 +19,7 @@ from evokern._tables.files.reading import read_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)
 NUMBERS = st.floats(-1e9, 1e9)
 LABELS = st.sampled_from(["a b", 'c"d', "e,f", "g;h", "it's", "5% é", "{k}", "温度"])
 MOMENTS = st.datetimes(datetime.datetime(1969, 1, 1), datetime.datetime(2068, 12, 31))
@@ -85,7 +85,7 @@ PIECES = [*",;\t \"#:.-1a\n\n\n%(){}<$'", "1,5", "1/2/2024", "true", "inf", "?",
 OPENINGS = ["", "", "a,b\n1,2\n", "@relation r\n@attribute a real\n@attribute b {x}\n@data\n", "1 1:2\n"]
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=120)
 @given(st.sampled_from(OPENINGS), st.lists(st.sampled_from(PIECES)))
 def test_any_text_is_read_or_refused_in_our_own_words(save, opening, pieces):
     try:

@@ -46,7 +46,7 @@ def finite_number(name: str, value: Any, *, positive: bool = False) -> float:
     return float(value)
 
 
-def positive_numbers(name: str, values: tuple[Any, ...]) -> tuple[float, ...]:
+def positive_floats(name: str, values: tuple[Any, ...]) -> tuple[float, ...]:
     if set(map(type, values)) == {float} and min(values) > 0 and sum(values) < np.inf:  # a NaN fails the last
         return values
     return tuple(finite_number(name, value, positive=True) for value in values)

@@ -12,7 +12,7 @@ from evokern._tables.table import LEFT_OUT, Kind
 from evokern._typing import Floats
 from evokern.kernels._base import Evaluator, Kernel, Pullback, row_sums
 from evokern.kernels._columns import Column, Label, Transform, as_columns, changed
-from evokern.kernels._constants import Constants, finite_number, positive_numbers
+from evokern.kernels._constants import Constants, finite_number, positive_floats
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._selection import Selection, Tangents
 from evokern.kernels._statistics import Statistics
@@ -57,7 +57,7 @@ class Leaf(Kernel):
             if type(value) is float or not isinstance(value, Iterable) or isinstance(value, str):
                 self._set(name, finite_number(name, value, positive=True))
                 continue
-            self._set(name, positive_numbers(name, tuple(value)))
+            self._set(name, positive_floats(name, tuple(value)))
             if not (count := len(getattr(self, name))):
                 raise ValueError(f"{type(self).__name__} has an empty list of values for {name}.")
             if self.columns is not None and name in self._per_column and count != len(self.columns):

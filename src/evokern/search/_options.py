@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from evokern.kernels._constants import finite_number
+from evokern.kernels._constants import positive_floats
 
 
 def listed(value: Any) -> list[Any]:
@@ -22,7 +22,7 @@ def chosen_names(setting: str, value: Any, known: Collection[str]) -> list[str]:
 def positive_numbers(setting: str, value: Any) -> tuple[float, ...]:
     if not (entries := listed(value)):
         raise ValueError(f"{setting} is empty.")
-    return tuple(finite_number(f"Each of {setting}", entry, positive=True) for entry in entries)
+    return positive_floats(f"Each of {setting}", tuple(entries))
 
 
 def with_overrides(setting: str, value: Any, defaults: Mapping[str, Any]) -> dict[str, Any]:
