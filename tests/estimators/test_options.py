@@ -177,3 +177,10 @@ def test_a_named_scorer_finds_the_positive_class(classes, recall):
 @pytest.mark.filterwarnings("ignore:Predictions far outside")
 def test_intervals_of_a_logged_target_stay_above_zero():
     assert KernelNetworkRegressor(target_transform="log").fit(X, Y).predict_interval(10 * X, 0.999).min() > 0
+
+
+def test_a_winner_that_is_not_semidefinite_refits_whatever_the_noise():
+    search = searches.AutoSearch(leaves=["Sigmoid"], population_size=2, generations=1, tuning_steps=2)
+    best = EvolvedKernelRegressor(**TINY | {"search": search}, noise="varying").fit(X, Y).best_estimator_
+    assert not best.kernel_.is_positive_semidefinite
+    assert_allclose(clone(best).fit(X, Y).predict(X), best.predict(X), atol=1e-6)

@@ -96,7 +96,10 @@ class EvolvedKernel(KernelEstimator):
         best, names = model.best, self._network_type._get_param_names()
         settled: dict[str, Any] = vars(best.candidate).copy()
         settled |= {"cv": self._evolution.cv, "fit_intercept": model.problem.fit_intercept}
-        has_learned = model.noise.trust is not None or model.blend.formulas or model.noise.kind != "auto"
+        can_learn = best.candidate.kernel.is_positive_semidefinite
+        has_learned = model.noise.trust is not None or (
+            can_learn and (model.blend.formulas or model.noise.kind != "auto")
+        )
         settled["noise"] = model.noise if has_learned and model.noise.kind != "constant" else "constant"
         if self.scaling == "auto":
             settled["scaling"] = strategy_for(self.search)._conventions.scaling
