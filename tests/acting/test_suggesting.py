@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 from scipy.spatial.distance import cdist, pdist
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, suggest
-from evokern._suggesting import gains, normal, sceptic
+from evokern._suggesting import gains, normal
 from evokern._suggesting.beliefs import beliefs_of
 from evokern._suggesting.constraints import read_constraints
 from evokern._suggesting.goals import Goal
@@ -61,7 +61,7 @@ def test_the_gain_is_the_improvement_in_joint_draws(monkeypatch):
     monkeypatch.setattr(gains, "_DRAWS", 4000)
     model, new = KernelNetworkRegressor(alpha=0.3).fit(X[:8], hill(X[:8])), X[8:14]
     runs, goal = model._encode(X[:8]), Goal.read("min", ["y"], np.array([[-np.inf, np.inf]]))
-    beliefs, random = beliefs_of(model._model, None, is_searched=False), np.random.default_rng(0)
+    beliefs, random = beliefs_of(model._model), np.random.default_rng(0)
     measure = gains.Improvement.over(beliefs, goal, runs, model._model.predict(runs), np.ones(1), 1, random)
     found = np.exp(measure.gain(model._encode(X[14:16]), 1.0, random)(model._encode(new)))
     draws = model.sample_y(pd.concat([new, X[:8], X[14:16]]), 100_000, random_state=0)
@@ -70,21 +70,10 @@ def test_the_gain_is_the_improvement_in_joint_draws(monkeypatch):
     )
 
 
-def test_the_sceptic_finds_the_column_that_matters(monkeypatch):
-    def checked(function, start, **options):
-        slopes = optimize.approx_fprime(start + 0.3, lambda offsets: function(offsets)[0], 1e-6)
-        np.testing.assert_allclose(function(start + 0.3)[1], slopes, rtol=1e-3)
-        return optimize.minimize(function, start, **options)
-
-    monkeypatch.setattr(sceptic, "minimize", checked)
-    found = sceptic.sceptic(fitted(X, np.c_[np.sin(6 * X["a"]), X["a"]])._model.problem)
-    assert found.network.kernel.width[1] > 10 * found.network.kernel.width[0]
-
-
 @pytest.mark.parametrize("kernel", ["Matern52()", "Multiquadric()"])
 def test_a_belief_is_the_models_posterior(kernel):
     model = KernelNetworkRegressor(kernel, alpha=0.01, target_transform="log").fit(X, np.c_[hill(X), 1 + X["a"]])
-    table, (belief,) = model._encode(X[:5] + 0.1), beliefs_of(model._model, None, is_searched=False)
+    table, (belief,) = model._encode(X[:5] + 0.1), beliefs_of(model._model)
     rows, (mean, covariance) = belief.see(table), model.posterior(X[:5] + 0.1)
     np.testing.assert_allclose(belief.outputs_for(mean), rows.means, atol=1e-9)
     slopes, apart = belief.response.slope(rows.means).T, ~np.eye(5, dtype=bool)

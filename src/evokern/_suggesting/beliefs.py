@@ -12,19 +12,23 @@ from evokern._inference.targets import TargetMap
 from evokern._linalg.inverses import Cholesky
 from evokern._model.blend import Blend, Member
 from evokern._model.model import Model
-from evokern._suggesting.sceptic import sceptic
-from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._suggesting.sceptic import Processes, posterior
+from evokern._suggesting.spacing import Ruler
+from evokern._tables.decoding import stacked
+from evokern._tables.table import ORDERED, Table
+from evokern._typing import Floats, Indices
 from evokern.kernels._gram import cross_gram, diagonal
 from evokern.kernels._inputs import Inputs
 
-_SCEPTIC_WEIGHT = 0.2
+_SCEPTIC_WEIGHT = 0.5
 _SCEPTIC_ROWS = 300  # more rows than this seldom bear out a false law
+_SCEPTIC_WORK = 1.2e6  # for all its processes, in entries of one column's kernel
+_LEAST_VARIANTS, _LEAST_AFFORDABLE = 4, 0.1
 _MOST_MEMBERS = 6
 
 
 class Seen(NamedTuple):
-    """Rows as one belief sees them: the means of its outputs, shape (rows, targets), and its notes on them."""
+    """Rows as one belief sees them: the means of its outputs, shape (rows, outputs), and its notes on them."""
 
     means: Floats
     notes: Any
@@ -34,6 +38,7 @@ class Seen(NamedTuple):
 class Belief(ABC):
     """An independent Gaussian process for each output, and the map from outputs to targets.
 
+    It may have several variants, all as likely, and then has an output for each target of each variant in turn.
     `noise` is the variance that an observation adds to each output, and a variance below `rounding` is only that.
     """
 
@@ -47,11 +52,11 @@ class Belief(ABC):
 
     @abstractmethod
     def variances(self, rows: Seen) -> Floats:
-        """Shape (targets, rows)."""
+        """Shape (outputs, rows)."""
 
     @abstractmethod
     def covariance(self, first: Seen, second: Seen) -> Floats:
-        """Shape (targets, first rows, second rows)."""
+        """Shape (outputs, first rows, second rows)."""
 
     def outputs_for(self, targets: Floats) -> Floats:
         """The outputs that predict these targets, by bisection. A target out of reach gives a huge one."""
@@ -142,13 +147,73 @@ class _OfParts(Belief):
         return np.sum(terms, axis=0)
 
 
-def beliefs_of(model: Model, problem: Problem, *, is_searched: bool) -> list[Belief]:
-    """The weightiest members, and after a search the sceptic."""
-    if model.loadings is not None:
-        return [_OfParts.of(model, model.loadings)]
-    if is_searched and len(problem) <= _SCEPTIC_ROWS and (doubter := sceptic(problem)):
-        return [*_members(model.blend, 1 - _SCEPTIC_WEIGHT), _OfNetwork.of(_SCEPTIC_WEIGHT, doubter, np.ones(1))]
-    return _members(model.blend, 1.0)
+@dataclass(frozen=True, eq=False)
+class _Placing:
+    """From rows to the sceptic's points. A gap stands at the middle of the runs."""
+
+    columns: Indices
+    middles: Floats
+    spans: Floats
+
+    def points(self, table: Table) -> Floats:
+        return np.nan_to_num((table.values[:, self.columns] - self.middles) / self.spans).T.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class _OfSceptic(Belief):
+    processes: Processes
+    placing: _Placing
+    runs: Floats
+    whitening: Floats  # the inverse of the Cholesky factor of the runs' covariance
+    whitened: Floats  # the runs' outputs, shape (outputs, 1, runs)
+
+    @classmethod
+    def of(cls, problem: Problem, everywhere: Table, most: int, rng: np.random.Generator) -> "_OfSceptic | None":
+        """None if the runs are too many or too wide, or have no number, date or category."""
+        table, targets = problem.inputs.table, problem.targets
+        columns = np.flatnonzero(np.isin(table.kinds, [*ORDERED, "category"]) & ~np.isnan(table.values).all(axis=0))
+        affordable = _SCEPTIC_WORK / (targets.size * len(table) * (len(columns) + len(table) / 30))
+        if not len(columns) or len(table) > _SCEPTIC_ROWS or affordable < _LEAST_AFFORDABLE:
+            return None
+        count = int(np.clip(affordable, _LEAST_VARIANTS, most))
+        has_levels = np.array(table.kinds)[columns] == "category"
+        spans = np.where(has_levels, 1.0, Ruler.over(stacked(table, everywhere)).spans[columns])
+        placing = _Placing(columns, np.nanmedian(table.values[:, columns], axis=0), spans)
+        runs, precisions = placing.points(table), problem.weights / problem.typical_weight
+        processes = posterior(runs, has_levels, targets, precisions, count, rng)
+        targets = np.tile(targets, count)
+        response = processes.response(targets)
+        whitening = np.linalg.inv(np.linalg.cholesky(processes.observed(runs, precisions)))
+        whitened = response.encode(targets).T[:, None] @ whitening.mT
+        noise, rounding = processes.noise, 1e-13 * processes.variances
+        return cls(_SCEPTIC_WEIGHT, response, noise, rounding, processes, placing, runs, whitening, whitened)
+
+    def see(self, table: Table) -> Seen:
+        points = self.placing.points(table)
+        half = self.whitening @ self.processes.prior(self.runs, points)
+        return Seen((self.whitened @ half)[:, 0].T, (points, half))
+
+    def variances(self, rows: Seen) -> Floats:
+        _, half = rows.notes
+        return np.abs(self.processes.variances[:, None] - np.einsum("oij,oij->oj", half, half))
+
+    def covariance(self, first: Seen, second: Seen) -> Floats:
+        (points, half), (others, their_half) = first.notes, second.notes
+        return (self.processes.prior(others, points) - their_half.mT @ half).mT
+
+
+def beliefs_of(model: Model) -> list[Belief]:
+    """The weightiest members."""
+    return _members(model.blend, 1.0) if model.loadings is None else [_OfParts.of(model, model.loadings)]
+
+
+def with_sceptic(
+    model: Model, problem: Problem, everywhere: Table, most: int, rng: np.random.Generator
+) -> list[Belief]:
+    """Those, and if it can be had the sceptic, with at `most` so many variants."""
+    if model.loadings is None and (sceptic := _OfSceptic.of(problem, everywhere, most, rng)):
+        return [*_members(model.blend, 1 - sceptic.weight), sceptic]
+    return beliefs_of(model)
 
 
 def _members(blend: Blend, weight: float) -> list[Belief]:

@@ -8,7 +8,7 @@ from evokern._inference.problem import Problem
 from evokern._inference.targets import moments
 from evokern._model.model import Model
 from evokern._runtime.caching import cached
-from evokern._suggesting.beliefs import beliefs_of
+from evokern._suggesting.beliefs import beliefs_of, with_sceptic
 from evokern._suggesting.gains import Gain, Improvement, Knowledge, front
 from evokern._suggesting.goals import Goal
 from evokern._suggesting.options import Options, Rows, Score
@@ -24,6 +24,7 @@ _APART = 0.05  # of a range: experiments that are closer are near-copies
 _BOLDNESS = (0.3, 0.6, 1.0)  # of a batch's first experiments; the others, and a lone one, have the last
 _SAME = 1e-3
 _REFERENCE_ROWS = 256
+_VARIANTS, _EXPLORING_VARIANTS = 32, 8  # of the sceptic; exploring sets each choice against all the reference rows
 _PENALTY = 1e4  # more than any difference between inverse hyperbolic sines
 
 
@@ -79,7 +80,11 @@ class Campaign:
         return 4 * moments(self.problem.targets, self.problem.weights)[1]
 
     def _measure(self, everywhere: Table, count: int, rng: np.random.Generator) -> Improvement | Knowledge:
-        beliefs = beliefs_of(self.model, self.problem, is_searched=self.is_searched)
+        if self.is_searched:
+            variants = _EXPLORING_VARIANTS if self.goal.is_exploring else _VARIANTS
+            beliefs = with_sceptic(self.model, self.problem, everywhere, variants, rng)
+        else:
+            beliefs = beliefs_of(self.model)
         if self.goal.is_exploring:
             return Knowledge(beliefs, self.goal, everywhere, self._spans)
         is_inside = self.region.holds(self.runs, RUN_SLACK)  # a run that could not be repeated is nothing to beat

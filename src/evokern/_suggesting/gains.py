@@ -26,7 +26,7 @@ _TINY, _HUGE = 1e-300, 1e300
 
 
 class Given:
-    """A belief, given its outputs at some rows, or observations there. Arrays have the targets on their first axis.
+    """A belief, given its outputs at some rows, or observations there. Arrays have the outputs on their first axis.
 
     What is given departs from its mean by `root @ z`, for a standard normal z.
     """
@@ -92,25 +92,34 @@ class Improvement:
 
     def _of(self, given: Given, boldness: float, rng: np.random.Generator) -> Gain:
         belief, goal, width = given.belief, self.goal, len(self.goal.limits)
-        half = rng.standard_normal((width, len(given.rows.means), len(self.rays) // 2))
-        normals = boldness * np.concatenate([half, -half], axis=2)
-        outputs = given.rows.means[:, None] + (given.root @ normals).transpose(1, 2, 0)
-        drawn = belief.response.predict(outputs.reshape(-1, width)).reshape(outputs.shape)
-        reaches = _reaches(goal.utilities(drawn), self.origin, self.rays) * goal.is_met(drawn)
-        reach = np.sort(np.vstack([reaches, np.zeros((self.rank, len(self.rays)))]), axis=0)[-self.rank]
-        to_beat = self.origin + reach[:, None] * self.rays
+        variants = len(belief.noise) // width
+        pairs = max(len(self.rays) // (2 * variants), 1)
+        half = rng.standard_normal((len(belief.noise), len(given.rows.means), pairs))
+        normals, rays = (
+            boldness * np.concatenate([half, -half], axis=2),
+            np.resize(self.rays, (2 * pairs * variants, len(goal.aims))),
+        )
 
-        levels = np.zeros((len(self.rays), width))
+        def by_draw(values: Floats) -> Floats:
+            """From (rows, draws of a variant, outputs) to (rows, draws, targets)."""
+            return values.reshape(len(values), len(rays), width)
+
+        drawn = by_draw(belief.response.predict(given.rows.means[:, None] + (given.root @ normals).transpose(1, 2, 0)))
+        reaches = _reaches(goal.utilities(drawn), self.origin, rays) * goal.is_met(drawn)
+        reach = np.sort(np.vstack([reaches, np.zeros((self.rank, len(rays)))]), axis=0)[-self.rank]
+        to_beat = self.origin + reach[:, None] * rays
+
+        levels = np.zeros((len(rays), width))
         levels[:, goal.aims] = np.where(goal.signs == 0, goal.values, goal.signs * to_beat)
-        edges = belief.outputs_for(levels)
-        slopes = belief.response.slope(edges) + _TINY
-        log_chance = _chance_of(goal, belief)
+        edges = belief.outputs_for(levels.reshape(2 * pairs, -1))
+        edges, slopes = edges.reshape(-1, width), belief.response.slope(edges).reshape(-1, width) + _TINY
+        log_chance = _chance_of(goal, belief, 2 * pairs)
 
         def gain(table: Table) -> Floats:
             rows = belief.see(table)
             loadings = given.loadings(rows)
-            means = rows.means[:, None] + (loadings @ normals).transpose(1, 2, 0)  # (rows, draws, targets)
-            deviations = np.sqrt(given.variances(rows, loadings)).T[:, None]
+            means = by_draw(rows.means[:, None] + (loadings @ normals).transpose(1, 2, 0))
+            deviations = by_draw(np.sqrt(given.variances(rows, loadings)).T[:, None].repeat(2 * pairs, axis=1))
             total, deviations = log_chance(means, deviations), boldness * deviations
             for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
                 gap, deviation, slope = (
@@ -142,30 +151,37 @@ class Knowledge:
         return _mixed(self.beliefs, [self._of(Given(each, pending, with_noise=True)) for each in self.beliefs])
 
     def _of(self, given: Given) -> Gain:
-        belief, log_chance = given.belief, _chance_of(self.goal, given.belief)
+        belief, log_chance = given.belief, _chance_of(self.goal, given.belief, 1)
         others = belief.see(self.everywhere)
         their_loadings = given.loadings(others)
-        worth = (belief.response.slope(others.means) / self.spans).T[..., None] ** 2
+        worth = (belief.response.slope(others.means) / np.resize(self.spans, len(belief.noise))).T[..., None] ** 2
+
+        def by_variant(values: Floats) -> Floats:
+            return values.reshape(len(values), -1, len(self.spans))
 
         def gain(table: Table) -> Floats:
             rows = belief.see(table)
             loadings = given.loadings(rows)
             variances = given.variances(rows, loadings)
             shared = belief.covariance(rows, others) - loadings @ their_loadings.mT
-            removed = ((shared**2 @ worth)[..., 0] / (variances + belief.noise[:, None]))[self.goal.aims].sum(axis=0)
-            return np.log(removed + _TINY) + log_chance(rows.means, np.sqrt(variances).T)
+            removed = by_variant(((shared**2 @ worth)[..., 0] / (variances + belief.noise[:, None])).T)
+            chances = log_chance(by_variant(rows.means), by_variant(np.sqrt(variances).T))
+            return _log_mean_exp(np.log(removed[..., self.goal.aims].sum(axis=2) + _TINY) + chances)
 
         return gain
 
 
-def _chance_of(goal: Goal, belief: Belief) -> Callable[[Floats, Floats], Floats]:
-    """The log chance of keeping to the limits, from outputs' means and deviations."""
+def _chance_of(goal: Goal, belief: Belief, draws: int) -> Callable[[Floats, Floats], Floats]:
+    """The log chance of keeping to the limits, from means and deviations of shape (rows, draws * variants, targets)."""
     limited = np.flatnonzero(np.isfinite(goal.limits).any(axis=1))
-    limits = goal.limits.T
+    limits = np.resize(goal.limits, (len(belief.noise), 2)).T
     ends = np.where(np.isfinite(limits), belief.outputs_for(limits), limits) if len(limited) else limits
+    ends = np.tile(ends, draws).reshape(2, -1, len(goal.limits))
 
     def log_chance(means: Floats, deviations: Floats) -> Floats:
-        return log_between(*((end[limited] - means[..., limited]) / deviations[..., limited] for end in ends)).sum(-1)
+        return log_between(*((end[:, limited] - means[..., limited]) / deviations[..., limited] for end in ends)).sum(
+            -1
+        )
 
     return log_chance
 

@@ -1,56 +1,155 @@
-"""A second opinion for a searched model: a stationary Gaussian process that is slow to draw conclusions.
+"""A second opinion for a searched model: stationary Gaussian processes, drawn from their posterior.
 
-A search can find a law that a few runs bear out by chance, or put their differences down to noise. It then sees
-nothing to gain, and never asks for the run that would refute it. The sceptic assumes no law. It takes the function to
-vary as much as the runs did, and their noise to be small until they show otherwise.
+A search settles on the formulas and constants that suit a few runs best. It can find a law that they bear out by
+chance, or put a peak down to noise, and would never ask for the run that refutes it. The sceptic settles nothing.
+
+Its kernel is a product over the columns of 1 - share + share * bell(gap / width). With small shares the columns add up,
+with large ones they interact, and a column with none does not matter. A process is a row of standard normal
+`normals`, which `Processes` turns into its constants.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.special import expit, softmax
 
-from evokern._inference.network import Network
-from evokern._inference.problem import Problem
-from evokern._inference.solving import solve
-from evokern._linalg.inverses import Cholesky, factorise
-from evokern._model.blend import Member
-from evokern._typing import Floats
-from evokern.kernels import Gaussian
-from evokern.kernels._gram import Gram
+from evokern._inference.targets import TargetMap
+from evokern._runtime.caching import cached
+from evokern._runtime.compiling import compiled
+from evokern._typing import Array, Floats
+from evokern.kernels._leaves.loops import NO_CAP, _decay
 
-_WIDTH, _WIDTH_DOUBT = 0.7, 1.7  # the likeliest, as a share of the typical width; and the deviation of its log
-_RIDGE, _RIDGE_DOUBT = 0.007, 1.0
-_REACH, _MOST_STEPS = 6.0, 100
+_SHARED = 6  # normals that are not a column's own; each column has two more
+
+_MEAN_VARIANCE = 9.0  # as are all variances here, in units of the runs' own
+_JITTER = 1e-11
+_LEVEL_GAP = 0.5  # of a range
+_WARMING, _SETTLING, _MOST_BLOCKS = 11, 5, 24
 
 
-def sceptic(problem: Problem) -> Member | None:
-    """None if the runs have no number, date or category."""
-    statistics = problem.inputs.statistics
-    if not set(statistics.kinds) & set(Gaussian._accepts):
-        return None
-    typical, targets = Gaussian()._resolve(statistics), problem.encoded(None)
-    widths, shares = _WIDTH * np.atleast_1d(typical.width), problem.typical_weight / problem.weights
-    doubts = np.append(np.full(len(widths), _WIDTH_DOUBT), _RIDGE_DOUBT)
+@dataclass(frozen=True, eq=False)
+class Processes:
+    """Points have shape (columns, rows), and hold shares of a range, or codes where a column `has_levels`."""
 
-    def setting(offsets: Floats) -> tuple[Gaussian, Floats]:
-        return replace(typical, width=widths * np.exp(offsets[:-1])), _RIDGE * np.exp(offsets[-1]) * shares
+    normals: Floats
+    has_levels: Array
 
-    def improbability(offsets: Floats) -> tuple[float, Floats]:
-        kernel, noise = setting(offsets)
-        gram = Gram(kernel, problem.inputs)
-        factor = factorise(gram.upper(), noise)
-        assert isinstance(factor, Cholesky)
-        weights, _, direction, precision = solve(factor, targets, intercept=True)
-        volume = factor.log_determinant() + np.log(precision)
-        value = (weights * targets).sum() + targets.shape[1] * volume + ((offsets / doubts) ** 2).sum()
-        slopes = targets.shape[1] * (factor.apply(np.eye(len(targets))) - np.outer(direction, direction))
-        slopes -= weights @ weights.T
-        return value / 2, np.append(gram.contract(slopes), slopes.diagonal() @ noise) / 2 + offsets / doubts**2
+    @cached
+    def amplitudes(self) -> Floats:
+        """The constant term of the product does not count toward the variance."""
+        return np.exp(0.5 + self.normals[:, 0]) / (1 - np.prod(1 - self.shares, axis=1))
 
-    start, bounds = np.zeros(len(doubts)), [(-_REACH, _REACH)] * len(doubts)
-    found = minimize(improbability, start, jac=True, bounds=bounds, tol=1e-5, options={"maxiter": _MOST_STEPS})
-    kernel, noise = setting(found.x)
-    weights, bias, *_ = solve(factorise(Gram(kernel, problem.inputs).upper(), noise), targets, intercept=True)
-    network = Network(kernel, problem.inputs, weights, bias, noise, intercept=True)
-    return Member(network, problem.target_map(None), _RIDGE * np.exp(found.x[-1]), np.ones(len(bias)))
+    @cached
+    def variances(self) -> Floats:
+        return self.amplitudes + _MEAN_VARIANCE
+
+    @cached
+    def noise(self) -> Floats:
+        return np.exp(np.minimum(-6 + 3 * self.normals[:, 1], 0.7))
+
+    @cached
+    def widths(self) -> Floats:
+        scatter = 0.6 * self.normals[:, [3]] + 0.7 * self.normals[:, _SHARED::2]
+        return 0.22 * np.sqrt(len(self.has_levels)) * np.exp(scatter)
+
+    @cached
+    def shares(self) -> Floats:
+        return expit(1 + 1.5 * (self.normals[:, [4]] + self.normals[:, _SHARED + 1 :: 2]))
+
+    @cached
+    def is_rough(self) -> Array:
+        """Whether the bell is Matérn's 5/2, and not Gauss's."""
+        return self.normals[:, 5] > 0
+
+    def response(self, targets: Floats) -> TargetMap:
+        """For each column of targets, a log from below or above, which goes on straight beyond the runs."""
+        bends, signs = np.abs(2 * self.normals[:, 2]).clip(1e-3, 6), np.copysign(1, self.normals[:, 2])
+        low, high = targets.min(axis=0), targets.max(axis=0)
+        scale = signs * np.where(high > low, high - low, np.abs(high) + 1) / np.expm1(bends)
+        floor, zeros = np.where(signs > 0, low, high) - scale, np.zeros(len(bends))
+        curve = TargetMap(zeros, zeros + 1, floor, ceiling=bends, cellar=zeros, scale=scale)
+        logs = curve.encode(targets)
+        return replace(curve, centre=logs.mean(axis=0), unit=signs * np.where(high > low, logs.std(axis=0), bends))
+
+    def prior(self, first: Floats, second: Floats) -> Floats:
+        """Shape (processes, first rows, second rows). It is quickest if the second are many."""
+        out = np.empty((len(self.normals), first.shape[1], second.shape[1]))
+        _correlations(
+            first, second, np.where(self.has_levels, _LEVEL_GAP, NO_CAP), self.widths, self.shares, self.is_rough, out
+        )
+        out *= self.amplitudes[:, None, None]
+        out += _MEAN_VARIANCE
+        return out
+
+    def observed(self, points: Floats, precisions: Floats) -> Floats:
+        """The covariance of observations."""
+        gram, rows = self.prior(points, points), np.arange(len(precisions))
+        gram[:, rows, rows] += self.noise[:, None] / precisions + _JITTER * self.variances[:, None]
+        return gram
+
+    def log_evidence(self, points: Floats, targets: Floats, precisions: Floats) -> Floats:
+        """Of one column of targets, less a constant."""
+        response, count = self.response(targets), len(targets)
+        outputs = response.encode(targets)
+        # The last row of the factor is then the whitened outputs.
+        bordered = np.full((len(self.normals), count + 1, count + 1), 1e100)
+        bordered[:, :-1, :-1] = self.observed(points, precisions)
+        bordered[:, -1, :-1] = bordered[:, :-1, -1] = outputs.T
+        factor = np.linalg.cholesky(bordered)
+        volume = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
+        stretch = (count - 1) * np.log(response.slope(outputs)).mean(axis=0)  # centring took up one run
+        return -0.5 * (factor[:, -1, :-1] ** 2).sum(axis=1) - volume - stretch
+
+
+def posterior(
+    points: Floats, has_levels: Array, targets: Floats, precisions: Floats, count: int, rng: np.random.Generator
+) -> Processes:
+    """So many processes for each target, with the targets in turn."""
+
+    def of(column: Floats) -> Floats:
+        start = rng.standard_normal((count, _SHARED + 2 * len(points)))
+        return tempered(
+            lambda normals: Processes(normals, has_levels).log_evidence(points, column[:, None], precisions), start, rng
+        )
+
+    return Processes(
+        np.stack([of(column) for column in targets.T], axis=1).reshape(count * targets.shape[1], -1), has_levels
+    )
+
+
+def tempered(log_likelihood: Callable[[Floats], Floats], normals: Floats, rng: np.random.Generator) -> Floats:
+    """From draws of a standard normal prior to draws of the posterior, by sequential Monte Carlo."""
+    (count, width), logs = normals.shape, log_likelihood(normals)
+    powers = np.append(np.linspace(0, 1, _WARMING + 1) ** 2.5, np.ones(_SETTLING))
+    for power, rise in zip(powers[1:], np.diff(powers), strict=True):
+        kept = np.searchsorted(softmax(rise * logs).cumsum()[:-1], (np.arange(count) + rng.random()) / count)
+        normals, logs = normals[kept], logs[kept]
+        for block in np.array_split(rng.permutation(width), min(width, _MOST_BLOCKS)):
+            # Crank-Nicolson steps keep the prior, so only the likelihood decides. A step of 1 is a fresh draw.
+            steps, tried = np.minimum(10 ** rng.uniform(-1, 0.4, (count, 1)), 1), normals.copy()
+            tried[:, block] = np.sqrt(1 - steps**2) * tried[:, block] + steps * rng.standard_normal((count, len(block)))
+            new = log_likelihood(tried)
+            is_taken = power * (logs - new) < rng.exponential(size=count)
+            normals[is_taken], logs[is_taken] = tried[is_taken], new[is_taken]
+    return normals
+
+
+@compiled
+def _correlations(
+    A: Floats, B: Floats, caps: Floats, widths: Floats, shares: Floats, is_rough: Array, out: Floats
+) -> None:
+    for process in range(len(out)):
+        for i in range(A.shape[1]):
+            total = out[process, i]
+            total[:] = 1.0
+            for j in range(len(A)):
+                a, b, cap, rate, share = A[j, i], B[j], caps[j], 1 / widths[process, j], shares[process, j]
+                if is_rough[process]:
+                    for k in range(len(total)):
+                        r = min(min(abs(a - b[k]), cap) * rate * 5**0.5, 100.0)
+                        total[k] *= 1 - share + share * (1 + r + r * r * (1 / 3)) * _decay(r)
+                else:
+                    for k in range(len(total)):
+                        r = min(abs(a - b[k]), cap) * rate
+                        total[k] *= 1 - share + share * _decay(0.5 * r * r)
