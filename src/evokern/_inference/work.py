@@ -10,7 +10,8 @@ from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
 _PER_LEAF = 45  # per pair: the profile, and combining the tile with others
-_PER_COLUMN = {Additive: 38, Periodic: 60, Spectrum: 100}
+_PER_COLUMN = {Additive: 38, Periodic: 60, Spectrum: 100, Positional: 0}
+_PER_CHARACTER = {Spectrum: 1.5, Positional: 8}
 _MATRICES_PER_CANDIDATE = 5
 _CALL_OVERHEAD = 0.01  # of the Python around one leaf
 _TRACING, _TRACE_OVERHEAD, _TRANSFORMS_PER_CALL = 2.5, 0.004, 8
@@ -21,8 +22,9 @@ def pair_cost(kernel: Kernel, statistics: Statistics) -> float:
     cost = 0
     for leaf in kernel.leaves():
         positions = leaf._select(statistics).positions
-        count = statistics.string_length[positions].sum() * 2 if isinstance(leaf, Positional) else len(positions)
-        cost += _PER_LEAF + _PER_COLUMN.get(type(leaf), 4) * count
+        cost += _PER_LEAF + _PER_COLUMN.get(type(leaf), 4) * len(positions)
+        if per_character := _PER_CHARACTER.get(type(leaf)):
+            cost += per_character * statistics.string_length[positions].sum()
     return cost / 1e9
 
 
