@@ -11,11 +11,14 @@ from sklearn.base import clone
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
 from evokern._fitting.noise.calibrating import design_effect
 from evokern._fitting.noise.outliers import find_suspects
-from evokern._fitting.noise.varying import formula_loss
+from evokern._fitting.noise.varying import find_formula, formula_loss
 from evokern._inference.solvers.exact import fit_exactly
 from evokern._model.describing import describe_noise
 from evokern._model.predictive.counts import NegativeBinomial
+from evokern._tables.table import Table
 from evokern.kernels import Gaussian
+from evokern.kernels._inputs import Inputs
+from evokern.kernels._statistics import Statistics
 from evokern.search import AutoSearch
 
 RNG = np.random.default_rng(0)
@@ -205,3 +208,11 @@ def test_replicates_change_how_far_a_search_shrank_the_residuals():
         factors.append(design_effect(fit_exactly(model.problem, model.best.candidate), model.problem))
     assert factors[:2] == [1, 0]
     assert 2 < factors[2] <= 3
+
+
+def test_the_column_that_drives_the_noise_is_found_among_a_thousand():
+    rng = np.random.default_rng(0)
+    table, ones = Table(None, ("number",) * 1000, rng.random((400, 1000))), np.ones(400)
+    squares = (rng.normal(size=400) * 20 ** table.values[:, 700]) ** 2
+    formula = find_formula(Inputs(table, Statistics.learn(table, ones)), ones, squares, 0 * ones, 50 * ones, ones)
+    assert {ramp.position for ramp in formula.ramps} == {700}

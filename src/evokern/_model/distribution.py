@@ -104,16 +104,6 @@ def mean_and_deviation(model: Model, table: Table) -> tuple[Floats, Floats]:
     return found[..., 0], found[..., 1]
 
 
-def noise_deviation(model: Model, table: Table) -> Floats:
-    """Of an observation around the noise-free function, in the targets' units."""
-
-    def of_noise(blend: Blend, part: Components, _: Cells) -> Floats:
-        own = blend.inflation * part.slopes(blend) * np.sqrt(part.noises)
-        return np.hypot.reduce(np.sqrt(blend.weights)[:, None, None] * own)
-
-    return _gathered(model, table, of_noise)
-
-
 def quantiles(model: Model, table: Table, levels: Floats) -> Floats:
     """Shape (rows, targets, levels)."""
     if not (model.blend.shapes or model.parts):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import betaln
+from scipy.stats import rankdata
 
 from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
 from evokern._tables.table import ORDERED
@@ -15,6 +16,7 @@ from evokern.kernels._inputs import Inputs
 _FREEDOMS = (2.5, 12.0)  # of the residuals' Student likelihood
 _KNOTS = np.linspace(0, 1, 9)  # quantiles, at which ramps start and stop
 _MOST_RAMPS, _MOST_COLUMNS, _MOST_LEVELS = 6, 16, 30
+_MOST_EXAMINED = 128  # columns; the others are ruled out at a glance
 _SLOPE_PRIOR = 4.0  # a standard deviation, in the log of the variance
 _DOUBT = 2.0  # the nats by which a first ramp must beat the best of as many that mean nothing
 
@@ -68,10 +70,15 @@ def find_formula(
 def _candidates(inputs: Inputs, predicted: Floats, scores: Floats, counts: Floats) -> tuple[list[Ramp], Floats, int]:
     """The ramps of the most promising columns, their values of shape (ramps, rows), and how many ramps there were."""
     columns = {PREDICTION: _ramps_along(PREDICTION, predicted)}
-    for position, kind in enumerate(inputs.table.kinds):
-        if kind in ORDERED:
+    kinds, constant = inputs.table.kinds, np.ones((1, len(counts)))
+    usable = examined = np.flatnonzero(np.isin(kinds, [*ORDERED, "category"]))
+    if len(usable) > _MOST_EXAMINED:
+        promises = _promises(rankdata(inputs.unscaled[usable], axis=1), constant, scores, counts)
+        examined = np.sort(usable[np.argsort(-promises, kind="stable")[:_MOST_EXAMINED]])
+    for position in examined.tolist():
+        if kinds[position] in ORDERED:
             columns[position] = _ramps_along(position, inputs.unscaled[position])
-        elif kind == "category":
+        else:
             codes, sizes = np.unique(inputs.unscaled[position], return_counts=True)
             commonest = codes[np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]].tolist()
             columns[position] = [Ramp(position, code, code) for code in commonest]
@@ -79,8 +86,8 @@ def _candidates(inputs: Inputs, predicted: Floats, scores: Floats, counts: Float
     def values_of(ramps: list[Ramp]) -> Floats:
         return np.array([ramp(inputs, predicted) for ramp in ramps])
 
-    groups, constant = [ramps for ramps in columns.values() if ramps], np.ones((1, len(counts)))
-    n_choices = sum(map(len, groups))
+    groups = [ramps for ramps in columns.values() if ramps]
+    n_choices = sum(map(len, groups)) * (len(usable) + 1) // (len(examined) + 1)
     if len(groups) > _MOST_COLUMNS:
         groups.sort(key=lambda ramps: -_promises(values_of(ramps), constant, scores, counts).max())
     ramps = [ramp for group in groups[:_MOST_COLUMNS] for ramp in group]
