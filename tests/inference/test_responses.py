@@ -75,6 +75,15 @@ def test_a_transform_refuses_targets_outside_its_domain(transform, targets):
         TargetMap.learn(np.array(targets, dtype=float)[:, None], np.ones(2), transform, centred=True)
 
 
+@pytest.mark.parametrize("transform", ["log", "sqrt", -1.0, 2.0, 10.0])
+@pytest.mark.parametrize("tiny", [1e-9, 1e-79, 1e-300])
+def test_a_target_that_is_all_but_zero_keeps_a_finite_jacobian(transform, tiny):
+    targets = np.array([[tiny], [0.5], [1.0], [2.0]])
+    found = TargetMap.learn(targets, np.ones(4), transform, centred=True)
+    assert np.isfinite(found.log_jacobian(targets)).all()
+    assert_allclose(found.decode(found.encode(targets)), targets, atol=1e-5)
+
+
 def test_undoing_a_log_gives_the_mean_and_not_the_median():
     outputs = np.zeros_like(SKEWED)
     mapping = TargetMap.learn(SKEWED, ONES, "log", centred=True).calibrated(outputs, SKEWED, ONES)

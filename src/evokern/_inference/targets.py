@@ -17,6 +17,7 @@ TRANSFORMS = (None, "log", "shifted_log", "sqrt")
 # How far beyond the training targets a transform keeps its curve, as the log of a factor on their height.
 _HEADROOM: dict[TargetTransform, float] = {"log": 50.0, "shifted_log": 0.25}
 _POWER_HEADROOM = 0.7
+_LEAST_POWER = 1e-10  # of a height; Box-Cox subtracts 1, which would round a smaller one away
 
 
 def is_transform(value: Any) -> bool:
@@ -56,7 +57,10 @@ class TargetMap:
             if targets.min() < 0 or not (targets.all() if exponent < 0 else targets.any(axis=0).all()):
                 raise ValueError(f"target_transform={transform!r} needs positive targets; 'shifted_log' takes any.")
             lowest, scale = np.where(targets > 0, targets, np.inf).min(axis=0), moments(targets, weights)[0]
-            cellar = boxcox(lowest / scale / np.exp(_POWER_HEADROOM), exponent)
+            least_height = np.maximum(
+                lowest / scale / np.exp(_POWER_HEADROOM), _LEAST_POWER ** (1 / max(abs(exponent), 1))
+            )
+            cellar = boxcox(least_height, exponent)
             ceiling = boxcox(targets.max(axis=0) / scale * np.exp(_POWER_HEADROOM), exponent)
             curve = replace(curve, floor=curve.centre, ceiling=ceiling, exponent=exponent, cellar=cellar, scale=scale)
         mean, deviation = moments(curve.encode(targets), weights)
