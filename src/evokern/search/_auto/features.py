@@ -22,7 +22,7 @@ Warp = Literal["raw", "rank", "log", "power"]
 
 MAX_LEARNED = 24  # columns with a power or a weight of their own
 
-_MOST_WARPED = 300  # each is an object of its own, which on a wider table costs more than the solves
+MOST_WARPED = 300  # each is an object of its own, which on a wider table costs more than the solves
 _LEAST_RATIO = 1.2  # of a positive column's ends; over less, as with calendar years, every power is a straight line
 _EVENLY_SPREAD = 0.02  # the most that a column's ranks then depart from a straight line
 _SHORTEST_BLOCK, _NEIGHBOURLY = 20, 0.8  # in columns, and the correlation between neighbours
@@ -50,10 +50,10 @@ class Features:
         strongest = sorted(bendable, key=lambda label: -self.survey.association.get(label, 0))[:MAX_LEARNED]
         uneven = {
             label
-            for label, (levels, ranks) in (self.ordered.items() if len(self.ordered) <= _MOST_WARPED else ())
+            for label, (levels, ranks) in (self.ordered.items() if len(self.ordered) <= MOST_WARPED else ())
             if np.abs(ranks - np.interp(levels, levels[[0, -1]], ranks[[0, -1]])).max() > _EVENLY_SPREAD
         }
-        positive = {label for label in numbers if self.ordered[label][0, 0] > 0 and len(numbers) <= _MOST_WARPED}
+        positive = {label for label in numbers if self.ordered[label][0, 0] > 0 and len(numbers) <= MOST_WARPED}
         return {"raw": set(), "rank": uneven, "log": positive, "power": set(strongest)}
 
     @cached

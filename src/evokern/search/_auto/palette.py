@@ -27,7 +27,7 @@ from evokern.kernels import (
 from evokern.kernels._columns import Column, Label, Transform, labels_of
 from evokern.kernels._leaf import leaf_type
 from evokern.kernels._transforms.blocks import Block
-from evokern.search._auto.features import Features, Warp
+from evokern.search._auto.features import MOST_WARPED, Features, Warp
 from evokern.search._base import Survey
 
 GAUSSIAN, MATERN52, MATERN32, HEAVY_TAILED = Gaussian(), Matern52(), Matern32(), InverseMultiquadric()
@@ -108,10 +108,8 @@ class Palette:
 
     def make(self, template: Leaf, labels: Sequence[Label] | None = None, warp: Warp = "raw") -> Any:
         """The template on some or all of its columns, with constants from the data."""
-        labels, warp = (
-            self.suitable[template] if labels is None else labels,
-            warp if self.may_transform(template) else "raw",
-        )
+        labels = self.suitable[template] if labels is None else labels
+        warp = warp if self.may_transform(template) and len(labels) <= MOST_WARPED else "raw"
         return self.on(template, [self.features.warped(label, warp) for label in labels])
 
     def on(self, template: Leaf, columns: Sequence[Column]) -> Any:
