@@ -262,3 +262,13 @@ def test_a_leaderboard_with_other_members_than_the_ensemble_is_refused(tmp_path)
     archive.write(tmp_path / "m.evk", "model", encode(model, RECORDS)[0])
     with pytest.raises(ValueError, match="its leaderboard and its ensemble have different members"):
         load(tmp_path / "m.evk")
+
+
+@pytest.mark.parametrize(
+    "columns", [list(range(1000)), [f"gene {j} é" for j in range(1000)], [rank(0), *range(1, 1000)]]
+)
+def test_wide_formulas_share_their_list_of_columns_and_come_back_exactly(columns):
+    kernels = [Gaussian(columns, width=RNG.lognormal(size=1000)) for _ in range(3)]
+    document, _ = encode(kernels, RECORDS)
+    assert len(document.arrays) == 3 + (columns[0] != rank(0))
+    assert list(map(str, decode(document, RECORDS))) == list(map(str, kernels))

@@ -1,6 +1,7 @@
 """Records for what users pass to estimators: kernels, searches, splitters and random generators."""
 
 import inspect
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,16 @@ from evokern import search
 from evokern._fitting.chronology import WholeTimesSplit
 from evokern._fitting.series import SeriesSplit
 from evokern._storage.codec import Expendable, Record, Unstorable
-from evokern._storage.records.expectations import array, mapping, one_of
-from evokern.kernels import Kernel, parse, rank
+from evokern._storage.records.expectations import array, each, either, mapping, one_of
+from evokern._typing import Array
+from evokern.kernels import Kernel, rank
 from evokern.kernels._leaf import LEAF_TYPES
+from evokern.kernels._text.formatting import formula_and_lists
+from evokern.kernels._text.parsing import parse_with_lists
 
 ARGUMENTS = mapping(str, object)
 
+_LIST = either(*(array(kind, None) for kind in (np.float64, np.integer, np.str_)))
 _SPLITTERS = (
     "GroupKFold",
     "GroupShuffleSplit",
@@ -40,10 +45,12 @@ def arguments_of(owner: Any) -> dict[str, Expendable]:
     return {name: Expendable(value, f"the argument {name}") for name, value in owner.get_params(deep=False).items()}
 
 
-def _exact_formula(kernel: Kernel) -> dict[str, str]:
+def _exact_formula(kernel: Kernel) -> dict[str, Any]:
+    """Long lists become arrays, so that the formulas of a wide table share one copy of its columns' names."""
     try:
-        if parse(formula := str(kernel)) == kernel:
-            return {"formula": formula}
+        formula, lists = formula_and_lists(kernel)
+        if _kernel(formula, arrays := list(map(np.array, lists))) == kernel:
+            return {"formula": formula} | ({"lists": arrays} if arrays else {})
         reason = f"{kernel:.3} reads back as another kernel"
     except (ValueError, TypeError) as error:
         reason = str(error).rstrip(".")
@@ -51,6 +58,10 @@ def _exact_formula(kernel: Kernel) -> dict[str, str]:
         f"a kernel is stored as its formula, and this one's does not round-trip ({reason}). A leaf of your own must "
         "be a frozen dataclass with a name of its own, whose fields are numbers, strings or tuples of those"
     )
+
+
+def _kernel(formula: str, lists: Iterable[Array] = ()) -> Kernel:
+    return parse_with_lists(formula, (entries.tolist() for entries in lists))
 
 
 def _leaf_name(leaf: type) -> dict[str, str]:
@@ -111,7 +122,9 @@ def restored_generator(**state: Any) -> np.random.Generator:
 
 
 RECORDS = (
-    Record("kernel", Kernel, {"formula": str}, take=_exact_formula, build=parse, subclasses=True),
+    Record(
+        "kernel", Kernel, {"formula": str, "lists": each(_LIST)}, take=_exact_formula, build=_kernel, subclasses=True
+    ),
     Record("leaf class", type, {"name": str}, take=_leaf_name, build=_leaf_class, subclasses=True),
     Record("rank", rank, {"label": str | int}, build=lambda label: rank(label)),
     Record(

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from evokern.kernels._base import Kernel, as_formula
@@ -12,6 +14,7 @@ from evokern.kernels._operators import Constant, Exp, Product, Scale, Shift, Sum
 
 SHOWN_ENTRIES = 6  # of a long list, in a formula for display
 
+_LONG_LIST = 1000  # entries
 _SUMS, _PRODUCTS = (Sum, Shift), (Product, Scale)
 
 
@@ -21,30 +24,48 @@ def formula(kernel: Kernel, spec: str = "") -> str:
     precision = re.fullmatch(r"\.(\d+)g?", spec)
     if spec and not precision:
         return format(formula(kernel), spec)
-    return _expression(kernel, int(precision[1]) if precision else None)
+    return _expression(kernel, partial(_literal, digits=int(precision[1]) if precision else None))
 
 
-def _expression(kernel: Kernel, digits: int | None) -> str:
+def formula_and_lists(kernel: Kernel) -> tuple[str, list[tuple[Any, ...]]]:
+    """The exact formula with its long lists of one type set aside, as `parse_with_lists` takes them."""
+    lists: list[tuple[Any, ...]] = []
+
+    def literal(value: Any) -> str:
+        if (
+            isinstance(value, tuple)
+            and len(value) >= _LONG_LIST
+            and len(set(map(type, value))) == 1
+            and _is_plain(value)
+        ):
+            lists.append(value)
+            return f"[b'{len(lists) - 1}']"
+        return _literal(value, None)
+
+    return _expression(kernel, literal), lists
+
+
+def _expression(kernel: Kernel, literal: Callable[[Any], str]) -> str:
     def operand(child: Kernel, needs_brackets: tuple[type, ...] = ()) -> str:
-        text = _expression(child, digits)
+        text = _expression(child, literal)
         return f"({text})" if isinstance(child, needs_brackets) else text
 
     match kernel:
         case Sum():
             return f"{operand(kernel.left)} + {operand(kernel.right, _SUMS)}"
         case Shift():
-            return f"{operand(kernel.kernel)} + {_literal(kernel.value, digits)}"
+            return f"{operand(kernel.kernel)} + {literal(kernel.value)}"
         case Product():
             return f"{operand(kernel.left, _SUMS)} * {operand(kernel.right, _SUMS + _PRODUCTS)}"
         case Scale():
-            return f"{_literal(kernel.value, digits)} * {operand(kernel.kernel, _SUMS + _PRODUCTS)}"
+            return f"{literal(kernel.value)} * {operand(kernel.kernel, _SUMS + _PRODUCTS)}"
         case Exp():
             return f"exp({operand(kernel.kernel)})"
         case Constant():
-            return f"Constant({_literal(kernel.value, digits)})"
+            return f"Constant({literal(kernel.value)})"
         case Leaf():
             given = [field.name for field in fields(kernel) if getattr(kernel, field.name) != field.default]
-            arguments = ", ".join(f"{name}={_literal(getattr(kernel, name), digits)}" for name in given)
+            arguments = ", ".join(f"{name}={literal(getattr(kernel, name))}" for name in given)
             return f"{type(kernel).__name__}({arguments})"
     raise TypeError(f"{type(kernel).__name__} has no formula; a kernel of your own should subclass Leaf.")
 

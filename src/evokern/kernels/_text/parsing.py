@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from inspect import signature
 from typing import Any, cast
@@ -29,12 +29,17 @@ def parse(formula: str) -> Kernel:
 
     A formula may have up to 50,000,000 characters and 100 levels of nesting.
     """
+    return parse_with_lists(formula, ())
+
+
+def parse_with_lists(formula: str, lists: Iterable[Iterable[Any]]) -> Kernel:
+    """In this formula `[b'0']` stands for the first of the lists, and so on."""
     if not isinstance(formula, str):
         raise TypeError(f"A formula is a string; got {type(formula).__name__}.")
     if len(formula) > MAX_LENGTH:
         raise ValueError(f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}.")
     try:
-        kernel = _value(_syntax_tree(formula), depth=1)
+        kernel = _value(_syntax_tree(formula, {b"%d" % i: tuple(each) for i, each in enumerate(lists)}), depth=1)
         if not isinstance(kernel, Kernel):
             raise ValueError("it holds no kernel")
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as error:
@@ -45,9 +50,8 @@ def parse(formula: str) -> Kernel:
     return kernel
 
 
-def _syntax_tree(formula: str) -> ast.expr:
-    """Long plain lists are set aside and read as JSON, which on a wide table is many times faster."""
-    lists: dict[bytes, tuple[Any, ...]] = {}
+def _syntax_tree(formula: str, lists: dict[bytes, tuple[Any, ...]]) -> ast.expr:
+    """Long plain lists are set aside too, and read as JSON, which on a wide table is many times faster."""
 
     def set_aside(match: re.Match[str]) -> str:
         if not match[1]:
