@@ -9,7 +9,7 @@ from scipy.stats import nbinom
 from sklearn.base import clone
 
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
-from evokern._fitting.noise.calibrating import design_effect
+from evokern._fitting.noise.calibrating import share_of_new_settings
 from evokern._fitting.noise.outliers import find_suspects
 from evokern._fitting.noise.varying import find_formula, formula_loss
 from evokern._inference.solvers.exact import fit_exactly
@@ -205,9 +205,8 @@ def test_replicates_change_how_far_a_search_shrank_the_residuals():
     settings, factors = np.repeat(np.arange(15), 3), []
     for rows, groups in [(np.arange(45), None), (settings, None), (settings, settings)]:
         model = given().fit(X.iloc[rows], Y[rows] + 0.01 * NOISE[:45], groups=groups)._model
-        factors.append(design_effect(fit_exactly(model.problem, model.best.candidate), model.problem))
-    assert factors[:2] == [1, 0]
-    assert 2 < factors[2] <= 3
+        factors.append(share_of_new_settings(fit_exactly(model.problem, model.best.candidate), model.problem))
+    assert factors == [1, 0, 1]
 
 
 def test_the_column_that_drives_the_noise_is_found_among_a_thousand():

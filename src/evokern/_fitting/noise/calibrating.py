@@ -71,7 +71,7 @@ def calibrated_blend(
     )
     deviations = unseen.components(blend, training).deviation(blend)[unseen.seen.rows[unseen.held_out_sample]]
     z_scores = _ratios(blend.actual - blend.predicted, deviations)
-    optimism = optimism and optimism * design_effect(fits[0], training.problem)
+    optimism = optimism and optimism * share_of_new_settings(fits[0], training.problem)
     return allowing_for(replace(blend, z_scores=z_scores), optimism or 0.0)
 
 
@@ -138,23 +138,17 @@ def _member(solved: Solved, problem: Problem) -> Member:
     return Member(solved.network, solved.response, noise, amplitude)
 
 
-def design_effect(solved: Solved, problem: Problem) -> float:
-    """The factor on the optimism, where settings are replicated.
-
-    Replicates that are held out together share the network's error, so they count for less than their number. A row
-    whose replicate stays in training shows only the noise, which no search shrinks.
-    """
-    validation, variances = problem.validation, solved.held_out.variances
-    if variances is None or len(problem) > MAX_KEPT_ROWS or len(solved.rows) != len(validation.rows):
+def share_of_new_settings(solved: Solved, problem: Problem) -> float:
+    """Of the held-out rows. One whose replicate stays in training shows only the noise, which no search shrinks."""
+    validation = problem.validation
+    if len(problem) > MAX_KEPT_ROWS or len(solved.rows) != len(validation.rows):
         return 1.0
     sizes = [len(test) for test in validation.tests] if validation.tests else np.ones(len(problem), dtype=np.intp)
     settings, folds = settings_of(problem.inputs.table), np.repeat(np.arange(len(sizes)), sizes)
     _, cells, together = np.unique(
         folds * len(problem) + settings[solved.rows], return_inverse=True, return_counts=True
     )
-    is_new = together[cells] == np.bincount(settings)[settings[solved.rows]]
-    shared = np.abs(variances) / (np.abs(variances) + solved.alpha / problem.typical_weight + _TINY)
-    return float(np.mean(is_new * (1 + (together[cells] - 1) * shared)))
+    return float(np.mean(together[cells] == np.bincount(settings)[settings[solved.rows]]))
 
 
 def _formulas(blend: Blend, unseen: Unseen, training: Training) -> tuple[NoiseFormula, ...]:
