@@ -9,7 +9,6 @@ Run it on an idle machine; with himalaya installed, that is timed too.
 import argparse
 import subprocess
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -90,23 +89,16 @@ def tree() -> Iterator[Row]:
 
 
 def real_tree(folder: Path) -> Iterator[Row]:
-    """In CPU seconds on one thread, on four fifths of the rows."""
-
-    def cpu_seconds(function: Callable[..., Any], *arguments: Any) -> float:
-        start = time.process_time()
-        function(*arguments)
-        return time.process_time() - start
-
+    """On four fifths of the rows, against a plain loop that would use the cores perfectly."""
     plain = Candidate(Gaussian(width=0.7) * Polynomial(offset=1.0) + 0.5 * Linear(), alpha=0.1)
     for name, target in (("ionosphere", 15), ("yeast", 10)):
         frame = pd.read_csv(data_file(folder, "uci", f"{name}.csv")).sample(frac=0.8, random_state=0)
         labels, X = frame.pop("target"), minmax_scale(frame)
         codes = 2.0 * pd.get_dummies(labels, drop_first=labels.nunique() == 2).to_numpy() - 1
-        model = EvolvedKernelClassifier(search="tree", n_jobs=1, random_state=0)
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            ours = cpu_seconds(model.fit, X, labels)
-            theirs = TREE_CANDIDATES * min(cpu_seconds(_score_plainly, plain, X, codes) for _ in range(10))
-        yield gain(f"Tree search on {name}, CPU time", ours, "`cross_val_score(KernelRidge)`", theirs, target)
+        ours = seconds(EvolvedKernelClassifier(search="tree", n_jobs=CORES, random_state=0).fit, X, labels)
+        with threadpool_limits(1):
+            theirs = TREE_CANDIDATES / CORES * min(seconds(_score_plainly, plain, X, codes) for _ in range(10))
+        yield gain(f"Tree search on {name}", ours, "`cross_val_score(KernelRidge)`", theirs, target)
 
 
 def tuning() -> Iterator[Row]:
