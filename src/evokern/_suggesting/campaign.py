@@ -21,7 +21,7 @@ from evokern._typing import Array, Floats, Indices
 RUN_SLACK = 0.02  # of a range: settings are written down with few digits
 
 _APART = 0.05  # of a range: experiments that are closer are near-copies
-_BOLDNESS = (0.3, 0.6, 1.0)  # of a batch's first experiments; the others, and a lone one, have the last
+_CAUTIOUS, _LOW_BOLDNESS = 4, 0.5  # a batch's first experiments; the others, and a lone one, have a boldness of 1
 _SAME = 1e-3
 _REFERENCE_ROWS = 256
 _VARIANTS, _EXPLORING_VARIANTS = 32, 8  # of the sceptic; exploring sets each choice against all the reference rows
@@ -44,7 +44,7 @@ class Campaign:
         near = measure.rivals if isinstance(measure, Improvement) else pending
         chosen, options = [], self.options
         for _ in range(count):
-            boldness = _BOLDNESS[len(pending) if count > 1 and len(pending) < len(_BOLDNESS) else -1]
+            boldness = _LOW_BOLDNESS if count > 1 and len(pending) < _CAUTIOUS else 1.0
             with np.errstate(all="ignore"):
                 score = self._score(measure.gain(pending, boldness, rng), ruler, pending, min(_APART, 0.5 / count))
                 chosen.append(options.best(score, near, rng))

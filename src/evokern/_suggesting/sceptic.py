@@ -23,6 +23,7 @@ from evokern.kernels._leaves.loops import NO_CAP, _decay
 _SHARED = 6  # normals that are not a column's own; each column has two more
 
 _MEAN_VARIANCE = 9.0  # as are all variances here, in units of the runs' own
+_WIDTH = 0.33  # of a range, times the root of the number of columns
 _JITTER = 1e-11
 _LEVEL_GAP = 0.5  # of a range
 _WARMING, _SETTLING, _MOST_BLOCKS = 11, 5, 24
@@ -51,7 +52,7 @@ class Processes:
     @cached
     def widths(self) -> Floats:
         scatter = 0.6 * self.normals[:, [3]] + 0.7 * self.normals[:, _SHARED::2]
-        return 0.22 * np.sqrt(len(self.has_levels)) * np.exp(scatter)
+        return _WIDTH * np.sqrt(len(self.has_levels)) * np.exp(scatter)
 
     @cached
     def shares(self) -> Floats:
