@@ -47,7 +47,8 @@ def test_the_kernel_and_the_evidence_are_the_textbook_ones():
         np.testing.assert_allclose(gram, 9 + processes.amplitudes[i] * (1 - shares + shares * bells).prod(axis=2))
         density = stats.multivariate_normal(cov=gram + np.diag(processes.noise[i] / precisions))
         expected.append(density.logpdf(response.encode(y)[:, i]) + 8 * response.log_jacobian(y)[:, i].mean())
-    assert np.ptp(processes.log_evidence(points, y, precisions) - expected) < 1e-3
+    found = processes.log_evidence(points, y, precisions) - 4.5 * np.log(2 * np.pi)
+    np.testing.assert_allclose(found, expected, rtol=1e-5)  # which allows for the jitter
     np.testing.assert_allclose(response.predict(response.encode(y)), np.tile(y, 6))
 
 
