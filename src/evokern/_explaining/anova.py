@@ -30,7 +30,7 @@ class Component:
     coefficients: Floats  # (1 + DRAWS, functions of each factor..., outputs)
     variances: Floats
     imprecision: float  # the variance of its estimated deviation, within a member
-    agreed: float  # the part of that deviation which nine tenths of the blend's weight find
+    agreed: float  # the part of that deviation which half of the blend's weight finds
     lent: tuple[Floats, ...] = ()  # the coefficients of what a pair has given up to each of its main effects
 
 
@@ -119,4 +119,4 @@ def _doubts(coefficients: Floats, members: Indices) -> tuple[float, float]:
     size = np.linalg.norm(flat[0]) or 1.0
     sizes = flat[1:] @ flat[0] / size
     by_member = (np.bincount(members, sizes) / np.maximum(np.bincount(members), 1))[members]
-    return float((sizes - by_member).var()), float(np.quantile(by_member, 0.1) / size)
+    return float((sizes - by_member).var()), float(np.median(by_member) / size)
