@@ -1,4 +1,4 @@
-"""What is too large is refused before any work."""
+"""What is too large is refused, or cut down, before any work."""
 
 import time
 
@@ -49,3 +49,11 @@ def test_too_much_text(kind, texts):
     model = KernelNetworkRegressor(kinds={"note": kind}, memory_limit="2MB")
     with pytest.raises(ValueError, match=r"column 'note', needs 2\.4 MB, and the memory limit is 2\.0 MB"):
         model.fit(pd.DataFrame({"size": X[:100, 0], "note": texts}), X[:100, 1])
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "seconds", "expected"),
+    [(1200, 5000, 10, 416), (1200, 5000, np.inf, 1200), (1200, 20, 1, 1200), (40, 36_601, 1, 40), (5000, 20, 1, 600)],
+)
+def test_a_short_budget_searches_fewer_rows_of_a_wide_table(n_rows, n_columns, seconds, expected):
+    assert budget.search_rows(n_rows, n_columns, True, seconds, np.inf) == expected

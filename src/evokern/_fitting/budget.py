@@ -25,6 +25,8 @@ _FEW_CLASSES = 100  # up to here classes cost little, even if some have a single
 _CALIBRATION_STEPS = 60  # of Newton's method, over the shortest fit
 _BYTES_PER_CHARACTER, _MOST_CENTRES = 8, 40_000
 _ROWS_IN_ONE_SECOND = 500  # for a search that has this long; the cost is cubic
+_DIFFERENCES_IN_ONE_SECOND = 5e7  # rows x rows x columns, over all the passes that tune a candidate
+_FEWEST_ROWS = 100
 _PROBE_ROWS, _PROBES_PER_THREAD = 600, 6
 _OVERHEAD_SECONDS = 0.25  # of the candidates still running at the deadline, and of Python
 _SLIGHT_SECONDS = 3  # no fit is refused over this little
@@ -88,9 +90,12 @@ def check_table(table: Table, memory: float) -> None:
         )
 
 
-def search_rows(n_rows: int, is_tuned: bool, seconds: float, memory: float) -> int:
+def search_rows(n_rows: int, n_columns: int, is_tuned: bool, seconds: float, memory: float) -> int:
+    """A candidate's first step cannot be cut short, so both its factorisations and its pairs must fit in the time."""
     rows = min(n_rows, TUNED_SEARCH_ROWS if is_tuned else PLAIN_SEARCH_ROWS, rows_within(memory))
-    return int(min(rows, _ROWS_IN_ONE_SECOND * seconds ** (1 / 3) + 100) if n_rows > TUNED_SEARCH_ROWS else rows)
+    by_factorisations = _ROWS_IN_ONE_SECOND * seconds ** (1 / 3) if n_rows > TUNED_SEARCH_ROWS else math.inf
+    by_pairs = math.sqrt(_DIFFERENCES_IN_ONE_SECOND * seconds / n_columns) if is_tuned else math.inf
+    return int(min(rows, _FEWEST_ROWS + min(by_factorisations, by_pairs)))
 
 
 def _measure_speed(resources: Resources) -> float:

@@ -63,7 +63,8 @@ def evolve(training: Training, context: Context, start: Start) -> tuple[Model, E
         training = screened(training, default_kernel(training.whole.inputs.statistics), context)
     problem = training.problem
     is_tuned = search.strategy._conventions.tunes_constants
-    rows = start.rows or search_rows(len(problem), is_tuned, search.seconds, context.settings.memory)
+    n_columns = len(problem.inputs.statistics.kinds)
+    rows = start.rows or search_rows(len(problem), n_columns, is_tuned, search.seconds, context.settings.memory)
     sample, is_subsample = subsample(problem, rows), rows < len(problem)
     reserved = _MOST_RESERVED if is_subsample else _MOST_RESERVED_IF_ALL_ROWS
     deadline = context.budget.deadline_that_leaves(_work_after_search(sample, problem, context), reserved)
