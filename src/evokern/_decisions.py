@@ -1,15 +1,15 @@
-"""Decisions between two classes: what a threshold decides, and how well."""
+"""Decisions between classes: what a threshold decides, and how well."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from evokern._model.blend import Blend
 from evokern._tables.classes import positive_index
-from evokern._typing import Floats, Indices
+from evokern._typing import Array, Floats, Indices
 
 
 def check_threshold(threshold: float) -> None:
@@ -37,6 +37,19 @@ def decisions(model: Any, positive: object, threshold: float) -> Indices:
 def confusion(blend: Blend, decided: Indices) -> Floats:
     """The weight of rows by actual and by predicted class."""
     return (blend.actual.T * blend.row_weights) @ np.eye(blend.actual.shape[1])[decided]
+
+
+def roc_auc(is_actual: Array, probabilities: Floats, weights: Floats | None = None) -> float:
+    """The chance that a row of a class gets more of its probability than a row of another, averaged over the classes.
+
+    Both arrays have a column for each class. A class with no rows, or with all of them, is left out; NaN if all are.
+    """
+    counted = is_actual if weights is None else is_actual[weights > 0]
+    areas = [
+        roc_auc_score(is_actual[:, index], probabilities[:, index], sample_weight=weights)
+        for index in np.flatnonzero(counted.any(axis=0) & ~counted.all(axis=0))
+    ]
+    return float(np.mean(areas)) if areas else np.nan
 
 
 def binary_measures(

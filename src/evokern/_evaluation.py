@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
-from evokern._decisions import binary_measures
+from evokern._decisions import binary_measures, roc_auc
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._fitting.chronology import whole_time_folds
 from evokern._fitting.interruption import INTERRUPTED
@@ -73,10 +73,15 @@ class Decision(NamedTuple):
     positive: Any
     threshold: float
 
+    def of(self, classes: Array, probabilities: Floats) -> Array:
+        index = classes.tolist().index(self.positive)
+        return classes[np.where(probabilities[:, index] >= self.threshold, index, 1 - index)]
+
 
 class Fold(NamedTuple):
     kernel: Kernel  # the search's best
     measures: dict[str, dict[str, float]]  # by model, then by measure
+    decided: Array | None  # the class that the search gives each test row
 
 
 def outer_folds(
@@ -142,7 +147,18 @@ def evaluate_fold(
     train, test = data.take(train_rows), data.take(test_rows)
     searched = _fit_in_full(clone(model), train)
     models = {SEARCH: searched, **fit_baselines(searched, train)}
-    return Fold(searched.kernel_, {name: measure(each, test, decision) for name, each in models.items()})
+    measures = {name: measure(each, test, decision) for name, each in models.items()}
+    if not is_classifier(searched):
+        return Fold(searched.kernel_, measures, None)
+    return Fold(searched.kernel_, measures, _decided(searched.classes_, searched.predict_proba(test.X), decision))
+
+
+def confusion_table(data: Dataset, splits: list[Split], folds: list[Fold]) -> pd.DataFrame:
+    """The weight of all folds' test rows, with a row for each actual class and a column for each that was decided."""
+    tested, classes = data.take(np.concatenate([test for _, test in splits])), np.unique(data.y)
+    actual, decided = (classes.searchsorted(y) for y in (tested.y, np.concatenate([fold.decided for fold in folds])))
+    counts = metrics.confusion_matrix(actual, decided, labels=range(len(classes)), sample_weight=tested.weights)
+    return pd.DataFrame(counts, classes, classes)
 
 
 def fit_baselines(searched: EvolvedKernel, train: Dataset) -> dict[str, Any]:
@@ -194,15 +210,18 @@ def _class_measures(
     classes: Array, probabilities: Floats, test: Dataset, decision: Decision | None
 ) -> dict[str, float]:
     is_actual = test.y[:, None] == classes  # all false in the row of a class that the model never saw
-    is_wrong = classes[probabilities.argmax(axis=1)] != test.y
-    detection = {}
+    is_wrong, detection = _decided(classes, probabilities, decision) != test.y, {}
     if decision is not None:
         is_positive, probability = test.y == decision.positive, probabilities @ (classes == decision.positive)
-        is_wrong = (probability >= decision.threshold) != is_positive
         detection = binary_measures(is_positive, probability, decision.threshold, test.weights)
     surprise = -np.log(np.maximum((probabilities * is_actual).sum(axis=1), _LEAST_PROBABILITY))
     error_rate, log_loss = (float(np.average(values, weights=test.weights)) for values in (is_wrong, surprise))
-    return {"error_rate": error_rate, "log_loss": log_loss, **detection}
+    area = roc_auc(is_actual, probabilities, test.weights)
+    return {"error_rate": error_rate, "log_loss": log_loss, "roc_auc": area, **detection}
+
+
+def _decided(classes: Array, probabilities: Floats, decision: Decision | None) -> Array:
+    return decision.of(classes, probabilities) if decision else classes[probabilities.argmax(axis=1)]
 
 
 def _fit_in_full(model: EvolvedKernel, train: Dataset) -> EvolvedKernel:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from evokern._decisions import binary_measures
+from evokern._decisions import binary_measures, roc_auc
 from evokern._evaluation import Dataset, outer_folds
 from evokern._tables.classes import positive_index
 
@@ -31,7 +31,10 @@ def test_two_classes_with_a_threshold(evokern, data, houses):
     means = {name: values["mean"] for name, values in result["models"]["search"].items()}
     assert result["positive"] == "dear"
     assert (means["recall"], means["precision"], means["error_rate"]) == pytest.approx((1, share, 1 - share))
-    assert means["average_precision"] > 0.9
+    assert min(means["average_precision"], means["roc_auc"]) > 0.9
+    assert result["models"]["constant"]["roc_auc"]["mean"] == 0.5
+    counts = houses["band"].value_counts()
+    assert (result["classes"], result["confusion"]) == (["dear", "fair"], [[counts["dear"], 0], [counts["fair"], 0]])
 
 
 @pytest.mark.usefixtures("few_baselines")
@@ -41,6 +44,9 @@ def test_the_table_fits_80_columns_and_survives_a_class_of_one(evokern, houses, 
     shown = evokern.tiny("evaluate", path, "-t", "band", "--folds", 2, "--group", "id", "--ensemble-size", 1).out
     assert "2 folds of whole groups" in shown
     assert "error rate" in shown
+    assert "ROC AUC" in shown
+    [row] = (line.split() for line in shown.splitlines() if line.split()[:1] == ["odd"])
+    assert (sum(map(int, row[1:])), row[-1]) == (1, "0")  # no fold that tested it had seen it
     assert max(map(len, shown.splitlines())) <= 80
     assert "two classes" in evokern.error("evaluate", path, "-t", "band", "--positive", "odd")
 
@@ -77,6 +83,26 @@ def test_groups_stay_whole():
 )
 def test_the_positive_class(classes, label, counts, index):
     assert positive_index(classes, label, counts) == index
+
+
+def test_roc_auc_worked_by_hand():
+    is_actual = np.array([0, 0, 1, 1])[:, None] == np.arange(3)  # the third class has no rows
+    probabilities = np.array([[0.8, 0.1, 0.1], [0.3, 0.2, 0.5], [0.4, 0.5, 0.1], [0.1, 0.9, 0.0]])
+    assert roc_auc(is_actual, probabilities) == pytest.approx((3 / 4 + 1) / 2)
+    assert roc_auc(is_actual, probabilities, np.array([1.0, 3, 1, 1])) == pytest.approx((5 / 8 + 1) / 2)
+    assert np.isnan(roc_auc(is_actual, probabilities, np.array([1.0, 1, 0, 0])))
+
+
+@pytest.mark.usefixtures("few_baselines")
+def test_a_confusion_table_too_wide_to_show_gives_way_to_the_commonest_mistakes(evokern, houses, saved, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    path = saved(houses.assign(band=[f"the band with the number {row % 4}" for row in range(48)]))
+    shown = evokern.tiny("evaluate", path, "-t", "band", "--folds", 2, "--ensemble-size", 1).out
+    mistakes = [line.split() for line in shown.splitlines() if line.count("the band") == 2]
+    counts = [int(words[-1]) for words in mistakes]
+    assert counts == sorted(counts, reverse=True) != []
+    assert all(words[5] != words[11] for words in mistakes)
+    assert max(map(len, shown.splitlines())) <= 80
 
 
 def test_binary_measures_worked_by_hand():

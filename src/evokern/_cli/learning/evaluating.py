@@ -5,18 +5,19 @@ import time
 import numpy as np
 import pandas as pd
 
-from evokern._cli.display import Display, figures, significant, words, write_json
+from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
 from evokern._cli.learning.estimator import build_estimator, workers
 from evokern._cli.learning.training import Training, read_training
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, DecisionOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._decisions import check_threshold
-from evokern._evaluation import COVERAGE, SEARCH, Decision, Fold, evaluate_fold, outer_folds
+from evokern._evaluation import COVERAGE, SEARCH, Decision, Fold, confusion_table, evaluate_fold, outer_folds
 from evokern._tables.classes import positive_index
 
 _HEADERS = {"rmse": "RMSE", "mae": "MAE", "r2": "R^2"}
 _SCHEMES = {"shuffled": "shuffled folds", "group": "folds of whole groups", "time": "folds in time order"}
 _MEASURES_ACROSS = 3  # as many as fit in 80 columns
+_MISTAKES_SHOWN = 10
 
 
 def run_evaluate(
@@ -45,10 +46,11 @@ def run_evaluate(
             results.append(evaluate_fold(model, training.data, train, test, decision))
             if not quiet:
                 tell(f"Fold {number} of {len(splits)} took {time.monotonic() - started:.1f} s.")
+    confusion = confusion_table(training.data, splits, results) if classify else None
     if as_json:
-        _write_json(training, scheme, decision, results)
+        _write_json(training, scheme, decision, results, confusion)
     else:
-        _show(scheme, decision, results)
+        _show(scheme, decision, results, confusion)
 
 
 def _decision(training: Training, options: DecisionOptions) -> Decision | None:
@@ -68,7 +70,9 @@ def _by_model(results: list[Fold]) -> dict[str, pd.DataFrame]:
     return {name: pd.DataFrame([fold.measures[name] for fold in results]) for name in results[0].measures}
 
 
-def _write_json(training: Training, scheme: str, decision: Decision | None, results: list[Fold]) -> None:
+def _write_json(
+    training: Training, scheme: str, decision: Decision | None, results: list[Fold], confusion: pd.DataFrame | None
+) -> None:
     models = {
         name: {
             measure: {"mean": values.mean(), "std": values.std(), "folds": values.tolist()}
@@ -84,22 +88,25 @@ def _write_json(training: Training, scheme: str, decision: Decision | None, resu
             "scheme": scheme,
             "folds": len(results),
             **(decision._asdict() if decision else {}),
+            **({} if confusion is None else {"classes": confusion.index.tolist(), "confusion": confusion.to_numpy()}),
             "models": models,
             "kernels": [str(fold.kernel) for fold in results],
         }
     )
 
 
-def _show(scheme: str, decision: Decision | None, results: list[Fold]) -> None:
+def _show(scheme: str, decision: Decision | None, results: list[Fold], confusion: pd.DataFrame | None) -> None:
     display, models = Display(), _by_model(results)
     measures = models[SEARCH].columns.tolist()
     display.heading(f"Tested on {len(results)} {_SCHEMES[scheme]}", "mean and standard deviation")
     if decision is None:
         _show_measures(display, models, measures)
     else:
-        _show_measures(display, models, measures[:2])
+        _show_measures(display, models, measures[:3])
         display.heading(f"Finding {str(decision.positive)!r}", f"from a probability of {decision.threshold:g} up")
-        _show_measures(display, models, measures[2:])
+        _show_measures(display, models, measures[3:])
+    if confusion is not None:
+        _show_confusion(display, confusion)
     display.line()
     display.paragraph(_verdict(models, measures[0]))
 
@@ -112,6 +119,21 @@ def _show_measures(display: Display, models: dict[str, pd.DataFrame], measures: 
         sign = "±" if display.encoding.startswith("utf") else "+-"
         cells = [_spreads(models, measure, sign) for measure in shown]
         display.table([words("model"), *map(figures, map(_header, shown))], zip(models, *cells, strict=True))
+
+
+def _show_confusion(display: Display, confusion: pd.DataFrame) -> None:
+    """The whole table if it fits across, and otherwise the commonest mistakes."""
+    cells = confusion.map(lambda weight: f"{weight:.0f}" if weight == round(weight) else significant(weight, 3))
+    headers, rows = ["actual", *map(str, confusion.columns)], [list(map(str, row)) for row in cells.itertuples()]
+    if len(INDENT) + sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) <= display.width:
+        display.heading("What the search predicted", "the test rows of all folds")
+        display.table([words(headers[0]), *map(figures, headers[1:])], rows)
+    elif len(mistakes := confusion.where(~np.eye(len(confusion), dtype=bool) & (confusion > 0)).stack().dropna()):
+        display.heading("The search's commonest mistakes", "in the test rows of all folds")
+        display.table(
+            [words("actual", shrink=True), words("predicted", shrink=True), figures("rows")],
+            [(*pair, cells.loc[pair]) for pair in mistakes.nlargest(_MISTAKES_SHOWN).index],
+        )
 
 
 def _spreads(models: dict[str, pd.DataFrame], measure: str, sign: str) -> list[str]:
@@ -131,6 +153,8 @@ def _spreads(models: dict[str, pd.DataFrame], measure: str, sign: str) -> list[s
 def _header(measure: str) -> str:
     if measure == "coverage":
         return f"in {COVERAGE:.0%} interval"
+    if measure == "roc_auc":
+        return "ROC AUC"
     kind, _, target = measure.partition("_")
     return f"{_HEADERS[kind]} {target}".strip() if kind in _HEADERS else measure.replace("_", " ")
 
