@@ -29,7 +29,7 @@ from sklearn.linear_model import Ridge
 
 from benchmarks._results import RESULTS, Record, Store, hardware, markdown_table
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor
-from evokern._inference.scoring import Scorer
+from evokern._gp.scoring import Scorer
 from evokern.kernels import Gaussian
 from evokern.search import AutoSearch, Candidate
 from evokern.search._backends import start_workers

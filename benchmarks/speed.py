@@ -35,10 +35,10 @@ from benchmarks._papers import data_file
 from benchmarks._results import RESULTS, Store, hardware, markdown_table
 from benchmarks._timing import Row, Watch, cost, duration, fastest, gain, resident_megabytes, runnable_threads, seconds
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor, kernels
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
-from evokern._inference.tuning.evidence import Evidence
-from evokern._inference.validation import Validation
+from evokern._gp.problem import Problem
+from evokern._gp.scoring import Scorer
+from evokern._gp.tuning.evidence import Evidence
+from evokern._gp.validation import Validation
 from evokern._tables.table import Table
 from evokern.kernels import Gaussian, Kernel, Linear, Matern52, Polynomial
 from evokern.kernels._inputs import Inputs

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from evokern import _evaluation
-from evokern._inference.problem import Problem
-from evokern._inference.validation import Validation
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Validation
 from evokern._linalg import triangles
 from evokern._runtime import blas
 from evokern._tables.table import Table

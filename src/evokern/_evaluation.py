@@ -19,8 +19,8 @@ from evokern._fitting.chronology import whole_time_folds
 from evokern._fitting.interruption import INTERRUPTED
 from evokern._fitting.preparation import LeftOutWarning
 from evokern._fitting.repeats import merge_copies
-from evokern._inference.targets import moments
-from evokern._inference.validation import Split
+from evokern._gp.validation import Split
+from evokern._likelihoods.transforms import moments
 from evokern._runtime.warning import warn
 from evokern._tables.names import KindOverrides
 from evokern._tables.schema import Schema

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evokern._fitting.assembling import Fit, assemble
+from evokern._fitting.building import Fit, assemble
 from evokern._fitting.folds import split_rows
 from evokern._fitting.noise.stages import carried_over
 from evokern._fitting.preparation import check_weights, prepare
 from evokern._fitting.settings import Settings
 from evokern._fitting.targets import as_array, read_amounts, read_errors
 from evokern._fitting.training import Data
-from evokern._inference.candidate import Candidate
-from evokern._inference.noise import LearnedNoise
-from evokern._inference.problem import Problem
-from evokern._inference.solvers.choosing import choose_solver
-from evokern._inference.solvers.exact import Exact
-from evokern._inference.validation import Split, Validation
+from evokern._gp.candidate import Candidate
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.problem import Problem
+from evokern._gp.solvers.choosing import choose_solver
+from evokern._gp.solvers.exact import Exact
+from evokern._gp.validation import Split, Validation
 from evokern._model.model import Model
 from evokern._model.runs import training_problem
 from evokern._runtime.resources import Resources

@@ -24,7 +24,7 @@ from evokern import (
 )
 from evokern import kernels as k
 from evokern._fitting.selection import finalists
-from evokern._inference.solvers.exact import Exact
+from evokern._gp.solvers.exact import Exact
 from evokern.search import AutoSearch, SpeciesSearch
 
 RNG = np.random.default_rng(0)
@@ -429,7 +429,7 @@ def test_ctrl_c_while_the_ridge_is_moved_off_a_pole_keeps_a_model(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(finalists, "away_from_poles", interrupted)
+    monkeypatch.setattr(finalists, "away_from_singularity", interrupted)
     search = SpeciesSearch(population_size=6, generations=1)
     with pytest.warns(UserWarning, match="interrupted"):
         model = EvolvedKernelRegressor(search=search, n_jobs=1, random_state=0).fit(X, Y)

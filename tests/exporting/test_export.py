@@ -19,9 +19,9 @@ from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetwo
 from evokern._cli import main
 from evokern._exporting import writing
 from evokern._exporting.rounding import rounding_error
-from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
-from evokern._model.predictive.ranges import Range
-from evokern._model.predictive.shapes import Student
+from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.shapes import Student
 from evokern.kernels import Gaussian
 from evokern.search import AutoSearch
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from evokern import KernelNetworkRegressor, kernels
-from evokern._inference.network import Network
+from evokern._gp.network import Network
 from evokern._lowering import features
 from evokern._lowering import kernels as lowering
 from evokern._lowering.interpreter import Interpreter

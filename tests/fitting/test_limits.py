@@ -8,8 +8,8 @@ import pytest
 
 from evokern import KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._fitting import budget
-from evokern._inference.problem import Problem
-from evokern._inference.validation import Validation
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Validation
 from evokern._runtime.resources import Resources
 
 X = np.random.default_rng(0).random((3000, 3))

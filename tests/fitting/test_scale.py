@@ -16,10 +16,10 @@ from evokern import (
     load,
     save,
 )
-from evokern._fitting import assembling, budget
+from evokern._fitting import budget, building
 from evokern._fitting.selection import promotion
-from evokern._inference.solvers import approximate
-from evokern._inference.work import candidate_bytes
+from evokern._gp.solvers import approximate
+from evokern._gp.work import candidate_bytes
 from evokern._runtime.resources import Resources
 from evokern.search import AutoSearch, TreeSearch
 
@@ -33,7 +33,7 @@ def _low_limits(monkeypatch):
     monkeypatch.setattr(budget, "TUNED_SEARCH_ROWS", 120)
     monkeypatch.setattr(budget, "PLAIN_SEARCH_ROWS", 150)
     monkeypatch.setattr(promotion, "RUNGS", ((200, 2, 0.5), (300, 1, 1.0)))
-    monkeypatch.setattr(assembling, "Exact", SimpleNamespace(most_rows=250))
+    monkeypatch.setattr(building, "Exact", SimpleNamespace(most_rows=250))
     monkeypatch.setattr(approximate, "OBSERVED_CENTRES", 100)
 
 

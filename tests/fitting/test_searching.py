@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 
 from evokern import EvolvedKernelRegressor, load, save
 from evokern._fitting.searching import resuming
-from evokern._inference.scoring import Scorer
+from evokern._gp.scoring import Scorer
 from evokern._storage import archive, checkpoints
 from evokern._storage.checkpoints import Checkpoint
 from evokern.search import AutoSearch, LinearCombinationSearch, ProductSearch, SpeciesSearch, SumSearch, TreeSearch

@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import minimize
 
 from evokern._fitting.selection.stacking import _on_simplex, comparable_losses, stack_weights
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.problem import Problem
-from evokern._inference.validation import Validation
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Validation
 from evokern.kernels import Linear
 
 N = 400

@@ -7,11 +7,11 @@ from scipy import stats
 from scipy.integrate import cumulative_trapezoid, quad
 
 from evokern import KernelNetworkRegressor, load, save
-from evokern._fitting.assembling import Fit, assemble
+from evokern._fitting.building import Fit, assemble
 from evokern._fitting.training import Training
-from evokern._inference.candidate import Candidate
-from evokern._inference.solvers.exact import Exact, fit_exactly
-from evokern._model.predictive.shapes import Student
+from evokern._gp.candidate import Candidate
+from evokern._gp.solvers.exact import Exact, fit_exactly
+from evokern._likelihoods.shapes import Student
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((120, 2)), RNG.random((50, 2))

@@ -12,9 +12,9 @@ from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
 from evokern._fitting.noise.calibrating import share_of_new_settings
 from evokern._fitting.noise.outliers import find_suspects
 from evokern._fitting.noise.varying import find_formula, formula_loss
-from evokern._inference.solvers.exact import fit_exactly
+from evokern._gp.solvers.exact import fit_exactly
+from evokern._likelihoods.counts import NegativeBinomial
 from evokern._model.describing import describe_noise
-from evokern._model.predictive.counts import NegativeBinomial
 from evokern._tables.table import Table
 from evokern.kernels import Gaussian
 from evokern.kernels._inputs import Inputs

@@ -4,7 +4,7 @@ import pytest
 
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._fitting.series import SeriesSplit
-from evokern._inference.candidate import Candidate
+from evokern._gp.candidate import Candidate
 from evokern.kernels import Gaussian, Laplace, Linear, Matern52, Periodic, Product, Sum, Tanimoto, exp, rank
 from evokern.search import AutoSearch
 from evokern.search._auto.genome import Term, to_kernel, to_terms

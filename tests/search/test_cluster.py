@@ -16,7 +16,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.model_selection import cross_val_score
 
 from evokern import EvolvedKernelRegressor
-from evokern._inference.scoring import Scorer
+from evokern._gp.scoring import Scorer
 from evokern.kernels import Gaussian, Radial
 from evokern.search import AutoSearch, Candidate, TreeSearch
 from evokern.search._cluster import ClusterWorkers, connect
@@ -94,7 +94,7 @@ def test_a_search_inside_a_task_stays_on_its_worker(client):
 
 def test_a_deadline_does_not_depend_on_the_workers_clocks(client, monkeypatch):
     problem, an_hour_ago = fit(n_jobs=1)._model.problem, time.time() - 3600
-    for module in ("evokern.search._workers", "evokern._inference.scoring"):
+    for module in ("evokern.search._workers", "evokern._gp.scoring"):
         monkeypatch.setattr(f"{module}.time", type("SlowClock", (), {"time": staticmethod(lambda: an_hour_ago)}))
     for seconds, is_scored in ((600, True), (-1, False)):
         with closing(ClusterWorkers(Scorer(problem, deadline=an_hour_ago + seconds), client, 2)) as workers:

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from evokern import EvolvedKernelRegressor
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer
-from evokern._inference.validation import Validation
+from evokern._gp.problem import Problem
+from evokern._gp.scoring import Scorer
+from evokern._gp.validation import Validation
 from evokern.kernels import Gaussian, Linear, Multiquadric, exp
 from evokern.search import Candidate, Search, _driver
 from evokern.search._base import Effort

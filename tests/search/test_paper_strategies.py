@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern._tables.table import Table
 from evokern.kernels import Exp, Gaussian, InverseMultiquadric, Laplace, Leaf, Linear, Periodic, Polynomial, Sigmoid
 from evokern.kernels._statistics import Statistics

@@ -10,10 +10,10 @@ from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.regression import Regressor
-from evokern._fitting.gaps import Links, fit_links
+from evokern._fitting.linked_targets import Links, fit_links
 from evokern._fitting.settings import SearchSettings
 from evokern._fitting.training import Data
-from evokern._inference.targets import TargetTransform
+from evokern._likelihoods.transforms import TargetTransform
 
 _PARAMETERS = """search : str or Search, default="auto"
         "auto", "tree", "species", "sum", "linear_combination", "product", "grid", or an object from `evokern.search`.

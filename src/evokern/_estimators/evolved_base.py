@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from evokern._estimators.base import KernelEstimator, as_table_like
 from evokern._estimators.networks import KernelNetwork
 from evokern._fitting.evolving import Evolution, fit_evolved
-from evokern._fitting.gaps import Links
 from evokern._fitting.given import fit_candidate
+from evokern._fitting.linked_targets import Links
 from evokern._fitting.searching.starting import Start
 from evokern._fitting.settings import SearchSettings, strategy_for
 from evokern._fitting.training import Data, Training

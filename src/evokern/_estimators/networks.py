@@ -9,7 +9,7 @@ from evokern._estimators.explaining import Explaining
 from evokern._estimators.regression import Regressor
 from evokern._fitting.given import fit_given
 from evokern._fitting.training import Data
-from evokern._inference.targets import TargetTransform
+from evokern._likelihoods.transforms import TargetTransform
 from evokern._model.model import Model
 from evokern.kernels import Kernel, parse
 

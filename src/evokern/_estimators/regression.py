@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.acting import Acting
 from evokern._estimators.base import as_table_like
-from evokern._fitting.gaps import Links, fit_links, needs_links
+from evokern._fitting.linked_targets import Links, fit_links, needs_links
 from evokern._fitting.preparation import check_weights
 from evokern._fitting.targets import as_array, names_of, read_amounts
 from evokern._fitting.training import Data

@@ -10,7 +10,7 @@ from evokern._estimators.base import KernelEstimator
 from evokern._estimators.evolved import EvolvedKernelClassifier, EvolvedKernelRegressor
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.networks import KernelNetwork, KernelNetworkClassifier, KernelNetworkRegressor
-from evokern._fitting.gaps import Links
+from evokern._fitting.linked_targets import Links
 from evokern._runtime.warning import warn
 from evokern._storage import archive, records
 from evokern._storage.codec import Expectation, Record, Unstorable, decode, encode

@@ -12,7 +12,7 @@ from evokern._explaining.importance import importances
 from evokern._explaining.outputs import Outputs
 from evokern._explaining.subsets import needed_columns
 from evokern._explaining.verdict import verdict_of
-from evokern._inference.problem import Problem
+from evokern._gp.problem import Problem
 from evokern._model.model import Model
 from evokern._typing import Floats, Indices
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evokern._inference.targets import moments
+from evokern._likelihoods.transforms import moments
 from evokern._model.blend import Blend
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Floats, Indices

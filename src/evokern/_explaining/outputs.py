@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._inference.calibration import Calibration
-from evokern._inference.targets import moments
+from evokern._likelihoods.softmax import Softmax
+from evokern._likelihoods.transforms import moments
 from evokern._model.blend import Blend
 from evokern._model.model import Model
 from evokern._runtime.caching import cached
@@ -79,7 +79,7 @@ def _posteriors(model: Model, table: Table) -> Iterator[tuple[Floats, Floats]]:
     chosen = [j for j in np.argsort(-weights) if members[j].network.kernel.is_positive_semidefinite][:count]
     for j in chosen:
         member, outputs = members[j], members[j].network.outputs(table)
-        if isinstance(member.response, Calibration):
+        if isinstance(member.response, Softmax):
             probabilities, scale = member.response.predict(outputs), member.response.scale
             slopes = (scale.sum() if len(scale) == 2 else scale) * probabilities * (1 - probabilities)
             gains = slopes * (0.0 if (size := amplitude(model.networks[j].blend)) is None else np.sqrt(size))

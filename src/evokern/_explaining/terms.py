@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from evokern._explaining.importance import BUDGET, column_shares, used_positions
-from evokern._inference.calibration import Calibration
+from evokern._likelihoods.softmax import Softmax
 from evokern._model.blend import Member
 from evokern._model.model import Model
 from evokern._tables.table import Table
@@ -86,17 +86,17 @@ class Terms:
     def floor(self) -> Floats | None:
         """Under a log transform, what each target's height is measured from."""
         response = self.member.response
-        return None if isinstance(response, Calibration) or response.exponent else response.floor
+        return None if isinstance(response, Softmax) or response.exponent else response.floor
 
     @property
     def exponent(self) -> float | None:
         """Under a root or power transform, that of the target."""
-        return None if isinstance(self.member.response, Calibration) else self.member.response.exponent or None
+        return None if isinstance(self.member.response, Softmax) else self.member.response.exponent or None
 
 
 def _linear_scale(member: Member) -> tuple[Floats, Floats]:
     response = member.response
-    if isinstance(response, Calibration):
+    if isinstance(response, Softmax):
         is_binary = len(response.scale) == 2
         return (
             (response.scale.sum(keepdims=True), np.diff(response.offset))

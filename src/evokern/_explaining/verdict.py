@@ -10,7 +10,7 @@ from evokern._explaining.factors import FEW_LEVELS, effective_count
 from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
-from evokern._inference.problem import Problem
+from evokern._gp.problem import Problem
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT, ORDERED
 from evokern._typing import Floats

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evokern._inference.calibration import Calibration
-from evokern._inference.problem import Response
-from evokern._inference.targets import TargetMap
+from evokern._gp.problem import Response
+from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula
+from evokern._likelihoods.softmax import Softmax
+from evokern._likelihoods.transforms import TargetMap
 from evokern._lowering.features import Row
 from evokern._lowering.vectors import CannotLower, Vector, constant, exp, join, less, log, sqrt
 from evokern._model.blend import Blend, Member
 from evokern._model.model import Model
-from evokern._model.predictive.formula import PREDICTION, NoiseFormula
 from evokern._typing import Floats
 
 
@@ -94,7 +94,7 @@ def _weighted(blend: Blend, terms: Iterable[Vector]) -> Vector:
 
 
 def _predicted(response: Response, outputs: Vector) -> Vector:
-    if type(response) is not Calibration:
+    if type(response) is not Softmax:
         return _target(response, outputs)[0]
     logits = (outputs * np.array([-1.0, 1.0]) if outputs.length == 1 else outputs) * response.scale + response.offset
     odds = exp(logits - logits.max())

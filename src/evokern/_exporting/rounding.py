@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evokern._inference.targets import moments
+from evokern._likelihoods.transforms import moments
 from evokern._model.blend import Member
 from evokern._model.model import Model
 from evokern._typing import Floats

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import MAX_HELD_OUT
-from evokern._inference.work import cholesky_work, rows_within
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import MAX_HELD_OUT
+from evokern._gp.work import cholesky_work, rows_within
 from evokern._linalg import lapack
 from evokern._runtime.resources import Resources, readable_size
 from evokern._tables.table import Table

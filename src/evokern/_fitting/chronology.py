@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, TimeSeriesSplit
 
-from evokern._inference.validation import Split
+from evokern._gp.validation import Split
 from evokern._typing import Array, Indices
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from evokern._fitting.budget import Budget
 from evokern._fitting.interruption import Interruption
 from evokern._fitting.settings import SearchSettings, Settings
-from evokern._inference.candidate import Candidate
-from evokern._inference.problem import Problem
-from evokern._inference.solvers.base import Solver
-from evokern._inference.solvers.choosing import choose_solver
+from evokern._gp.candidate import Candidate
+from evokern._gp.problem import Problem
+from evokern._gp.solvers.base import Solver
+from evokern._gp.solvers.choosing import choose_solver
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from evokern._fitting.assembling import assemble
 from evokern._fitting.budget import FINAL_WORK, PROMOTION_WORK, Budget, search_rows
+from evokern._fitting.building import assemble
 from evokern._fitting.context import Context
-from evokern._fitting.finishing import fit_finalists
+from evokern._fitting.final_fits import fit_finalists
 from evokern._fitting.given import default_kernel
 from evokern._fitting.noise.stages import reconsidered, screened, within_known_errors
 from evokern._fitting.preparation import prepare
@@ -21,10 +21,10 @@ from evokern._fitting.selection.leaderboard import leaderboard
 from evokern._fitting.selection.promotion import MAX_PROMOTED, RUNGS, tuning_work
 from evokern._fitting.settings import SearchSettings, Settings
 from evokern._fitting.training import Data, Training
-from evokern._inference.candidate import Candidate
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.work import cholesky_work
+from evokern._gp.candidate import Candidate
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._gp.work import cholesky_work
 from evokern._model.model import Model
 from evokern._runtime.blas import one_blas_thread
 from evokern._runtime.resources import Resources

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from evokern._inference.validation import Split, Validation
+from evokern._gp.validation import Split, Validation
 from evokern._typing import Array, Indices
 
 GROUP_FOLDS = 10

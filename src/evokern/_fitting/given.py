@@ -8,17 +8,17 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import LinAlgWarning
 
-from evokern._fitting.assembling import Fit, assemble
+from evokern._fitting.building import Fit, assemble
 from evokern._fitting.noise.errors import least_ridge
 from evokern._fitting.noise.stages import given_noise
 from evokern._fitting.preparation import prepare
 from evokern._fitting.settings import Settings
 from evokern._fitting.training import Data, Training
-from evokern._inference.candidate import Candidate
-from evokern._inference.periods import likely_periods, with_periods
-from evokern._inference.sampling import subsample
-from evokern._inference.solvers.choosing import choose_solver
-from evokern._inference.solvers.exact import Exact
+from evokern._gp.candidate import Candidate
+from evokern._gp.periods import likely_periods, with_periods
+from evokern._gp.sampling import subsample
+from evokern._gp.solvers.choosing import choose_solver
+from evokern._gp.solvers.exact import Exact
 from evokern._model.model import Model
 from evokern._runtime.blas import one_blas_thread
 from evokern._runtime.resources import Resources

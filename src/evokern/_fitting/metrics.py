@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from evokern._inference.problem import Metric
+from evokern._gp.problem import Metric
 from evokern._tables.classes import positive_index
 from evokern._typing import Array, Floats
 

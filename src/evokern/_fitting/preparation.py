@@ -15,11 +15,11 @@ from evokern._fitting.series import SeriesSplit, is_series
 from evokern._fitting.settings import Settings
 from evokern._fitting.targets import as_array, labels_of, names_of, read_amounts, read_classes, read_errors, unmasked
 from evokern._fitting.training import Data, GivenRows, Training
-from evokern._inference.noise import LearnedNoise
-from evokern._inference.observations import Observations
-from evokern._inference.problem import Metric, Problem
-from evokern._inference.validation import Validation
-from evokern._model.predictive.ranges import Range
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.observations import Observations
+from evokern._gp.problem import Metric, Problem
+from evokern._gp.validation import Validation
+from evokern._likelihoods.ranges import Range
 from evokern._runtime.warning import warn
 from evokern._tables.names import first_few
 from evokern._tables.schema import Schema

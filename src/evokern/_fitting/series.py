@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from evokern._inference.periods import likely_periods
-from evokern._inference.problem import Problem
-from evokern._inference.validation import Split
+from evokern._gp.periods import likely_periods
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Split
 from evokern._tables.table import LEFT_OUT, ORDERED
 
 _FOLDS = 5

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evokern._inference.candidate import Ridge
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.noise import NOISE_KINDS, LearnedNoise
-from evokern._inference.solvers.choosing import SOLVERS
-from evokern._inference.targets import TRANSFORMS, TargetTransform, is_transform
+from evokern._gp.candidate import Ridge
+from evokern._gp.noise import NOISE_KINDS, LearnedNoise
+from evokern._gp.solvers.choosing import SOLVERS
+from evokern._likelihoods.losses import LOSSES
+from evokern._likelihoods.transforms import TRANSFORMS, TargetTransform, is_transform
 from evokern._runtime.resources import memory_in_bytes
 from evokern.kernels._columns import Label
 from evokern.kernels._statistics import Scaling
@@ -44,7 +44,7 @@ class Settings:
         """From anything that has the arguments as attributes."""
         if given.n_centers is not None and not (isinstance(given.n_centers, Integral) and int(given.n_centers) > 1):
             raise ValueError(f"n_centers must be a whole number from 2 up, or None; got {given.n_centers!r}.")
-        losses = [name for name, likelihood in LIKELIHOODS.items() if "classification" in likelihood.tasks]
+        losses = [name for name, loss in LOSSES.items() if "classification" in loss.tasks]
         return cls(
             is_classification=is_classification,
             alpha=_ridge(given.alpha),

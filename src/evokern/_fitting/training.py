@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evokern._inference.noise import LearnedNoise
-from evokern._inference.problem import Problem
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.problem import Problem
+from evokern._likelihoods.ranges import Range
 from evokern._model.model import Model
-from evokern._model.predictive.ranges import Range
 from evokern._runtime.caching import cached
 from evokern._tables.schema import Schema
 from evokern._typing import Array, Floats, Indices
@@ -61,7 +61,7 @@ class Training:
 
     @cached
     def problem(self) -> Problem:
-        return self.whole if self.noise.trust is None else self.whole.trusting(self.noise.trust)
+        return self.whole if self.noise.trust is None else self.whole.reweighted(self.noise.trust)
 
     @cached
     def trust(self) -> Floats:
@@ -86,7 +86,7 @@ class Training:
         """Whether there is one level of noise, on targets that can take any value."""
         return self.noise.kind == "constant" and self.whole.errors is None and not (self.ranges or self.is_part)
 
-    def trusting(self, trust: Floats) -> "Training":
+    def reweighted(self, trust: Floats) -> "Training":
         kind = self.noise.kind
         return replace(self, noise=LearnedNoise(kind) if (trust == 1).all() else LearnedNoise(kind, trust, self.digest))
 

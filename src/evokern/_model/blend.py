@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._inference.network import Network
-from evokern._inference.problem import Response
-from evokern._inference.targets import TargetMap
-from evokern._model.predictive.counts import NegativeBinomial
-from evokern._model.predictive.formula import NoiseFormula
-from evokern._model.predictive.ranges import Range
-from evokern._model.predictive.shapes import Student
+from evokern._gp.network import Network
+from evokern._gp.problem import Response
+from evokern._likelihoods.counts import NegativeBinomial
+from evokern._likelihoods.noise_formula import NoiseFormula
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.transforms import TargetMap
 from evokern._runtime.resources import total_memory
 from evokern._tables.table import Table
 from evokern._typing import Floats

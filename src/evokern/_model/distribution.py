@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evokern._inference.targets import TargetMap
+from evokern._likelihoods.mixture import Mixture
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.shapes import Conformal
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.blend import Blend
 from evokern._model.model import Model
-from evokern._model.predictive.mixture import Mixture
-from evokern._model.predictive.ranges import Range
-from evokern._model.predictive.shapes import Conformal
 from evokern._tables.table import Table
 from evokern._typing import Floats, Indices
 from evokern.kernels._inputs import Inputs

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.targets import TargetMap
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.blend import Blend, Member
 from evokern._model.model import Model
-from evokern._model.predictive.ranges import Range
 from evokern._model.rows import Rows
 from evokern._typing import Floats
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evokern._inference.candidate import Candidate
-from evokern._inference.noise import LearnedNoise
-from evokern._inference.problem import Problem
+from evokern._gp.candidate import Candidate
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.problem import Problem
 from evokern._model.blend import Blend
 from evokern._model.rows import Rows
 from evokern._tables.schema import Schema

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evokern._inference.problem import Problem
-from evokern._inference.targets import TargetMap
-from evokern._inference.validation import Validation
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Validation
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.model import Model
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evokern._inference.targets import TargetMap
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.model import Model
 from evokern._tables.table import ORDERED, Table
 from evokern._typing import Floats

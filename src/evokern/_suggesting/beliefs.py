@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evokern._inference.network import Network
-from evokern._inference.problem import Problem
-from evokern._inference.targets import TargetMap
+from evokern._gp.network import Network
+from evokern._gp.problem import Problem
+from evokern._likelihoods.transforms import TargetMap
 from evokern._linalg.inverses import Cholesky
 from evokern._model.blend import Blend, Member
 from evokern._model.model import Model

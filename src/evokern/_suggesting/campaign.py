@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._inference.problem import Problem
-from evokern._inference.targets import moments
+from evokern._gp.problem import Problem
+from evokern._likelihoods.transforms import moments
 from evokern._model.model import Model
 from evokern._runtime.caching import cached
 from evokern._suggesting.beliefs import beliefs_of, with_sceptic

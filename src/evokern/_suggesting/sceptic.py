@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, softmax
 
-from evokern._inference.targets import TargetMap
+from evokern._likelihoods.transforms import TargetMap
 from evokern._runtime.caching import cached
 from evokern._runtime.compiling import compiled
 from evokern._typing import Array, Floats
@@ -69,7 +69,7 @@ class Processes:
         low, high = targets.min(axis=0), targets.max(axis=0)
         scale = signs * np.where(high > low, high - low, np.abs(high) + 1) / np.expm1(bends)
         floor, zeros = np.where(signs > 0, low, high) - scale, np.zeros(len(bends))
-        curve = TargetMap(zeros, zeros + 1, floor, ceiling=bends, cellar=zeros, scale=scale)
+        curve = TargetMap(zeros, zeros + 1, floor, upper_knot=bends, lower_knot=zeros, scale=scale)
         logs = curve.encode(targets)
         return replace(curve, centre=logs.mean(axis=0), unit=signs * np.where(high > low, logs.std(axis=0), bends))
 

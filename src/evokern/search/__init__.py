@@ -1,6 +1,6 @@
 """Search strategies. Pass one as `search=` to change its settings, or subclass `Search` to write your own."""
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern.search._auto.strategy import AutoSearch
 from evokern.search._base import Search, Survey
 from evokern.search._driver import Progress

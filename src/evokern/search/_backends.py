@@ -7,7 +7,7 @@ from typing import Any
 import joblib
 from joblib.parallel import get_active_backend
 
-from evokern._inference.scoring import Scorer
+from evokern._gp.scoring import Scorer
 from evokern.search._cluster import ClusterWorkers, is_on_a_worker
 from evokern.search._workers import JoblibWorkers, ThreadWorkers, Workers
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.periods import with_periods
-from evokern._inference.targets import TargetTransform
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.periods import with_periods
+from evokern._likelihoods.transforms import TargetTransform
 from evokern._typing import Floats
 from evokern.kernels import Kernel, parse
 from evokern.kernels._columns import Label

@@ -10,8 +10,8 @@ from typing import Any
 
 import joblib
 
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.scoring import Scorer
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.scoring import Scorer
 from evokern.search._workers import Workers, score_within
 
 CONNECT_SECONDS = 3.0

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.work import pair_cost
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.work import pair_cost
+from evokern._likelihoods.losses import LOSSES
 from evokern.kernels import Kernel
 from evokern.search._base import Effort, Search, State, Survey
 from evokern.search._leaders import updated_leaders
@@ -204,7 +204,7 @@ class Driver:
         return [known[keys[candidate]] for candidate in batch]
 
     def _likely_cost(self, candidate: Candidate) -> tuple[bool, float]:
-        return not LIKELIHOODS[candidate.loss].is_quadratic, pair_cost(candidate.kernel, self.survey._statistics)
+        return not LOSSES[candidate.loss].is_quadratic, pair_cost(candidate.kernel, self.survey._statistics)
 
     def _record_fresh(self) -> None:
         self.run.leaders, self._fresh = updated_leaders(self.run.leaders, self._fresh), []

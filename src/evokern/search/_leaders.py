@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern.kernels import Kernel, Leaf, Periodic, Scale, combination, power
 from evokern.kernels._columns import Column
 

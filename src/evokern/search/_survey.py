@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.periods import likely_periods
-from evokern._inference.problem import Problem
-from evokern._inference.targets import TargetTransform, skewness
+from evokern._gp.periods import likely_periods
+from evokern._gp.problem import Problem
+from evokern._likelihoods.losses import LOSSES
+from evokern._likelihoods.transforms import TargetTransform, skewness
 from evokern._tables.table import LEFT_OUT, ORDERED, STRINGS
 from evokern._typing import Floats
 from evokern.search._base import Survey
@@ -36,7 +36,7 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
         transforms = _transforms_for(problem, targets)
     task: Literal["regression", "classification"] = "classification" if problem.is_classification else "regression"
     losses = tuple(
-        name for name, each in LIKELIHOODS.items() if task in each.tasks and problem.n_outputs <= each.most_outputs
+        name for name, each in LOSSES.items() if task in each.tasks and problem.n_outputs <= each.most_outputs
     )
     return Survey(
         task=task,

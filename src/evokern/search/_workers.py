@@ -8,8 +8,8 @@ from itertools import chain
 
 import joblib
 
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.scoring import Scorer
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.scoring import Scorer
 from evokern._runtime.blas import one_blas_thread, thread_pool
 from evokern._runtime.cores import CorePool
 

@@ -10,13 +10,13 @@ from evokern._fitting.noise.shapes import fit_events, fit_shape, heavier
 from evokern._fitting.noise.varying import find_formula
 from evokern._fitting.repeats import settings_of
 from evokern._fitting.training import Training
-from evokern._inference.observations import Observations
-from evokern._inference.problem import Problem
-from evokern._inference.solvers.base import Solved
-from evokern._inference.targets import TargetMap
+from evokern._gp.observations import Observations
+from evokern._gp.problem import Problem
+from evokern._gp.solvers.base import Solved
+from evokern._likelihoods.noise_formula import NoiseFormula
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.blend import Blend, Member
 from evokern._model.distribution import Components, maps_of
-from evokern._model.predictive.formula import NoiseFormula
 from evokern._model.rows import Rows
 from evokern._typing import Floats, Indices
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from evokern._inference.candidate import Candidate
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.targets import TargetMap
+from evokern._gp.candidate import Candidate
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._likelihoods.transforms import TargetMap
 from evokern._typing import Floats
 from evokern.kernels._gram import upper_gram
 

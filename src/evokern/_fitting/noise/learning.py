@@ -12,12 +12,12 @@ from evokern._fitting.noise.calibrating import effective_counts
 from evokern._fitting.noise.errors import known_variances, total_variances
 from evokern._fitting.noise.outliers import DOUBTFUL, Suspects, find_suspects, stand_apart
 from evokern._fitting.noise.varying import find_formula
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.solvers.base import Solved
-from evokern._inference.solvers.exact import fit_exactly
-from evokern._model.predictive.formula import PREDICTION
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._gp.solvers.base import Solved
+from evokern._gp.solvers.exact import fit_exactly
+from evokern._likelihoods.noise_formula import PREDICTION
 from evokern._model.rows import outlier_threshold
 from evokern._typing import Array, Floats, Indices
 
@@ -66,13 +66,13 @@ def learn_trust(
 
 
 def _with_known_errors(problem: Problem, pilot: Pilot, is_kept: Array) -> tuple[Floats, Pilot]:
-    variances = total_variances(problem, problem.trusting(1.0 * is_kept), pilot.candidate)
+    variances = total_variances(problem, problem.reweighted(1.0 * is_kept), pilot.candidate)
     trust = np.exp(np.log(variances).mean()) / variances
-    return trust, pilot.on(problem.trusting(trust * is_kept))
+    return trust, pilot.on(problem.reweighted(trust * is_kept))
 
 
 def _without_outliers(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> tuple[Floats, Pilot]:
-    whole, rows = problem.trusting(trust), np.sort(np.random.default_rng(0).permutation(len(problem))[: pilot.rows])
+    whole, rows = problem.reweighted(trust), np.sort(np.random.default_rng(0).permutation(len(problem))[: pilot.rows])
     sample, threshold = whole.subset(rows), DOUBTFUL if is_expected else outlier_threshold(len(rows))
     tuned, tried = pilot, np.empty(0, dtype=np.intp)
     # Outliers mislead the pilot, and so look smaller than they are. It is tuned without any that are doubtful.
@@ -128,7 +128,7 @@ def _outliers_among(rows: Indices, problem: Problem, trusted: Indices, pilot: Ca
 
 def _with_varying_noise(problem: Problem, trust: Floats, pilot: Pilot, *, is_expected: bool) -> Floats:
     """Unless the user expects it, rows are weighted only if that helps the quiet ones at no cost to all."""
-    sample, candidate = subsample(problem.trusting(trust), pilot.rows), pilot.candidate
+    sample, candidate = subsample(problem.reweighted(trust), pilot.rows), pilot.candidate
     solved = fit_exactly(sample, candidate)
     squares, variances, noises = _held_out_errors(sample, solved, candidate)
     inputs, counts = sample.inputs.take(solved.rows), effective_counts(sample.weights[solved.rows])
@@ -149,7 +149,7 @@ def _with_varying_noise(problem: Problem, trust: Floats, pilot: Pilot, *, is_exp
         weighted = np.minimum(weighted, np.maximum(trust, (trust * known).max() / known))
     if is_expected:
         return weighted
-    reweighted = subsample(problem.trusting(weighted), pilot.rows)
+    reweighted = subsample(problem.reweighted(weighted), pilot.rows)
     again = fit_exactly(reweighted, pilot.on(reweighted).candidate)
     after, precise = (
         again.response.predict(again.held_out.outputs),

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 
-from evokern._model.predictive.counts import NegativeBinomial
-from evokern._model.predictive.mixture import Placed
-from evokern._model.predictive.shapes import Student
+from evokern._likelihoods.counts import NegativeBinomial
+from evokern._likelihoods.mixture import Placed
+from evokern._likelihoods.shapes import Student
 from evokern._typing import Floats
 
 # A tail's heaviness is 1 / its degrees of freedom.

@@ -15,11 +15,11 @@ from evokern._fitting.selection.ranking import Ranking
 from evokern._fitting.selection.stacking import comparable_losses, stack_weights
 from evokern._fitting.settings import Settings
 from evokern._fitting.training import Training
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.scoring import Scorer, has_evidence
-from evokern._inference.work import candidate_bytes
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._gp.scoring import Scorer, has_evidence
+from evokern._gp.work import candidate_bytes
 from evokern._typing import Floats
 from evokern.kernels import Kernel
 from evokern.search._backends import start_workers
@@ -41,7 +41,7 @@ def screened(training: Training, kernel: Kernel, context: Context) -> Training:
     deadline = context.budget.deadline_that_leaves(math.inf, 1 - _MOST_SCREENING)
     with suppress(LinAlgError):
         pilot = Pilot(candidate, _scorer(context.settings, deadline), _SCREENED_ROWS).on(training.whole)
-        return training.trusting(learn_trust(training.whole, pilot, kind, may_vary=False))
+        return training.reweighted(learn_trust(training.whole, pilot, kind, may_vary=False))
     return training
 
 
@@ -63,7 +63,7 @@ def reconsidered(
     if np.allclose(trust, training.trust, rtol=0.05):
         return training, finalists
 
-    learned = training.trusting(trust)
+    learned = training.reweighted(trust)
     is_settled = np.array_equal(learned.outliers, training.outliers)  # else the old ranking was misled
     contenders = _contenders(finalists, subsample(training.problem, rows), context) if is_settled else finalists
     candidates = [_retunable(each.candidate) for each in contenders]
@@ -89,7 +89,7 @@ def given_noise(training: Training, candidate: Candidate, settings: Settings) ->
         raise ValueError("noise and y_std need a positive semidefinite kernel, for which a variance means something.")
     with suppress(LinAlgError):  # which the fit itself will report
         pilot = Pilot(candidate, _scorer(settings, math.inf), _GIVEN_ROWS).on(training.whole)
-        return training.trusting(learn_trust(training.whole, pilot, settings.noise.kind))
+        return training.reweighted(learn_trust(training.whole, pilot, settings.noise.kind))
     return training
 
 
@@ -102,10 +102,10 @@ def carried_over(training: Training, old_trust: Floats, candidate: Candidate) ->
         kind = "varying" if kind != "constant" and np.ptp(old_trust[was_kept]) > 1e-9 else "constant"
     if candidate.kernel.is_positive_semidefinite and (kind != "constant" or whole.errors is not None):
         pilot = Pilot(candidate, lambda problem, each: Scorer(problem)(each), _GIVEN_ROWS)
-        trust[trust > 0] = learn_trust(whole.trusting(trust), pilot, kind)
+        trust[trust > 0] = learn_trust(whole.reweighted(trust), pilot, kind)
         both = was_kept & (trust[old_rows] > 0)
         trust *= np.exp(np.log(old_trust[both] / trust[old_rows[both]]).mean())
-    return training.trusting(trust)
+    return training.reweighted(trust)
 
 
 def within_known_errors(ranking: Ranking, problem: Problem) -> Ranking:

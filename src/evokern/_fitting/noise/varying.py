@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import betaln
 from scipy.stats import rankdata
 
-from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
+from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
 from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 from evokern.kernels._inputs import Inputs

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from evokern._inference.candidate import Result
+from evokern._gp.candidate import Result
 from evokern.search._driver import Limits, Run
 
 _FORMULA_LINES = 3

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.problem import Problem
+from evokern._gp.problem import Problem
 from evokern._typing import Array
 from evokern.kernels import Kernel
 from evokern.search import Search, Survey

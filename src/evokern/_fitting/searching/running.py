@@ -12,10 +12,10 @@ from evokern._fitting.given import default_kernel
 from evokern._fitting.searching.progress import ProgressDisplay
 from evokern._fitting.searching.resuming import Origin, Session, thin_history
 from evokern._fitting.searching.starting import SessionFile, Start
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer, has_evidence
-from evokern._inference.work import candidate_bytes
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.scoring import Scorer, has_evidence
+from evokern._gp.work import candidate_bytes
 from evokern._runtime.warning import warn
 from evokern.search import Progress, Search, Survey
 from evokern.search._backends import start_workers

@@ -13,12 +13,12 @@ from evokern._fitting.selection.leaderboard import presentable
 from evokern._fitting.selection.promotion import MAX_PROMOTED, promote
 from evokern._fitting.selection.ranking import Ranking
 from evokern._fitting.selection.stacking import comparable_losses, stack_weights
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.poles import away_from_poles
-from evokern._inference.problem import Problem
-from evokern._inference.scoring import Scorer, has_evidence
-from evokern._inference.solvers.exact import validate
-from evokern._inference.work import candidate_bytes
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.scoring import Scorer, has_evidence
+from evokern._gp.singularities import away_from_singularity
+from evokern._gp.solvers.exact import validate
+from evokern._gp.work import candidate_bytes
 from evokern._typing import Floats
 from evokern.search._backends import start_workers
 
@@ -31,7 +31,7 @@ def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, c
     budget, interruption, max_members = context.budget, context.interruption, context.search.max_members
     conventions, is_tuned = context.search.strategy._conventions, finalists[0].held_out is not None
     if conventions.evolves_ridge and context.settings.alpha is None:
-        finalists = _away_from_poles(finalists, sample, context)
+        finalists = _away_from_singularity(finalists, sample, context)
     is_promoted = is_tuned and len(sample) < len(problem)
     losses = None
     if is_tuned and conventions.prefers_evidence:
@@ -64,14 +64,16 @@ def _plainest_of_the_best(finalists: list[Result], losses: Floats, sample: Probl
     return min(near, key=lambda index: (count(index), losses[index]))
 
 
-def _away_from_poles(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:
+def _away_from_singularity(finalists: list[Result], sample: Problem, context: Context) -> list[Result]:
     """The winner first, and the others only if they may be blended, as far as time and Ctrl-C allow."""
     (winner, *others), budget = finalists, context.budget
     with context.interruption.survived():
-        winner = away_from_poles(winner, sample, budget.resources.deadline)
+        winner = away_from_singularity(winner, sample, budget.resources.deadline)
         if context.search.max_members > 1 and not context.interruption.happened:
             deadline = budget.deadline_that_leaves(math.inf, 1 - _MOST_MOVING)
-            others = sorted((away_from_poles(result, sample, deadline) for result in others), key=lambda r: r.score)
+            others = sorted(
+                (away_from_singularity(result, sample, deadline) for result in others), key=lambda r: r.score
+            )
     return [winner, *others]
 
 

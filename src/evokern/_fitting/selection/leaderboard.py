@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Scale
 from evokern.kernels._statistics import Statistics

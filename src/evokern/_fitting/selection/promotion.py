@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from evokern._fitting.selection.ranking import Ranking, affordable
 from evokern._fitting.selection.stacking import stack_weights
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.problem import Problem
-from evokern._inference.sampling import subsample
-from evokern._inference.work import cholesky_work, gram_work, rows_within
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._gp.work import cholesky_work, gram_work, rows_within
+from evokern._likelihoods.losses import LOSSES
 
 # Each rung: its rows, its tuning steps, and the share of the work still left that it may use.
 RUNGS = ((2500, 3, 0.36), (4500, 2, 1.0))
@@ -50,5 +50,5 @@ def promote(ranking: Ranking, problem: Problem, work: float, memory: float, scor
 
 def tuning_work(candidate: Candidate, problem: Problem) -> float:
     step = 3 * cholesky_work(len(problem)) + 6.5 * gram_work(candidate.kernel, problem.inputs)
-    solves = 1 if LIKELIHOODS[candidate.loss].is_quadratic else 2 * problem.n_outputs
+    solves = 1 if LOSSES[candidate.loss].is_quadratic else 2 * problem.n_outputs
     return (candidate.tuning_steps + 1) * step * solves

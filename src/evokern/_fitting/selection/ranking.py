@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from evokern._inference.candidate import Result
+from evokern._gp.candidate import Result
 from evokern._typing import Floats
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from evokern._inference.candidate import Result
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.problem import Problem
+from evokern._gp.candidate import Result
+from evokern._gp.problem import Problem
+from evokern._likelihoods.losses import LOSSES
 from evokern._typing import Floats, Indices
 
 # The pull toward the prior, or with none toward equal weights, in rows' worth of the best member's squared error.
@@ -56,9 +56,7 @@ def comparable_losses(problem: Problem, results: list[Result], by_evidence: bool
     if not by_evidence:
         return validated
     losses, offsets = np.log([result.score + 1e-300 for result in results]), {}
-    order = sorted(
-        range(len(results)), key=lambda i: (not LIKELIHOODS[results[i].candidate.loss].is_quadratic, losses[i])
-    )
+    order = sorted(range(len(results)), key=lambda i: (not LOSSES[results[i].candidate.loss].is_quadratic, losses[i]))
     for index in order:
         first, candidate = order[0], results[index].candidate
         if (family := (candidate.loss, candidate.target_transform)) not in offsets:

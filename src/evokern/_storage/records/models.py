@@ -7,12 +7,12 @@ import pandas as pd
 
 from evokern._fitting.evolving import Evolution
 from evokern._fitting.searching.resuming import Session
-from evokern._inference.candidate import Candidate
-from evokern._inference.noise import LearnedNoise
-from evokern._inference.problem import Problem
+from evokern._gp.candidate import Candidate
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.problem import Problem
+from evokern._likelihoods.ranges import Range
 from evokern._model.blend import Blend
 from evokern._model.model import FittedNetwork, Model
-from evokern._model.predictive.ranges import Range
 from evokern._model.rows import Rows
 from evokern._storage.codec import Expectation, Expendable
 from evokern._storage.records.expectations import Count, Flag, array, each, finite, mapping, not_negative, optional

@@ -4,18 +4,18 @@ from typing import get_args
 
 import numpy as np
 
-from evokern._inference.calibration import Calibration
-from evokern._inference.network import Network
-from evokern._inference.noise import NOISE_KINDS, LearnedNoise, Noise
-from evokern._inference.observations import Observations
-from evokern._inference.problem import Problem
-from evokern._inference.targets import TargetMap
-from evokern._inference.validation import Validation
+from evokern._gp.network import Network
+from evokern._gp.noise import NOISE_KINDS, LearnedNoise, Noise
+from evokern._gp.observations import Observations
+from evokern._gp.problem import Problem
+from evokern._gp.validation import Validation
+from evokern._likelihoods.counts import NegativeBinomial
+from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.softmax import Softmax
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.blend import Blend, Member
-from evokern._model.predictive.counts import NegativeBinomial
-from evokern._model.predictive.formula import PREDICTION, NoiseFormula, Ramp
-from evokern._model.predictive.ranges import Range
-from evokern._model.predictive.shapes import Student
 from evokern._model.rows import Rows
 from evokern._storage.codec import Record
 from evokern._storage.records.expectations import (
@@ -74,14 +74,14 @@ def _check_network(network: Network) -> bool:
 
 def _check_member(member: Member) -> bool:
     width = prediction_width(member)
-    is_binary = isinstance(member.response, Calibration) and width == 2
+    is_binary = isinstance(member.response, Softmax) and width == 2
     return len(member.network.bias) == len(member.amplitude) == (1 if is_binary else width)
 
 
 def _check_blend(blend: Blend) -> bool:
     width = blend.actual.shape[1]
     responses = {(type(member.response), prediction_width(member)) for member in blend.members}
-    if responses != {(TargetMap if len(blend.inflation) == width else Calibration, width)}:
+    if responses != {(TargetMap if len(blend.inflation) == width else Softmax, width)}:
         return False
     positions = range(PREDICTION, len(blend.members[0].network.centres.statistics.kinds))
     return (
@@ -196,12 +196,13 @@ RECORDS = (
             "cellar": optional(finite("targets")),
             "scale": optional(positive("targets")),
         },
+        attributes={"cellar": "lower_knot", "ceiling": "upper_knot"},
     ),
-    Record("calibration", Calibration, {"scale": finite("classes"), "offset": finite("classes")}),
+    Record("calibration", Softmax, {"scale": finite("classes"), "offset": finite("classes")}),
     Record(
         "member",
         Member,
-        {"network": Network, "response": TargetMap | Calibration, "noise": not_negative, "amplitude": floats(None)},
+        {"network": Network, "response": TargetMap | Softmax, "noise": not_negative, "amplitude": floats(None)},
         _check_member,
     ),
     Record(

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from evokern._fitting.searching.resuming import Origin, Session
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.targets import is_transform
+from evokern._gp.candidate import Candidate, Result
+from evokern._likelihoods.losses import LOSSES
+from evokern._likelihoods.transforms import is_transform
 from evokern._storage.codec import Record
 from evokern._storage.records.arguments import restored_generator
 from evokern._storage.records.expectations import (
@@ -60,7 +60,7 @@ RECORDS = (
         {
             "kernel": Kernel,
             "alpha": optional(either(not_negative, each(not_negative))),
-            "loss": one_of(*LIKELIHOODS),
+            "loss": one_of(*LOSSES),
             "target_transform": lambda value, sizes: is_transform(value),
             "tuning_steps": Count,
             "min_rcond": not_negative,

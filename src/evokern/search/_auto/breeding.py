@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.candidate import Result
-from evokern._inference.tuning.clues import probe_rows
+from evokern._gp.candidate import Result
+from evokern._gp.tuning.diagnostics import probe_rows
 from evokern._runtime.caching import cached
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Leaf, Periodic

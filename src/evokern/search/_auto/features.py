@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import find_objects, median_filter
 from scipy.ndimage import label as runs_of
 
-from evokern._inference.tuning.clues import probe_rows
+from evokern._gp.tuning.diagnostics import probe_rows
 from evokern._runtime.caching import cached
 from evokern._tables.table import ORDERED
 from evokern._typing import Floats

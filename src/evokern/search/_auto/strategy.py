@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.candidate import Candidate, Result
-from evokern._inference.likelihoods import LIKELIHOODS
-from evokern._inference.tuning.priors import ROWS_PER_FREE_WIDTH
-from evokern._inference.work import typical_tuning_work
+from evokern._gp.candidate import Candidate, Result
+from evokern._gp.tuning.priors import ROWS_PER_FREE_WIDTH
+from evokern._gp.work import typical_tuning_work
+from evokern._likelihoods.losses import LOSSES
 from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
 from evokern.search._auto import variation
 from evokern.search._auto.breeding import Breeding, varying_terms
@@ -186,7 +186,7 @@ class AutoSearch(Search):
             return []
         state["tidied"] = leader.score
         child = self._child(leader, variation.tidy(Breeding(leader, leader, palette, rng)))
-        is_worth_more = _candidate_work(palette.survey) < _BREEDING_WORK or not LIKELIHOODS[child.loss].is_quadratic
+        is_worth_more = _candidate_work(palette.survey) < _BREEDING_WORK or not LOSSES[child.loss].is_quadratic
         return [child] if _is_new(child, state["tried"]) or is_worth_more else []
 
     def _children(self, state: State, palette: Palette, rng: np.random.Generator) -> Iterator[Candidate]:
@@ -208,7 +208,7 @@ class AutoSearch(Search):
             child = replace(self._child(parent, terms), cutoff=cutoff)
             if operator is variation.transform_target:
                 child = replace(child, target_transform=pick(palette.survey.target_transforms, rng))
-            if LIKELIHOODS[child.loss].is_quadratic and isinstance(child.alpha, float) and child.alpha < _LIFTED_RIDGE:
+            if LOSSES[child.loss].is_quadratic and isinstance(child.alpha, float) and child.alpha < _LIFTED_RIDGE:
                 child = replace(child, alpha=min(_RIDGE_LIFT * child.alpha, _LIFTED_RIDGE))
             yield child
 
@@ -248,7 +248,7 @@ def _under_other_loss(state: State, survey: Survey) -> Iterator[Candidate]:
 
 def _ties_widths(loss: str, survey: Survey) -> bool:
     """With no evidence to hold them, free widths are bent to suit the few rows at the border of a class."""
-    return not LIKELIHOODS[loss].is_quadratic and survey.n_rows < ROWS_PER_FREE_WIDTH * len(survey.columns)
+    return not LOSSES[loss].is_quadratic and survey.n_rows < ROWS_PER_FREE_WIDTH * len(survey.columns)
 
 
 def _fittest(results: list[Result], count: int) -> list[Result]:

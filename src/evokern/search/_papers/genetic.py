@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern.kernels import Gaussian, InverseMultiquadric, Kernel, Multiquadric, Sigmoid
 from evokern.kernels._constants import finite_number
 from evokern.search._base import Conventions, Search, SelectionScheme, State, Survey

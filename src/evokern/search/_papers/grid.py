@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern.kernels import Gaussian, Kernel, Linear, Polynomial
 from evokern.search._base import Conventions, Search, State, Survey
 from evokern.search._options import chosen_names, listed, positive_numbers

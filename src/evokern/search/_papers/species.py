@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evokern._inference.candidate import Result
+from evokern._gp.candidate import Result
 from evokern.kernels import Kernel
 from evokern.search._base import SelectionScheme, State, Survey
 from evokern.search._papers.genetic import ELEMENTARY, GeneticSearch, Genome, Ranges, blend, elementary

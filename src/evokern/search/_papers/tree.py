@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evokern._inference.candidate import Candidate, Result
+from evokern._gp.candidate import Candidate, Result
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel, Leaf
 from evokern.kernels._constants import finite_number

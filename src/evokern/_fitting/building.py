@@ -1,0 +1,72 @@
+"""From solved networks to a model."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, calibrated_blend, judge_rows
+from evokern._fitting.training import Training
+from evokern._gp.candidate import Candidate
+from evokern._gp.noise import LearnedNoise
+from evokern._gp.problem import Problem
+from evokern._gp.sampling import subsample
+from evokern._gp.solvers.base import Solved, Solver
+from evokern._gp.solvers.exact import Exact
+from evokern._model.blend import Blend
+from evokern._model.model import FittedNetwork, Model
+from evokern._typing import Floats
+
+
+class Fit(NamedTuple):
+    candidate: Candidate
+    solver: Solver
+    solved: Solved
+
+
+def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism: float | None = None) -> Model:
+    """`fits[0]` is the best network, and `fits[i]` is needed wherever `weights[i]` is not 0.
+
+    `optimism` is the share by which a search shrank the residuals, and None for a kernel that was given.
+    """
+    chosen = np.flatnonzero(weights).tolist()
+    solved = [fits[index].solved for index in chosen]
+    blend = calibrated_blend(weights[chosen], solved, training, optimism)
+    if training.noise.trust is None and not blend.formulas and training.noise.kind == "auto":
+        alone = replace(training, noise=LearnedNoise())  # as a clone of each network would be
+    else:
+        alone = training
+    networks = {
+        index: _network(fits[index], blend if chosen == [0] and optimism is None else None, blend, alone)
+        for index in {0, *chosen}
+    }
+    is_small = len(training.whole) <= Exact.most_rows
+    return Model(
+        schema=training.schema,
+        classes=training.classes,
+        is_flat=training.is_flat,
+        problem=_storable(subsample(training.problem, int(Exact.most_rows))),
+        best=networks[0],
+        networks=tuple(networks[index] for index in chosen),
+        blend=blend,
+        optimism=optimism,
+        target_names=training.target_names,
+        noise=training.noise,
+        rows=judge_rows(blend, solved, training) if training.classes is None else None,
+        whole=_storable(training.whole) if len(training.outliers) and is_small else None,
+    )
+
+
+def _network(fit: Fit, own: Blend | None, blend: Blend, training: Training) -> FittedNetwork:
+    asked, solver, solved = fit
+    candidate = Candidate(asked.kernel, solved.alpha, asked.loss, asked.target_transform)
+    if own is None:
+        own = calibrated_blend(np.ones(1), [solved], training, None, blend)
+    is_judged = training.classes is None and len(training.whole) <= MAX_KEPT_ROWS
+    rows = judge_rows(own, [solved], training) if is_judged else None
+    return FittedNetwork(candidate, solver.name, solver.centres, solved.jitter, own, rows)
+
+
+def _storable(problem: Problem) -> Problem:
+    """A scorer may be any function, which neither a file nor a pickle could hold."""
+    return replace(problem, metric="rmse" if callable(problem.metric) else problem.metric)

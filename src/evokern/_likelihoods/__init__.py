@@ -1,0 +1,1 @@
+"""How observations scatter around a network's outputs."""
