@@ -1,0 +1,1 @@
+"""One small expression tree, for laws, equations and constraints. Text is parsed into it, and never executed."""
