@@ -81,10 +81,8 @@ class _Reader:
         try:
             self.tree = ast.parse(masked, mode="eval").body
         except SyntaxError as error:
-            is_placed = error.offset and error.offset <= len(masked)
-            raise self.error(
-                _syntax_hint(error, masked), self.places[error.offset - 1] if is_placed else len(text)
-            ) from None
+            place = self.places[error.offset - 1] if error.offset and error.offset <= len(masked) else len(text)
+            raise self.error(_syntax_hint(error, masked), place) from None
         except (RecursionError, MemoryError):
             raise self.error("It is too long.") from None
 
