@@ -41,6 +41,18 @@ def test_one_sheet_holds_a_campaign(evokern, tmp_path):
     assert outcome.table().merge(first, on=["heat", "acid", "solvent"]).empty
 
 
+@pytest.mark.parametrize(("name", "target"), [("runs.csv", ("-t", "yield")), ("runs.xlsx", ())])
+def test_a_filled_sheet_is_never_replaced(evokern, tmp_path, name, target):
+    command = ("suggest", *target, *BOUNDS, "-n", 4, "-o", path := tmp_path / name)
+    evokern(*command)
+    evokern(*command)
+    filled = read_table(path).assign(**{"yield": [61.5, None, None, None]})
+    filled.to_csv(path, index=False) if target else filled.to_excel(path, index=False)
+    before = path.read_bytes()
+    assert "entries under 'yield' that would be lost" in evokern.error(*command)
+    assert path.read_bytes() == before
+
+
 def test_a_saved_model_chooses_among_candidates(evokern, regressor, houses, saved):
     listed = houses[:9].assign(size=houses["size"][:9] + 1).drop(columns="price")
     chosen = evokern("suggest", regressor, "--minimize", "--candidates", saved(listed), "--bounds", "city=Oslo")

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from evokern._cli.campaigns.options import RegionOptions, RunOptions
+from evokern._cli.campaigns.replacing import check_replaceable
 from evokern._cli.campaigns.settings import read_bounds, read_goal
 from evokern._cli.campaigns.sheet import Sheet
 from evokern._cli.campaigns.summary import show_standing
@@ -58,7 +59,7 @@ def run_suggest(
 
     sheet = None if source is None or _is_model(source) else Sheet.read(source, reading, runs)
     if source is None or (sheet and len(sheet.finished.frame) < _FEWEST_RUNS):
-        write_rows(_first_design(request, region, others, sheet, runs.target or [], rng), output)
+        _write(_first_design(request, region, others, sheet, runs.target or [], rng), output, sheet)
         return
     if sheet:
         model = _fitted(sheet, search, machine, quiet)
@@ -67,7 +68,12 @@ def run_suggest(
     else:
         model._model = replace(model._model, file_format=with_targets(model, runs.target or []).to_data())
     experiments = _experiments(model, request, region, others, sheet, output, rng)
-    write_rows(sheet.laid_out(experiments) if sheet else experiments, output)
+    _write(sheet.laid_out(experiments) if sheet else experiments, output, sheet)
+
+
+def _write(rows: pd.DataFrame, output: Path | None, sheet: Sheet | None) -> None:
+    check_replaceable(output, rows, sheet.file.frame if sheet else None)
+    write_rows(rows, output)
 
 
 def _is_model(source: str) -> bool:
