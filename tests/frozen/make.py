@@ -4,10 +4,12 @@ Run this when a format version is first released. It writes only the files that 
 """
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from cases import N_NEW, answers, cases
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import evokern
@@ -83,6 +85,14 @@ def main() -> None:
         if not (path := folder / f"{kind.__name__}.checkpoint").exists():
             model = evokern.EvolvedKernelRegressor(search=kind(population_size=4, generations=1), random_state=0)
             model.set_params(checkpoint=path, n_jobs=1).fit(training[["dose", "age"]], training["amount"])
+
+    (folder / "cases").mkdir(exist_ok=True)
+    for name, (model, X, y, arguments) in cases().items():
+        if not (path := folder / "cases" / f"{name}.evk").exists():
+            if name == "constant_noise":
+                model.set_params(checkpoint=os.path.relpath(path.with_suffix(".checkpoint")))
+            evokern.save(model.fit(X[:-N_NEW], y[:-N_NEW], **arguments), path)
+            path.with_suffix(".json").write_text(json.dumps(answers(model, X[-N_NEW:], y[-N_NEW:])) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Files written by earlier releases. If one stops opening, add a migration; never write it again."""
 
 import json
+import runpy
 import shutil
 from collections import ChainMap
 from dataclasses import replace
@@ -15,12 +16,13 @@ from evokern._storage.archive import format_version
 from evokern._storage.checkpoints import Checkpoint
 
 FROZEN = Path(__file__).parents[1] / "frozen"
+CASES = runpy.run_path(str(FROZEN / "cases.py"))
 N_TRAINING = 24
 
 
 def every(pattern):
     paths = sorted(FROZEN.glob(pattern))
-    return pytest.mark.parametrize("path", paths, ids=[f"{path.parent.name}-{path.stem}" for path in paths])
+    return pytest.mark.parametrize("path", paths, ids=[str(path.relative_to(FROZEN)) for path in paths])
 
 
 def table_beside(path):
@@ -74,3 +76,20 @@ def test_the_candidates_of_the_first_releases_checkpoint_are_scored_again(tmp_pa
     as_written, flattered = carried_on(1), carried_on(1e-6)
     pd.testing.assert_frame_equal(flattered.leaderboard_, as_written.leaderboard_)
     assert np.isinf(flattered.history_["best_score"]).tolist() == [True, False]
+
+
+@every("*/cases/*.evk")
+def test_each_kind_of_model_answers_as_it_did_also_when_saved_again(path, tmp_path):
+    (_, X, y, _), new = CASES["cases"]()[path.stem], slice(-CASES["N_NEW"], None)
+    evokern.save(opened := evokern.load(path), tmp_path / "again.evk")
+    for model in (opened, evokern.load(tmp_path / "again.evk")):
+        found = CASES["answers"](model, X[new], y[new])
+        for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
+            np.testing.assert_allclose(found[name], expected, rtol=1e-6, atol=1e-9, err_msg=name)
+
+
+@every("*/cases/*.checkpoint")
+def test_a_finished_checkpoint_gives_its_model_without_searching(path, tmp_path):
+    (model, X, y, _), old = CASES["cases"]()[path.stem], slice(-CASES["N_NEW"])
+    model.set_params(checkpoint=shutil.copy(path, tmp_path)).fit(X[old], y[old])
+    pd.testing.assert_frame_equal(model.history_, evokern.load(path.with_suffix(".evk")).history_)
