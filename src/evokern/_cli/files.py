@@ -36,6 +36,16 @@ def parse_kinds(settings: list[str] | None) -> dict[str, str]:
     return dict(split_setting(setting, "--kind", "zip=category") for setting in settings or ())
 
 
+def descriptor_files(settings: list[str] | None) -> dict[str, str]:
+    return dict(split_setting(setting, "--descriptors", "ligand=ligands.csv") for setting in settings or ())
+
+
+def read_descriptors(settings: list[str] | None) -> dict[str, pd.DataFrame] | None:
+    options = ReadOptions(header=True, kinds={"0": "category"})
+    frames = {name: read_file(path, options).frame for name, path in descriptor_files(settings).items()}
+    return {name: frame.set_index(frame.columns[0]) for name, frame in frames.items()} or None
+
+
 def split_setting(setting: str, flag: str, example: str) -> tuple[str, str]:
     """NAME=VALUE, where the name may itself hold an equals sign."""
     name, sign, value = setting.rpartition("=")

@@ -22,6 +22,14 @@ Kinds = Annotated[
         help="Read a column as number, category, date, text, sequence, id or constant. Repeatable.",
     ),
 ]
+Described = Annotated[
+    list[str] | None,
+    Option(
+        "--descriptors",
+        metavar="COLUMN=FILE",
+        help="Numbers that describe a column's levels: a table with the levels in its first column. Repeatable.",
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +61,7 @@ class ColumnOptions:
     ] = None
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     kind: Kinds = None
+    descriptors: Described = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None
     std: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Each row's known error, as a deviation. Once for each target.")

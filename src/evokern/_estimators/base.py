@@ -29,6 +29,7 @@ class KernelEstimator(BaseEstimator):
     scaling: Scaling | Literal["auto"] = "auto"
     fit_intercept: bool | str = "auto"
     kinds: Mapping[Label, str] | None = None
+    descriptors: Mapping[Label, pd.DataFrame] | None = None
     solver: str = "auto"
     n_centers: int | None = None
     memory_limit: float | str | None = None

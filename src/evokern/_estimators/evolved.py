@@ -40,6 +40,9 @@ _PARAMETERS = """search : str or Search, default="auto"
         searches, and is otherwise True.
     kinds : dict or None, default=None
         Overrides of the inferred kinds of column, by name or position.
+    descriptors : dict or None, default=None
+        For a column of categories, a frame of numbers that describe its levels, indexed by level. Levels that are
+        alike then share what is learned, and one that was never run can be predicted.
     solver : "auto", "exact", "cg" or "nystrom", default="auto"
         For the final networks. "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past
         that on Nystrom centres, each as far as `memory_limit` and `time_budget` allow.

@@ -57,6 +57,9 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
         True, the default here, is an unpenalised bias. "mean" only centres the targets.
     kinds : dict or None
         Overrides of the inferred kinds of column, by name or position.
+    descriptors : dict or None
+        For a column of categories, a frame of numbers that describe its levels, indexed by level. Levels that are
+        alike then share what is learned, and one that was never run can be predicted.
     solver : "auto", "exact", "cg" or "nystrom"
         "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past that on Nystrom centres,
         each as far as `memory_limit` allows. Conjugate gradients leave an indefinite kernel to "nystrom".

@@ -24,7 +24,7 @@ from evokern._gp.solvers.exact import fit_exactly
 from evokern._likelihoods.ranges import Range
 from evokern._model.model import Model
 from evokern._model.rows import Rows
-from evokern._tables.schema import Schema
+from evokern._tables.descriptors import described_schema
 from evokern._tables.table import ORDERED, Table
 from evokern._typing import Floats
 from evokern.kernels import Linear
@@ -57,14 +57,17 @@ def needs_links(data: Data) -> bool:
 
 
 def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_one: FitOne) -> Links:
-    table = Schema.infer(data.X, settings.kinds).encode(data.X)
+    schema, descriptors = described_schema(data.X, settings.kinds, settings.descriptors)
+    table = schema.encode(data.X)
     targets, deadline = read_amounts(as_array(data.y, len(table)), gaps=True), time.time() + seconds
     weights = check_weights(data.sample_weight, len(table))[:, None] * ~np.isnan(targets)
     errors, counts = read_errors(data.y_std, targets.shape, weights > 0), np.count_nonzero(weights, axis=0)
     if counts.min() < 2:
         raise ValueError(f"Target {counts.argmin()} of y is NaN or missing in all rows, or in all but one.")
     used = np.flatnonzero(weights.any(axis=1))
-    statistics = Statistics.learn(table.take(used), weights.max(axis=1)[used], scaling)
+    statistics = replace(
+        Statistics.learn(table.take(used), weights.max(axis=1)[used], scaling), descriptors=descriptors
+    )
     report_left_out(statistics, [], settings.kinds or ())
     ranges = ranges_of([own[known > 0] for own, known in zip(targets.T, weights.T, strict=True)], settings)
 
@@ -112,7 +115,9 @@ def _shares(data: Data, lent: Floats, table: Table, settings: Settings) -> tuple
     names = table.names and (*table.names, *(f"\0{each}" for each in range(lent.shape[1])))
     kinds, values = (*table.kinds, *["number"] * lent.shape[1]), np.hstack([table.values, lent])
     wider = Table(names, kinds, values, table.strings).take(first)  # type: ignore[arg-type]
-    inputs = Inputs(wider, Statistics.learn(wider, known.weights))
+    inputs = Inputs(
+        wider, replace(Statistics.learn(wider, known.weights), descriptors=known.inputs.statistics.descriptors)
+    )
     plain = default_kernel(statistics)._resolve(statistics)
     if ordered := [label for label, kind in zip(statistics.labels, kinds, strict=False) if kind in ORDERED]:
         plain = plain + Linear(ordered, centered=True)

@@ -21,8 +21,8 @@ from evokern._gp.problem import Metric, Problem
 from evokern._gp.validation import Validation
 from evokern._likelihoods.ranges import Range
 from evokern._runtime.warning import warn
+from evokern._tables.descriptors import described_schema
 from evokern._tables.names import first_few
-from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT
 from evokern._typing import Array, Floats, Indices
 from evokern.kernels._columns import Label
@@ -39,7 +39,7 @@ def prepare(
     data: Data, settings: Settings, conventions: Conventions, seed: int | None = None, named: Iterable[Label] = ()
 ) -> Training:
     """`seed` is a search's, for its folds. `named` lists columns that a formula uses explicitly."""
-    schema = Schema.infer(data.X, settings.kinds)
+    schema, descriptors = described_schema(data.X, settings.kinds, settings.descriptors)
     table = schema.encode(data.X)
     check_table(table, settings.memory)
     y, classes = as_array(data.y, len(table)), None
@@ -57,7 +57,7 @@ def prepare(
 
     ranges = ranges_of(targets.T, settings)
     scaling = conventions.scaling if settings.scaling == "auto" else settings.scaling
-    statistics = data.statistics or Statistics.learn(table, weights, scaling)
+    statistics = data.statistics or replace(Statistics.learn(table, weights, scaling), descriptors=descriptors)
     named_positions = [statistics.position(label) for label in named]
     if data.statistics is None:
         report_left_out(statistics, named_positions, settings.kinds or ())

@@ -29,6 +29,7 @@ class Settings:
     scaling: Scaling | Literal["auto"]
     fit_intercept: bool | str
     kinds: Mapping[Label, str] | None
+    descriptors: Any
     solver: str
     n_centers: int | None
     memory: float  # bytes
@@ -52,6 +53,7 @@ class Settings:
             scaling=_choice(given, "scaling", "auto", "standard", "minmax", None),
             fit_intercept=_choice(given, "fit_intercept", "auto", True, False, "mean"),
             kinds=given.kinds,
+            descriptors=given.descriptors,
             solver=_choice(given, "solver", "auto", *SOLVERS),
             n_centers=None if given.n_centers is None else int(given.n_centers),
             memory=memory_in_bytes(given.memory_limit),

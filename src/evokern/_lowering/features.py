@@ -22,6 +22,7 @@ from evokern.kernels._transforms import (
     Ranked,
     Ratio,
 )
+from evokern.kernels._transforms.levels import Coordinates, Descriptor, OfLevels
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +132,12 @@ def _derivative(transform: Derivative, row: Row) -> Vector:
     return total
 
 
+def _of_levels(transform: OfLevels, row: Row) -> Vector:
+    values = transform.by_level(row.statistics)
+    gaps = row.values[row.statistics.position(transform.column)] - np.arange(len(values) - 1.0)
+    return less(gaps * gaps, 0.25) @ (values[:-1] - values[-1]) + values[-1]
+
+
 _TRANSFORMS: dict[type, Callable[[Any, Row], Vector]] = {
     Ranked: _rank,
     Log: _box_cox,
@@ -141,4 +148,6 @@ _TRANSFORMS: dict[type, Callable[[Any, Row], Vector]] = {
     Band: _band,
     Normalized: _normalized,
     Derivative: _derivative,
+    Coordinates: _of_levels,
+    Descriptor: _of_levels,
 }

@@ -24,6 +24,7 @@ from evokern.kernels._transforms import Band as band
 from evokern.kernels._transforms import ColumnProduct as product
 from evokern.kernels._transforms import Combination as combination
 from evokern.kernels._transforms import Derivative as derivative
+from evokern.kernels._transforms import Descriptor as descriptor
 from evokern.kernels._transforms import Log as log
 from evokern.kernels._transforms import Normalized as normalized
 from evokern.kernels._transforms import Power as power
@@ -59,6 +60,7 @@ __all__ = [
     "band",
     "combination",
     "derivative",
+    "descriptor",
     "exp",
     "log",
     "normalized",

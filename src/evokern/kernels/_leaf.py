@@ -39,6 +39,7 @@ class Leaf(Kernel):
     _accepts: ClassVar[tuple[Kind, ...]] = ("number", "date", "category")
     _per_column: ClassVar[tuple[str, ...]] = ()  # the fields that may hold one value per column
     _reads_transforms: ClassVar[bool] = True
+    _reads_descriptors: ClassVar[bool] = False  # in place of a category's bare levels
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -123,7 +124,7 @@ class Leaf(Kernel):
         return columns
 
     def _select(self, statistics: Statistics) -> Selection:
-        return _selection(self._columns(statistics), statistics)
+        return _selection(self._columns(statistics), statistics, self._reads_descriptors)
 
     def _tunable_values(self) -> list[float]:
         return [value for name in self.tunable for value in np.atleast_1d(getattr(self, name)).tolist()]

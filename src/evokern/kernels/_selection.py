@@ -11,11 +11,12 @@ from evokern._typing import Array, Floats, Indices
 from evokern.kernels._columns import Column, Transform, pull, values_of
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
+from evokern.kernels._transforms.levels import Coordinates
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Each column is one feature, except a transform of a block, which is several."""
+    """Each column is one feature, except a transform of a block or a described category, which is several."""
 
     columns: tuple[Column, ...]
     statistics: Statistics
@@ -25,10 +26,17 @@ class Selection:
     positions: Indices  # of all the table's columns that are read
 
     @classmethod
-    def of(cls, columns: tuple[Column, ...], statistics: Statistics) -> "Selection":
+    def of(cls, columns: tuple[Column, ...], statistics: Statistics, described: bool = False) -> "Selection":
+        """If `described`, a category with descriptors is read as their coordinates."""
         sources: list[int] = []
         counts, transforms, positions = [], [], []
         for column in columns:
+            if (
+                described
+                and not isinstance(column, Transform)
+                and statistics.position(column) in statistics.descriptors
+            ):
+                column = Coordinates(column)
             if isinstance(column, Transform):
                 count, read = column.count(statistics), column.positions(statistics).tolist()
                 transforms.append((slice(len(sources), len(sources) + count), column))
@@ -43,7 +51,16 @@ class Selection:
     @cached
     def is_category(self) -> Array:
         """For each feature."""
-        return self.statistics.is_category[self.sources] & (self.sources >= 0)
+        is_category = self.statistics.is_category[self.sources] & (self.sources >= 0)
+        for features, _ in self.transforms:
+            is_category[features] = False
+        return is_category
+
+    @cached
+    def dimensions(self) -> int:
+        """The features, with those of one category counted as one."""
+        described = (features for features, transform in self.transforms if isinstance(transform, Coordinates))
+        return len(self.sources) - sum(features.stop - features.start - 1 for features in described)
 
     @cached
     def flagged(self) -> Indices:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evokern._runtime.caching import cached
+from evokern._tables.descriptors import Descriptors
 from evokern._tables.summaries import summarise
 from evokern._tables.table import Kind, Table
 from evokern._typing import Array, Floats
@@ -25,7 +26,7 @@ class Statistics:
     Formulas act on `(value - origin) / unit`; `mean`, `spread` and `median` describe that scaled column,
     without any wild values. Column j's rank is interpolated through
     `knots[:, knot_bounds[j]:knot_bounds[j + 1]]`: unscaled values over their ranks. `sample` holds some unscaled rows,
-    from which a transform of several columns learns its centre and spread.
+    from which a transform of several columns learns its centre and spread. `descriptors` are by a category's position.
     """
 
     names: tuple[str, ...] | None
@@ -41,6 +42,7 @@ class Statistics:
     knot_bounds: Array
     string_length: Array  # of the longest string
     sample: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    descriptors: dict[int, Descriptors] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, table: Table, weights: Floats, scaling: Scaling = None) -> "Statistics":

@@ -86,6 +86,7 @@ class Survey:
     losses: tuple[str, ...] = ("squared",)
     target_transforms: tuple[TargetTransform, ...] = (None,)
     has_repeats: bool = False
+    _descriptor_odds: dict[Label, Floats] = field(default_factory=dict, repr=False)
 
     def resolve(self, kernel: Kernel | str) -> Kernel:
         """Check a kernel or formula against the table, and set the constants that it leaves out."""

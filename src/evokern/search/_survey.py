@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 
 from evokern._gp.periods import likely_periods
 from evokern._gp.problem import Problem
@@ -48,6 +49,7 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
         losses=losses if loss == "auto" else (loss,),
         target_transforms=transforms,
         has_repeats=_has_repeats(problem),
+        _descriptor_odds={labels[j]: _descriptor_odds(problem, j, targets) for j in statistics.descriptors},
     )
 
 
@@ -66,6 +68,16 @@ def _has_repeats(problem: Problem) -> bool:
         return False
     n_rows = len(problem) + n_merged
     return n_rows - len(problem.distinct[0]) >= max(_FEWEST_REPEATS, _LEAST_SHARE_REPEATED * n_rows)
+
+
+def _descriptor_odds(problem: Problem, position: int, centred: Floats) -> Floats:
+    """How well a parabola in each descriptor fits the means of the levels, as shares that add up to 1."""
+    codes, rows = np.unique(problem.inputs.table.values[:, position].astype(int), return_inverse=True)
+    means = np.column_stack([np.bincount(rows, target) / np.bincount(rows) for target in centred.T])
+    means -= means.mean(axis=0)
+    powers = problem.inputs.statistics.descriptors[position].values[codes].T[..., None] ** np.arange(3)
+    left = ((means - powers @ (np.linalg.pinv(powers) @ means)) ** 2).sum(axis=(1, 2)) + 0.02 * (means**2).sum()
+    return softmax(-max(len(codes) - 3, 0) / 2 * np.log(left + 1e-300))
 
 
 def _association(column: Floats, centred: Floats) -> float:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from evokern._cli.options import Kinds
+from evokern._cli.options import Described, Kinds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,7 @@ class RunOptions:
     ] = None
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     kind: Kinds = None
+    descriptors: Described = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each run counts.")] = None
     std: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Each run's known error, as a deviation. Once for each target.")

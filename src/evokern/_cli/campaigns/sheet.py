@@ -24,7 +24,7 @@ class Sheet:
     def read(cls, path: str, reading: FileOptions, options: RunOptions) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
-        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "weight", "std")}
+        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "descriptors", "weight", "std")}
         columns = ColumnOptions(**roles, task="regression")
         file = read(path, reading, declared_kinds(columns))
         names = file.format.names

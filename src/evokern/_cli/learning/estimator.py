@@ -40,6 +40,7 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
         "scoring": options.scoring,
         "cv": _time_folds(training.times) if training.times is not None else None,
         "kinds": training.kinds or None,
+        "descriptors": training.descriptors,
         "n_jobs": machine.jobs,
         "memory_limit": machine.memory_limit,
         "solver": machine.solver,

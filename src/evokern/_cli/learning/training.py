@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evokern._cli.files import parse_kinds, point_out_lookalikes, read
+from evokern._cli.files import descriptor_files, parse_kinds, point_out_lookalikes, read, read_descriptors
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._evaluation import Dataset
@@ -26,6 +26,7 @@ class Training:
     kinds: dict[str, Kind]  # For the estimator: settled on the whole file, as a fold would not show a row counter.
     format: FileFormat
     times: Array | None  # Increasing, if validation is to follow time.
+    descriptors: dict[str, pd.DataFrame] | None
 
 
 def read_training(path: str, reading: FileOptions, columns: ColumnOptions, *, gaps: bool = True) -> Training:
@@ -57,12 +58,14 @@ def training_in(file: TableFile, columns: ColumnOptions, *, gaps: bool = True) -
         if column.name in kinds:  # once sorted, it could pass for a row counter
             settled[str(column.name)] = kinds[str(column.name)]
     _announce(file, targets, kinds)
-    return Training(data, targets.task, settled, _format_for_prediction(file.format, kinds, targets), times)
+    file_format = _format_for_prediction(file.format, kinds, targets)
+    return Training(data, targets.task, settled, file_format, times, read_descriptors(columns.descriptors))
 
 
 def declared_kinds(columns: ColumnOptions) -> dict[str, str]:
     """Labels, and columns that are no inputs, may hold anything, so they get kinds that refuse nothing."""
     kinds = {key: "id" if is_named_id(key) else "constant" for key in columns.drop or ()}
+    kinds |= dict.fromkeys(descriptor_files(columns.descriptors), "category")
     if columns.group is not None:
         kinds[columns.group] = "category"
     if columns.task == "classification":

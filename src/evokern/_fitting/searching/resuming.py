@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evokern._gp.problem import Problem
 from evokern._typing import Array
@@ -129,6 +130,8 @@ def _describe(value: Any) -> str:
             return _describe(sorted(map(_describe, value)))
         case list() | tuple() | range():
             return "[" + ", ".join(map(_describe, value)) + "]"
+        case pd.DataFrame():
+            return _digest([], value.to_csv())
         case partial():
             return _describe([value.func, value.args, value.keywords])
     return getattr(value, "__name__", None) or (type(value).__name__ if " at 0x" in repr(value) else repr(value))

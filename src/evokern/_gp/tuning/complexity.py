@@ -3,7 +3,7 @@
 import math
 
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels import Kernel, Leaf, Linear, Same, combination
+from evokern.kernels import Kernel, Leaf, Linear, Same, combination, descriptor
 from evokern.kernels._columns import Column, Label, Transform
 from evokern.kernels._statistics import Statistics
 from evokern.kernels._transforms.blocks import Block
@@ -26,7 +26,7 @@ def description_length(kernel: Kernel, statistics: Statistics, n_rows: int) -> f
 
 def _of_curving(leaf: Leaf, statistics: Statistics, n_rows: int) -> float:
     """With more columns than rows a straight line can fit anything, so a curve is seldom more than a lucky one."""
-    excess = max(len(leaf._select(statistics).sources) / n_rows, 1)
+    excess = max(leaf._select(statistics).dimensions / n_rows, 1)
     return 0.0 if isinstance(leaf, Linear) else 2 * math.log(excess)
 
 
@@ -38,6 +38,8 @@ def _of_columns(columns: tuple[Column, ...], n_columns: int, statistics: Statist
     for column in columns:
         if isinstance(column, combination):
             nats += 1 + _of_columns(column.parts, n_columns, statistics)
+        elif isinstance(column, descriptor):
+            nats += math.log(n_columns * len(column.descriptors(statistics).names))
         elif isinstance(column, Block):
             nats += 1 + 3 * math.log(n_columns / len(column.positions(statistics)))  # its filter, start and length
         elif isinstance(column, Transform) and len(column.parts) > 1:

@@ -32,6 +32,7 @@ from evokern._storage.records.expectations import (
     positive,
     strings,
 )
+from evokern._tables.descriptors import Descriptors
 from evokern._tables.schema import Schema
 from evokern._tables.table import STRINGS, Kind, Table
 from evokern.kernels import Kernel
@@ -145,6 +146,7 @@ RECORDS = (
         },
         _check_table,
     ),
+    Record("descriptors", Descriptors, {"names": each(str, "names"), "values": finite(None, "names")}),
     Record(
         "statistics",
         Statistics,
@@ -161,6 +163,7 @@ RECORDS = (
             "knot_bounds": array(np.signedinteger, None, where=lambda bounds: np.diff(bounds) >= 0),
             "string_length": array(np.signedinteger, "columns", where=lambda n: (n >= 0) & (n <= _LONGEST_STRING)),
             "sample": floats(None, None),
+            "descriptors": mapping(Count, Descriptors),
         },
         _check_statistics,
     ),

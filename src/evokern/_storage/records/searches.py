@@ -37,20 +37,22 @@ def _check_run(run: Run) -> bool:
 
 
 def _frame_fields(frame: pd.DataFrame) -> dict[str, Any]:
-    text = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
-    return {"columns": {name: column.to_numpy() for name, column in frame.items()}, "text": text}
+    text = [str(name) for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    columns = {str(name): column.to_numpy() for name, column in frame.items()}
+    is_labelled = not frame.index.equals(pd.RangeIndex(len(frame)))
+    return {"columns": columns, "text": text} | ({"index": frame.index.to_numpy()} if is_labelled else {})
 
 
-def _frame(columns: dict[str, Any], text: list[str]) -> pd.DataFrame:
+def _frame(columns: dict[str, Any], text: list[str], index: Any = None) -> pd.DataFrame:
     dtypes = {name: str if name in text else values.dtype for name, values in columns.items()}
-    return pd.DataFrame({name: pd.Series(values, dtype=dtypes[name]) for name, values in columns.items()} or [])
+    return pd.DataFrame({name: pd.Series(values, index, dtypes[name]) for name, values in columns.items()} or [])
 
 
 RECORDS = (
     Record(
         "frame",
         pd.DataFrame,
-        {"columns": mapping(str, np.ndarray), "text": each(str)},
+        {"columns": mapping(str, np.ndarray), "text": each(str), "index": np.ndarray},
         take=_frame_fields,
         build=_frame,
     ),

@@ -32,6 +32,7 @@ class _DotProduct(Leaf):
 
     tunable = ("width",)
     _per_column = ("width",)
+    _reads_descriptors = True
     _accepts = (*Leaf._accepts, "constant")  # a column of ones is a bias term here
 
     def __post_init__(self) -> None:

@@ -33,6 +33,7 @@ class Radial(Leaf):
 
     tunable = ("width",)
     _per_column = ("width",)
+    _reads_descriptors = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -2,8 +2,20 @@
 
 from evokern.kernels._transforms.blocks import Band, Derivative, Normalized
 from evokern.kernels._transforms.combination import Combination
+from evokern.kernels._transforms.levels import Descriptor
 from evokern.kernels._transforms.powers import Log, Power
 from evokern.kernels._transforms.products import ColumnProduct, Ratio
 from evokern.kernels._transforms.ranks import Ranked
 
-__all__ = ["Band", "ColumnProduct", "Combination", "Derivative", "Log", "Normalized", "Power", "Ranked", "Ratio"]
+__all__ = [
+    "Band",
+    "ColumnProduct",
+    "Combination",
+    "Derivative",
+    "Descriptor",
+    "Log",
+    "Normalized",
+    "Power",
+    "Ranked",
+    "Ratio",
+]

@@ -197,7 +197,8 @@ class AutoSearch(Search):
             selection_scheme(self.selection, _TOURNAMENT_SIZE),
             np.array([each.score for each in survivors]),
         )
-        operators, odds = list(variation.OPERATORS), np.cumsum(list(variation.OPERATORS.values()))
+        offered = variation.OPERATORS | (variation.FOR_DESCRIPTORS if palette.survey._descriptor_odds else {})
+        operators, odds = list(offered), np.cumsum(list(offered.values()))
         cutoff = survivors[-1].score if len(survivors) == self.population_size else math.inf
         while True:
             parent, mate = survivors[select(scores, rng)], survivors[select(scores, rng)]

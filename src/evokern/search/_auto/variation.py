@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from evokern.kernels import Additive, Linear, Polynomial, Radial, combination, exp, log, power
+from evokern.kernels import Additive, Linear, Polynomial, Radial, combination, descriptor, exp, log, power
 from evokern.kernels._columns import Column, labels_of
 from evokern.kernels._transforms.blocks import Block
 from evokern.search._auto import palette as leaves
@@ -266,6 +266,18 @@ def change_block(b: Breeding) -> Terms:
     return b.with_columns(site, [new, *(column for column in site.leaf.columns if column is not old)])
 
 
+def describe(b: Breeding) -> Terms:
+    """One descriptor of a category's levels, in place of all of them or beside what the leaf reads."""
+    survey = b.palette.survey
+    if (site := b.site(lambda site: site.leaf._reads_descriptors)) is None:
+        return None
+    [label] = b.promising(list(survey._descriptor_odds), 1)
+    names = survey._statistics.descriptors[survey._statistics.position(label)].names
+    new = descriptor(label, *b.draw(names, survey._descriptor_odds[label] + 0.2 / len(names)))
+    is_swapped = b.rng.random() < 0.7
+    return b.with_columns(site, [*(c for c in site.leaf.columns if not (is_swapped and label in labels_of(c))), new])
+
+
 def exponentiate(b: Breeding) -> Terms:
     """exp of a sum over columns holds interactions of every order, with the low orders strongest."""
     site = b.site(lambda site: len(site.leaf.columns) > 1 and isinstance(site.leaf, Additive))
@@ -338,3 +350,4 @@ OPERATORS: dict[Operator, float] = {
     crossover: 2.0,
     transform_target: 1.5,
 }
+FOR_DESCRIPTORS: dict[Operator, float] = {describe: 6.0}
