@@ -66,12 +66,12 @@ def updated(model: Model, new: Data, table: Table, settings: Settings) -> Model:
 
 def _refit(model: Model, data: Data, settings: Settings, trust: Floats) -> Model:
     """`trust` is how far each of the old rows, which come first, was trusted."""
-    networks = [model.best, *(network for network in model.networks if network is not model.best)]
+    networks, weights = list(model.networks), model.blend.weights
+    if model.best is not networks[0]:
+        networks, weights = [model.best, *networks], np.append(0.0, weights)
     named = [label for each in networks for leaf in each.candidate.kernel.leaves() for label in leaf.used_columns or ()]
     training = carried_over(prepare(data, settings, Conventions(), named=named), trust, model.best.candidate)
     fits = {index: _fit(training.problem, each.candidate, settings) for index, each in enumerate(networks)}
-    shares = dict(zip(model.networks, model.blend.weights, strict=True))
-    weights = np.array([shares.get(network, 0.0) for network in networks])
     # The new rows tuned nothing.
     optimism = model.optimism and model.optimism * len(training_problem(model)) / len(training.problem)
     return assemble(training, fits, weights, optimism)

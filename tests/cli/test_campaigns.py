@@ -108,6 +108,17 @@ def test_update_adds_the_new_rows_of_a_file_or_of_a_grown_sheet(evokern, regress
     assert len(load(path)._model.problem) == len(houses) + 4
 
 
+def test_update_adds_no_run_twice(evokern, regressor, houses, saved, tmp_path):
+    new, path = houses[:3].assign(size=[250, 260, 270], price=[700, 800, 900]), tmp_path / "new.evk"
+    sheet = pd.concat([houses, new], ignore_index=True)
+    for column in ("price", "size"):
+        corrected = sheet.assign(**{column: sheet[column] + (sheet.index == 4)})
+        assert "Row 5 of" in evokern.error("update", regressor, saved(corrected), "-o", path)
+    assert "Added 3 rows" in evokern("update", regressor, saved(sheet.drop(index=[2, 7])[::-1]), "-o", path).err
+    assert "Added 2 rows" in evokern("update", regressor, saved(new[:2]), "-o", path).err
+    assert "Added 1 row" in evokern("update", path, saved(new)).err
+
+
 def test_predict_adds_gradients(evokern, regressor, data, houses):
     found = evokern("predict", regressor, data, "--gradient").table()
     assert found.columns.tolist() == ["id", "prediction", "gradient_size", "gradient_noise"]

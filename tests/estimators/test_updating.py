@@ -47,6 +47,14 @@ def test_an_update_equals_a_refit_of_the_same_formula(kernel, options):
     assert_alike(model, expected)
 
 
+def test_a_loaded_model_with_equal_members_updates_as_the_saved_one(tmp_path):
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame({"x0": rng.uniform(1, 9, 8).round(1)})
+    y = X["x0"] ** 2 + rng.normal(0, 1, (3, 8))[2]
+    evokern.save(model := EvolvedKernelRegressor(n_jobs=1, random_state=0).fit(X, y), tmp_path / "model.evk")
+    assert_alike(*(each.update(X[:2] + 0.3, y[:2]) for each in (evokern.load(tmp_path / "model.evk"), model)), X)
+
+
 def test_a_blend_keeps_its_formulas_and_weights_and_can_be_saved(tmp_path):
     search = AutoSearch(generations=1, population_size=4)
     model = EvolvedKernelRegressor(search=search, ensemble_size=3, n_jobs=1, random_state=0).fit(X[:30], y[:30])

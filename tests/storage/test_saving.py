@@ -272,3 +272,10 @@ def test_wide_formulas_share_their_list_of_columns_and_come_back_exactly(columns
     document, _ = encode(kernels, RECORDS)
     assert len(document.arrays) == 3 + (columns[0] != rank(0))
     assert list(map(str, decode(document, RECORDS))) == list(map(str, kernels))
+
+
+@pytest.mark.parametrize(("seed", "shape"), [(9, (6, 1)), (13, (6, 2))])
+def test_a_fit_to_an_exact_straight_line_is_saved(seed, shape, tmp_path):
+    X = np.random.default_rng(seed).uniform(1, 9, shape).round(1)
+    save(EvolvedKernelRegressor(n_jobs=1, random_state=0).fit(X, 2 * X[:, 0] + 1), tmp_path / "model.evk")
+    np.testing.assert_allclose(load(tmp_path / "model.evk").predict(X), 2 * X[:, 0] + 1, rtol=1e-4)

@@ -1,25 +1,20 @@
 """`evokern update`."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
+from evokern._cli.campaigns.known_runs import compare_runs
 from evokern._cli.files import check_destination, read
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import FileOptions
 from evokern._cli.saving import save_model
 from evokern._cli.stored import inputs_for, with_columns, with_targets
 from evokern._estimators.saving import load
-from evokern._model.runs import training_problem
 from evokern._tables.cells import to_numbers
-from evokern._tables.decoding import stacked
-from evokern._tables.table import LEFT_OUT, Kind
-from evokern._typing import Array, Floats
+from evokern._tables.table import Kind
 
 
 def run_update(
@@ -50,7 +45,13 @@ def run_update(
     rows = np.flatnonzero(~np.isnan(y).any(axis=1))
     if len(rows) < len(y):
         tell(f"Warning: Left out {counted(len(y) - len(rows), 'row')} with no target.")
-    if len(rows) and (is_held := _are_held(model, X.iloc[rows], y[rows])).any():
+    is_held, is_changed = compare_runs(model._model, model._model.schema.encode(X.iloc[rows]), y[rows])
+    if is_changed.any():
+        raise ValueError(
+            f"Row {rows[is_changed][0] + 1} of {path} differs in one cell from a run that the model already has."
+            " update can only add runs, so fit the whole file again to use the correction."
+        )
+    if is_held.any():
         tell(f"The model already has {counted(int(is_held.sum()), 'row')} of this file.")
         rows = rows[~is_held]
     if not len(rows):
@@ -61,17 +62,3 @@ def run_update(
     model.update(X.iloc[rows], y[rows], sample_weight=weights, groups=groups, y_std=errors)
     tell(f"Added {counted(len(rows), 'row')}.")
     save_model(model, output)
-
-
-def _are_held(model: Any, X: pd.DataFrame, y: Floats) -> Array:
-    """The model's own rows, in its own sheet that has grown or a file that was added before. Else they are repeats."""
-    problem = model._model.whole or training_problem(model._model)
-    seen = problem.observations(np.arange(len(problem)))
-    table = stacked(problem.inputs.table.take(seen.rows), model._model.schema.encode(X))
-    numbers = np.hstack([table.values[:, ~np.isin(table.kinds, LEFT_OUT)], np.vstack([seen.targets, y])])
-    keys = [(*map("{:.12g}".format, row), *texts) for row, *texts in zip(numbers, *table.strings.values(), strict=True)]
-    unmatched, is_held = Counter(keys[: len(seen.rows)]), np.zeros(len(y), dtype=bool)
-    for row, key in enumerate(keys[len(seen.rows) :]):
-        is_held[row] = unmatched[key] > 0
-        unmatched[key] -= int(is_held[row])
-    return is_held if is_held.all() or not unmatched.total() else np.zeros(len(y), dtype=bool)

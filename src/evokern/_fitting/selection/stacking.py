@@ -32,7 +32,8 @@ def stack_weights(
     scale = np.sqrt(problem.weights[rows])[:, None] / problem.units
     residuals = np.array([scale * (predictions - problem.targets[rows]) for predictions in held_out])
     errors = np.tensordot(residuals, residuals, axes=([1, 2], [1, 2]))
-    errors = errors / max(errors.diagonal().min(), 1e-300) + 1e-300 * np.eye(len(errors))
+    errors += np.finfo(float).eps ** 2 * problem.weights[rows].sum() * np.eye(len(errors))  # none beats rounding
+    errors /= errors.diagonal().min()
     pulls = np.full(len(errors), _EVEN_PULL)
     if losses is not None:
         distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
@@ -72,7 +73,7 @@ def _thinned(weights: Floats, errors: Floats, max_members: int) -> Floats:
     """Drop the lightest members one by one, and let the others make up for them as closely as they can."""
     members, shares = np.flatnonzero(weights), weights[weights > 0]
     pull = errors @ weights
-    departures = (errors - pull - pull[:, None] + weights @ pull) / max(float(weights @ pull), 1e-300)
+    departures = (errors - pull - pull[:, None] + weights @ pull) / (weights @ pull)
     while len(members) > max_members or shares.min() < min(_NEGLIGIBLE, 0.5 / max_members):
         members = np.delete(members, shares.argmin())
         shares = _on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))

@@ -103,7 +103,9 @@ def tune(
             break
         free, between, weights = free + step, present.between, present.weights
         travelled += np.abs(step / prior.stride).max() if gained > 0.5 * promised else np.inf
-    freedom, information = float(np.trace(np.linalg.solve(hessian, curvature))), curvature.diagonal()[prior.owner][:-1]
+    # On targets with no noise, rounding can leave the curvature indefinite.
+    freedom = float(np.clip(np.trace(np.linalg.solve(hessian, curvature)), 0, len(free)))
+    information = curvature.diagonal()[prior.owner][:-1]
     evidence = between + prior.occam(free, curvature)
     return Tuned(*prior.setting(prior.rounded(free)), freedom, information, work, evidence, weights)
 
