@@ -92,7 +92,6 @@ def test_what_is_missing_is_asked_for(evokern, data, classifier):
     assert "also uses that file" in evokern.error("suggest", data, "-t", "price", "-o", data)
     assert "is a classifier" in evokern.error("suggest", classifier)
     assert "is a classifier" in evokern.error("update", classifier, data)
-    assert "is a classifier" in evokern.error("predict", classifier, data, "--gradient")
 
 
 def test_update_adds_the_new_rows_of_a_file_or_of_a_grown_sheet(evokern, regressor, houses, saved, tmp_path):
@@ -117,6 +116,12 @@ def test_update_adds_no_run_twice(evokern, regressor, houses, saved, tmp_path):
     assert "Added 3 rows" in evokern("update", regressor, saved(sheet.drop(index=[2, 7])[::-1]), "-o", path).err
     assert "Added 2 rows" in evokern("update", regressor, saved(new[:2]), "-o", path).err
     assert "Added 1 row" in evokern("update", path, saved(new)).err
+
+
+def test_predict_adds_the_gradients_of_each_probability(evokern, classifier, data, houses):
+    found, model = evokern("predict", classifier, data, "--gradient").table(), load(classifier)
+    expected = model.predict_gradient(houses[model.feature_names_in_])[:, :, 1]
+    np.testing.assert_allclose(found[[f"gradient_size_{label}" for label in model.classes_]], expected, atol=1e-9)
 
 
 def test_predict_adds_gradients(evokern, regressor, data, houses):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evokern import EvolvedKernelRegressor, KernelNetworkRegressor
+from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern.search import AutoSearch
 
 rng = np.random.default_rng(0)
@@ -41,6 +41,18 @@ def test_gradients_match_finite_differences(model):
     for position, column in enumerate("ab"):
         expected = differences(model, NEW, column)
         np.testing.assert_allclose(gradient[:, position], expected, atol=2e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(("n_classes", "loss"), [(2, "squared"), (2, "squared_hinge"), (3, "squared")])
+def test_gradients_of_probabilities_match_finite_differences(n_classes, loss):
+    model = KernelNetworkClassifier(loss=loss).fit(X, pd.qcut(y, n_classes, labels=False))
+    gradient = model.predict_gradient(NEW)
+    assert gradient.shape == (7, n_classes, 3)
+    assert np.isnan(gradient[:, :, 2]).all()
+    for position, column in enumerate("ab"):
+        step = 1e-5 * X[column].std()
+        above, below = (model.predict_proba(NEW.assign(**{column: NEW[column] + each})) for each in (step, -step))
+        np.testing.assert_allclose(2 * step * gradient[:, :, position], above - below, rtol=1e-4, atol=1e-12)
 
 
 def test_each_target_has_its_gradient_and_a_gap_has_none():

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from evokern._estimators.base import KernelEstimator
+from evokern._model import slopes
 from evokern._typing import Array, Floats
 
 
@@ -21,6 +22,14 @@ class Classifier(ClassifierMixin, KernelEstimator):
         """Probabilities calibrated on out-of-sample outputs, one column for each of `classes_`."""
         table = self._encode(X)
         return self._model.predict(table)
+
+    def predict_gradient(self, X: Any) -> Floats:
+        """The slope of `predict_proba` in each column's own units, shape (rows, classes, columns).
+
+        A date's is per day. It is NaN at a gap, and in a column that is not a number or a date.
+        """
+        table = self._encode(X)
+        return slopes.gradient(self._model, table)
 
     def decision_function(self, X: Any) -> Floats:
         """Log probabilities; for two classes, the log odds of the second."""

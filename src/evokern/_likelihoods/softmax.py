@@ -53,6 +53,11 @@ class Softmax:
     def predict(self, outputs: Floats) -> Floats:
         return np.exp(_log_softmax(self.logits(outputs)))
 
+    def jacobian(self, outputs: Floats) -> Floats:
+        """The slope of each probability in each output, shape (rows, classes, outputs)."""
+        probabilities, logits = self.predict(outputs), (self.scale * _per_class(np.eye(outputs.shape[1]))).T
+        return probabilities[:, :, None] * (logits - (probabilities @ logits)[:, None])
+
 
 def class_codes(shares: Floats) -> Floats:
     """+1 for a row's class and -1 for the others; a single column for two classes."""

@@ -109,6 +109,10 @@ class TargetMap:
         heights = inv_boxcox(np.clip(self.centre + self.unit * outputs, *self._ends), self.exponent)
         return self.unit * self._gain * heights ** (1 - self.exponent)
 
+    def jacobian(self, outputs: Floats) -> Floats:
+        """The slope of each prediction in each output, shape (rows, targets, outputs)."""
+        return self.slope(outputs)[:, :, None] * np.eye(outputs.shape[1])
+
     @property
     def _ends(self) -> tuple[Floats | float, Floats | float]:
         return (

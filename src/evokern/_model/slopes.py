@@ -1,8 +1,7 @@
-"""The gradient of a regression's prediction in its inputs."""
+"""The gradient of a model's prediction in its inputs."""
 
 import numpy as np
 
-from evokern._likelihoods.transforms import TargetMap
 from evokern._model.model import Model
 from evokern._tables.table import ORDERED, Table
 from evokern._typing import Floats
@@ -11,17 +10,15 @@ from evokern.kernels._slopes import input_gradient
 
 
 def gradient(model: Model, table: Table) -> Floats:
-    """Shape (rows, targets, columns), with NaN at a gap and in a column that is no quantity."""
+    """Shape (rows, targets or classes, columns), with NaN at a gap and in a column that is no quantity."""
     total = np.zeros((len(table), model.width, len(table.kinds)))
     mean, has_slope = np.zeros((len(table), model.width)), np.isin(table.kinds, ORDERED)
     for weight, member in zip(model.blend.weights, model.blend.members, strict=True):
-        assert isinstance(member.response, TargetMap)
         network, statistics = member.network, member.network.centres.statistics
         inputs, outputs = Inputs(table, statistics), network.outputs(table)
         mean += weight * member.response.predict(outputs)
-        gains = weight * member.response.slope(outputs)
-        for target, weights in enumerate(network.weights.T):
-            total[:, target] += gains[:, [target]] * input_gradient(network.kernel, inputs, network.centres, weights)
+        slopes = [input_gradient(network.kernel, inputs, network.centres, weights) for weights in network.weights.T]
+        total += weight * member.response.jacobian(outputs) @ np.stack(slopes, axis=1)
         for leaf in network.kernel.leaves():  # a formula may name a numeric id
             read = leaf._select(statistics).positions
             has_slope[read] |= np.array(table.kinds)[read] == "id"

@@ -38,16 +38,16 @@ def run_predict(
     check_output(output)
     check_destination(output, model_path, path)
     model = load(model_path)
-    _check_request(model, interval, quantiles, proba, gradient)
+    _check_request(model, interval, quantiles, proba)
     check_threshold(decision.cut)
     positive = positive_class(model, decision.positive) if decision.given else None
     file = read(path, reading, like=file_format(model))
     copied = _copied_columns(file, keep)
     X = inputs_for(model, file)
+    sloped = file.format.inputs if gradient else ()
     if is_classifier(model):
-        predicted = _classes(model, X, proba, positive, decision.cut)
+        predicted = _classes(model, X, proba, positive, decision.cut) | _class_slopes(model, X, sloped)
     else:
-        sloped = file.format.inputs if gradient else ()
         predicted = _amounts(model, X, file.format.targets, interval, quantiles, sloped)
     copied = copied.rename(columns={name: f"input_{name}" for name in predicted})
     table = pd.concat([copied, pd.DataFrame(predicted)], axis=1)
@@ -55,13 +55,11 @@ def run_predict(
     write_rows(table, output)
 
 
-def _check_request(model: Any, interval: float | None, quantiles: list[float], proba: bool, gradient: bool) -> None:
+def _check_request(model: Any, interval: float | None, quantiles: list[float], proba: bool) -> None:
     if is_classifier(model) and quantiles:
         raise ValueError("--quantile is for regression, and this model is a classifier. Use --proba.")
     if wrong := [level for level in quantiles if not 0 < level < 1]:
         raise ValueError(f"--quantile is a share between 0 and 1, such as 0.95; got {wrong[0]:g}.")
-    if is_classifier(model) and gradient:
-        raise ValueError("--gradient is for regression, and this model is a classifier.")
     if is_classifier(model) and interval is not None:
         raise ValueError("--interval is for regression, and this model is a classifier. Use --proba.")
     if not is_classifier(model) and proba:
@@ -91,6 +89,20 @@ def _classes(model: Any, X: pd.DataFrame, proba: bool, positive: int | None, thr
     return columns
 
 
+def _class_slopes(model: Any, X: pd.DataFrame, sloped: tuple[str, ...]) -> dict[str, Array]:
+    slopes = _slopes(model, X, sloped).items()
+    return {f"{name}_{label}": own[:, index] for index, label in enumerate(model.classes_) for name, own in slopes}
+
+
+def _slopes(model: Any, X: pd.DataFrame, sloped: tuple[str, ...]) -> dict[str, Array]:
+    """`sloped` names the inputs if their slopes are wanted."""
+    if not sloped:
+        return {}
+    slopes = model.predict_gradient(X) if len(X) else np.empty((0, model._model.width, len(sloped)))
+    quantities = np.flatnonzero(np.isin(model._model.schema.kinds, ORDERED))
+    return {f"gradient_{sloped[position]}": slopes[..., position] for position in quantities}
+
+
 def _amounts(
     model: Any,
     X: pd.DataFrame,
@@ -99,7 +111,6 @@ def _amounts(
     quantiles: list[float],
     sloped: tuple[str, ...],
 ) -> dict[str, Array]:
-    """`sloped` names the inputs if their slopes are wanted."""
     rows, count = len(X), model._model.width
     parts = {"prediction": model.predict(X) if rows else np.empty(0)}
     if interval is not None:
@@ -108,10 +119,7 @@ def _amounts(
     if quantiles:
         found = model.predict_quantiles(X, quantiles) if rows else np.empty((0, len(quantiles)))
         parts |= {f"quantile_{level}": found[..., position] for position, level in enumerate(quantiles)}
-    if sloped:
-        slopes = model.predict_gradient(X) if rows else np.empty((0, len(sloped)))
-        quantities = np.flatnonzero(np.isin(model._model.schema.kinds, ORDERED))
-        parts |= {f"gradient_{sloped[position]}": slopes[..., position] for position in quantities}
+    parts |= _slopes(model, X, sloped)
     suffixes = [""] if count == 1 else [f"_{name}" for name in targets or range(count)]
     return {
         f"{part}{suffix}": values.reshape(rows, count)[:, position]
