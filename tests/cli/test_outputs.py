@@ -63,3 +63,19 @@ def test_a_closed_pipe_exits_141(regressor, data, tmp_path, monkeypatch, command
         patch.setattr(sys, "stderr", err)
         assert main([command, str(regressor), *[str(data)] * (command == "predict")]) == 141
     assert (tmp_path / "err").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "hint"),
+    [
+        ("fit", "x.html", "`evokern report`"),
+        ("fit", "runs.CSV.gz", "like a table"),
+        ("demo", "x.onnx", "`evokern export`"),
+        ("report", "other.evk", "ends in .html"),
+    ],
+)
+def test_a_name_that_promises_another_kind_of_file_is_refused(evokern, data, regressor, tmp_path, command, name, hint):
+    (output := tmp_path / name).write_text("kept")
+    arguments = {"fit": (data, "-t", "price"), "demo": (), "report": (regressor,)}[command]
+    assert hint in evokern.error(command, *arguments, "-o", output)
+    assert output.read_text() == "kept"

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evokern._cli.display import INDENT, Display, figures, significant, words
-from evokern._cli.files import check_destination
+from evokern._cli.files import check_destination, check_name
 from evokern._cli.findings import show_findings
 from evokern._cli.saving import save_model
 from evokern._cli.using.reporting import write_report
@@ -36,6 +36,8 @@ _COVERAGE, _SHOWN_EFFECTS = 0.9, 7
 
 
 def run_demo(output: Path | None, report: Path | None = None) -> None:
+    check_name(output, "model")
+    check_name(report, "report")
     check_destination(output)
     check_destination(report, output)
     (X, y), (test_X, test_y) = _runs(_RUNS, seed=0), _runs(_TEST_RUNS, seed=1)

@@ -14,6 +14,15 @@ from evokern._tables.files.reading import TableFile, read_file
 from evokern._tables.kinds import lookalikes
 from evokern._tables.table import Kind
 
+_ENDINGS = {
+    "model": (".evk",),
+    "report": (".html", ".htm"),
+    "table": (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".arff", ".json"),
+    "deployed model": (".onnx", ".c"),
+    "picture or document": (".png", ".svg", ".jpg", ".pdf", ".md", ".docx"),
+}
+_WRITERS = {"model": "fit", "report": "report", "table": "predict", "deployed model": "export"}
+
 
 def read(
     path: str, options: FileOptions, kinds: dict[str, str] | None = None, like: FileFormat | None = None
@@ -52,6 +61,18 @@ def split_setting(setting: str, flag: str, example: str) -> tuple[str, str]:
     if not sign:
         raise ValueError(f"{flag} takes a name and a value, as in {example}; got {setting!r}.")
     return name, value.strip()
+
+
+def check_name(output: Path | None, content: str) -> None:
+    """Refuse a name that promises another kind of file, which it would also be likely to replace."""
+    ending = "" if output is None else Path(output.name.lower().removesuffix(".gz")).suffix
+    for other, endings in _ENDINGS.items():
+        if ending in endings and other != content:
+            hint = f" `evokern {_WRITERS[other]}` writes a {other}." if other in _WRITERS else ""
+            raise ValueError(
+                f"{output} is named like a {other}, but a {content} would be written there. Choose a name that ends"
+                f" in {_ENDINGS[content][0]}.{hint}"
+            )
 
 
 def check_destination(output: Path | None, *others: Path | str | None) -> None:

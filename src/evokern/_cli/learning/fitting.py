@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evokern._cli.display import Display, write_json
-from evokern._cli.files import check_destination
+from evokern._cli.files import check_destination, check_name
 from evokern._cli.findings import show_noise, show_verdict
 from evokern._cli.learning.estimator import build_estimator, workers
 from evokern._cli.learning.training import read_training
@@ -32,6 +32,7 @@ def run_fit(
 ) -> None:
     check_destination(output, path, checkpoint)
     check_destination(checkpoint, path)
+    check_name(output, "model")
     training = read_training(path, reading, columns, gaps=checkpoint is None)  # which holds one search, of all targets
     model = build_estimator(training, search, machine).set_params(checkpoint=checkpoint, verbose=int(not quiet))
     if output is None:

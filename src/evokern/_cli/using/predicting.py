@@ -128,8 +128,8 @@ def _amounts(
     }
 
 
-def write_rows(table: pd.DataFrame, output: Path | None) -> None:
-    write_table(_for_terminal(table) if output is None and sys.stdout.isatty() else table, output)
+def write_rows(table: pd.DataFrame, output: Path | None, like: TableFile | None = None) -> None:
+    write_table(_for_terminal(table) if output is None and sys.stdout.isatty() else table, output, like)
     if output is not None:
         tell(f"Wrote {counted(len(table), 'row')} to {output}.")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from evokern._cli.files import check_destination
+from evokern._cli.files import check_destination, check_name
 from evokern._cli.messages import tell
 from evokern._cli.options import DecisionOptions
 from evokern._decisions import positive_class
@@ -14,6 +14,7 @@ from evokern._runtime.atomic import atomic_write
 
 def run_report(model_path: Path, output: Path, title: str | None, decision: DecisionOptions) -> None:
     check_destination(output, model_path)
+    check_name(output, "report")
     model = load(model_path)
     if decision.given:
         positive_class(model, decision.positive)  # refuses a model that has no two classes

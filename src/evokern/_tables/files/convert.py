@@ -165,7 +165,7 @@ class Converter:
         return pd.Series(np.asarray(numbers), index=written.index)
 
     def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
-        text = cells.present_text(self._with_zeros(written))
+        text = cells.present_text(_without_guards(self._with_zeros(written)))
         if text.empty:
             is_missing = kind in ("number", "date") or self._labels(written).isna().all()
             return pd.Series(np.nan, index=written.index) if is_missing else None
@@ -226,10 +226,15 @@ class Converter:
 
     def _labels(self, written: pd.Series) -> pd.Series:
         """Stripped text in pandas' usual dtype, with one spelling for accents and spaces."""
-        text = written.str.replace("\N{NO-BREAK SPACE}", " ").str.strip().str.normalize("NFC")
+        text = _without_guards(written).str.replace("\N{NO-BREAK SPACE}", " ").str.strip().str.normalize("NFC")
         return pd.Series(
             text.mask(text.isin(self.missing)).to_numpy(dtype=object, na_value=np.nan), index=written.index
         )
+
+
+def _without_guards(text: pd.Series) -> pd.Series:
+    """With -Fe for '-Fe, whose apostrophe only keeps a spreadsheet from taking it for a formula."""
+    return text.str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
 
 
 def _possible(

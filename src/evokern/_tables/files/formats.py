@@ -25,8 +25,8 @@ MOST_LIBSVM_CELLS = 500_000_000  # 4 GB once the zeros are filled in.
 SERIAL_ZERO, LAST_SPAN = datetime.datetime(1899, 12, 31), datetime.datetime(1900, 3, 1)
 
 
-def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> Rows:
-    """One sheet as text, by default the first that is visible and not empty. Error cells arrive blank."""
+def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> tuple[str, Rows]:
+    """The name and the text of one sheet, by default the first that is visible and not empty."""
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = python_calamine.SheetVisibleEnum.Visible
@@ -36,7 +36,7 @@ def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> Row
                 if sheet is None and len(names) > 1:
                     notes.append(f"Read the sheet {name!r} of {len(names)}; sheet= (--sheet) picks another.")
                 columns = map(_sheet_column, zip(*values, strict=True))
-                return Rows.collect(enumerate(map(list, zip(*columns, strict=True)), start=1))
+                return name, Rows.collect(enumerate(map(list, zip(*columns, strict=True)), start=1))
     except python_calamine.CalamineError as error:
         raise ValueError(f"This is a binary file, but not a readable Excel workbook ({error}).") from error
     raise ValueError("The sheet is empty.")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,16 @@ from evokern._tables.names import check_distinct, unnamed
 from evokern._typing import Array
 
 
-def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: list[str]) -> tuple[pd.DataFrame, bool]:
-    """The cells as written, indexed by their row numbers in the file; and whether a header named the columns.
+class Found(NamedTuple):
+    table: pd.DataFrame  # The cells as written, indexed by their row numbers in the file.
+    header: bool
+    positions: tuple[int, ...]  # Where each column stands in the file, from 0.
 
-    Empty rows and unnamed empty columns are dropped, except that `like` needs its predictions to line up with the
-    file's rows, and may need to match columns by position.
+
+def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: list[str]) -> Found:
+    """The table, without its empty rows and unnamed empty columns.
+
+    With `like` those stay, since predictions must line up with the file's rows, and columns may be matched by position.
     """
     rows = _without_empty_rows(all_rows := rows)
     width = _width(rows)
@@ -45,7 +51,7 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     if like is not None and len(body):
         top = rows.lines[np.searchsorted(rows.lines, body.lines[0]) - 1] if header else body.lines[0]
         body = _with_missing_rows(body, all_rows, top, width, notes)
-    return _named_columns(body, sample[0] if header else None, width, keep_empty=like is not None), header
+    return _named_columns(body, sample[0] if header else None, width, keep_empty=like is not None)
 
 
 def _without_empty_rows(rows: Rows) -> Rows:
@@ -144,16 +150,17 @@ def _refuse_ragged(rows: Rows, fits: Array, width: int) -> None:
         )
 
 
-def _named_columns(body: Rows, header: list[str] | None, width: int, keep_empty: bool) -> pd.DataFrame:
+def _named_columns(body: Rows, header: list[str] | None, width: int, keep_empty: bool) -> Found:
     names: list[str] = []
-    columns = []
+    columns = {}
     for position in range(width):
         name, column = header[position] if header else "", body.column(position)
         if name or keep_empty or not is_blank(column):
             names.append(tidy_name(name) or (f"Unnamed: {len(names)}" if header else unnamed(len(names))))
-            columns.append(column.array)
+            columns[position] = column.array
     check_distinct(names)
-    return pd.DataFrame(dict(zip(names, columns, strict=True)), index=body.lines)
+    table = pd.DataFrame(dict(zip(names, columns.values(), strict=True)), index=body.lines)
+    return Found(table, header is not None, tuple(columns))
 
 
 def tidy_name(name: str) -> str:

@@ -28,6 +28,17 @@ SET_DAYFIRST = "may have the day or the month first. Set dayfirst=True or False 
 
 
 @dataclass(frozen=True, eq=False)
+class Place:
+    """Where a table stands in its file."""
+
+    path: str
+    sheet: str | None  # Of a workbook.
+    encoding: str | None  # Of a text file.
+    lines: Indices  # The number of each row, from 1.
+    columns: tuple[int, ...]  # The position of each column of `written`, from 0.
+
+
+@dataclass(frozen=True, eq=False)
 class TableFile:
     """A file that has been read. Both frames have one row for each of the table's, numbered from 0."""
 
@@ -35,6 +46,7 @@ class TableFile:
     written: pd.DataFrame  # Every column as the file has it: text, unless the format stores types.
     format: FileFormat
     notes: tuple[str, ...]  # What was skipped or assumed, for the user.
+    place: Place
     overrides: dict[str, Kind] = field(default_factory=dict)  # By name: the kinds that the user or the file declared.
 
 
@@ -44,6 +56,9 @@ class _Cells:
 
     table: pd.DataFrame
     header: bool
+    positions: tuple[int, ...] = ()
+    sheet: str | None = None
+    encoding: str | None = None
     is_text: bool = True
     has_plain_numbers: bool = False
     separator: str | None = None
@@ -118,7 +133,11 @@ def read_file(
     try:
         cells = _read_cells(decompress(content), options, like, notes)
         del content
-        return _interpret(cells, options, notes) if like is None else _interpret_like(cells, options, like, notes)
+        positions = cells.positions or tuple(range(cells.table.shape[1]))
+        place = Place(str(path), cells.sheet, cells.encoding, cells.table.index.to_numpy(), positions)
+        if like is None:
+            return _interpret(cells, place, options, notes)
+        return _interpret_like(cells, place, options, like, notes)
     except ValueError as error:
         raise ValueError(f"{'Standard input' if str(path) == '-' else path}: {error}") from error
 
@@ -126,15 +145,16 @@ def read_file(
 def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, notes: list[str]) -> _Cells:
     skipped = options.skipped()
     if content.startswith(formats.WORKBOOK_MAGIC):
-        rows = _without_rows(formats.read_sheet(content, options.sheet, notes), skipped)
-        return _Cells(*find_table(rows, options.header, like, notes), has_plain_numbers=True)
+        sheet, rows = formats.read_sheet(content, options.sheet, notes)
+        found = find_table(_without_rows(rows, skipped), options.header, like, notes)
+        return _Cells(*found, sheet=sheet, has_plain_numbers=True)
     if options.sheet is not None:
         raise ValueError("sheet= (--sheet) applies only to Excel workbooks, and this is not one.")
     if content.startswith(formats.PARQUET_MAGIC):
         if skipped:
             raise ValueError(f"{SKIP_ROWS} applies to text and Excel files, and this is Parquet.")
         return _Cells(formats.read_parquet(content), header=True, is_text=False)
-    text = decode(content, options.encoding, notes)
+    text, encoding = decode(content, options.encoding, notes)
     if skipped:  # Emptied first, so that they mislead no guess and the other rows keep their numbers.
         lines = np.array(text.split("\n"), dtype=object)
         text = "\n".join(np.where(_is_skipped(np.arange(len(lines)) + 1, skipped), "", lines))
@@ -147,7 +167,7 @@ def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, n
     if text.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<!", "<?", "<h"):
         raise ValueError("This looks like JSON, XML or a web page. Save the table as CSV, Excel or Parquet.")
     rows = _without_rows(split_rows(text, options.separator, like.names if like else ()), skipped)
-    return _Cells(*find_table(rows, options.header, like, notes), separator=rows.separator)
+    return _Cells(*find_table(rows, options.header, like, notes), encoding=encoding, separator=rows.separator)
 
 
 def _is_skipped(lines: Indices, skipped: list[tuple[float, float]]) -> Array:
@@ -163,7 +183,7 @@ def _without_rows(rows: Rows, skipped: list[tuple[float, float]]) -> Rows:
     return rows
 
 
-def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFile:
+def _interpret(cells: _Cells, place: Place, options: ReadOptions, notes: list[str]) -> TableFile:
     if cells.table.empty:
         raise ValueError("The file has no rows of data.")
     names = tuple(cells.table.columns)
@@ -186,10 +206,10 @@ def _interpret(cells: _Cells, options: ReadOptions, notes: list[str]) -> TableFi
         zero_based=cells.zero_based,
         missing=options.markers(),
     )
-    return TableFile(frame, cells.table.reset_index(drop=True), file_format, tuple(notes), kinds)
+    return TableFile(frame, cells.table.reset_index(drop=True), file_format, tuple(notes), place, kinds)
 
 
-def _interpret_like(cells: _Cells, options: ReadOptions, like: FileFormat, notes: list[str]) -> TableFile:
+def _interpret_like(cells: _Cells, place: Place, options: ReadOptions, like: FileFormat, notes: list[str]) -> TableFile:
     written = match_columns(cells.table, cells.header, like)
     inputs = replace(cells, table=written[[name for name in like.inputs if name in written.columns]])
     frame, converter = _convert(inputs, dict(zip(like.names, like.kinds, strict=True)), options, like, notes)
@@ -197,7 +217,8 @@ def _interpret_like(cells: _Cells, options: ReadOptions, like: FileFormat, notes
         if unit != (before := dict(zip(like.names, like.units, strict=False)).get(name)):
             had = f"was in {before!r}" if before else "had no unit"
             raise ValueError(f"Column {name!r} is in {unit!r}, but {had} when the model was fitted. Convert it.")
-    return TableFile(frame.reindex(columns=list(like.inputs)), written.reset_index(drop=True), like, tuple(notes))
+    frame = frame.reindex(columns=list(like.inputs))
+    return TableFile(frame, written.reset_index(drop=True), like, tuple(notes), place)
 
 
 def _convert(

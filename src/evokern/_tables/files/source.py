@@ -33,8 +33,8 @@ def decompress(content: bytes) -> bytes:
         raise ValueError("The compressed file is damaged or cut short.") from error
 
 
-def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
-    """Text with plain line ends, and without the marks that editors and exports leave around it."""
+def decode(content: bytes, encoding: str | None, notes: list[str]) -> tuple[str, str]:
+    """Text with plain line ends and without the marks that editors leave around it; and its encoding."""
     found = encoding or _detect(content)
     try:
         text = content.decode(found or "utf-8")
@@ -53,7 +53,7 @@ def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
         text = fenced[1]
     if not text.strip():
         raise ValueError("The file is empty.")
-    return text
+    return text, found or "utf-8"
 
 
 def _detect(content: bytes) -> str | None:

@@ -1,6 +1,7 @@
 """Writing a data frame in the format that the file's extension names."""
 
 import csv
+import datetime
 import gzip
 import io
 import os
@@ -14,6 +15,9 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from evokern._runtime.atomic import atomic_write, check_writable
+from evokern._tables.files.delimited import ONE_COLUMN, WHITESPACE
+from evokern._tables.files.imitating import like_file
+from evokern._tables.files.reading import TableFile
 
 SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
@@ -31,24 +35,32 @@ def check_output(path: str | os.PathLike[str] | None) -> None:
         check_writable(str(path))
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> None:
-    """Write CSV or TSV (gzipped for .gz), Excel or Parquet. None and "-" mean CSV on standard output."""
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None, like: TableFile | None = None) -> None:
+    """Write CSV or TSV (gzipped for .gz), Excel or Parquet. None and "-" mean CSV on standard output.
+
+    With `like`, the rows have that file's separator and spelling.
+    """
+    extension = "" if _is_stdout(path) else _extension(Path(str(path)))
+    if like is not None and extension not in PARQUET:
+        frame = like_file(frame, like, typed=extension == ".xlsx")
     if _is_stdout(path):
         sys.stdout.flush()
-        content = _delimited(frame, ",").encode()  # UTF-8 whatever the locale, like the files.
+        content = _delimited(frame, _separator("", like)).encode()  # UTF-8 whatever the locale, like the files.
         while content:  # An unbuffered stream may take only a part, as when its reader leaves.
             content = content[sys.stdout.buffer.write(content) :]
         sys.stdout.buffer.flush()
         return
     target = Path(str(path))
-    extension = _extension(target)
     with atomic_write(target) as file:
         if extension in PARQUET:
             frame.to_parquet(file, index=False)
         elif extension == ".xlsx":
             _write_excel(frame, file)
         else:
-            content = _delimited(frame, SEPARATORS[extension]).encode()
+            text = _delimited(frame, _separator(extension, like))
+            # Excel takes UTF-8 for the local code page unless it is marked, and a file that Excel saved is not plain.
+            is_marked = like is not None and like.place.encoding not in (None, "utf-8") and not text.isascii()
+            content = text.encode("utf-8-sig" if is_marked else "utf-8")
             file.write(gzip.compress(content, mtime=0) if target.suffix.lower() == ".gz" else content)
 
 
@@ -62,6 +74,14 @@ def _extension(path: Path) -> str:
     if extension in SEPARATORS or (extension in (*PARQUET, ".xlsx") and not is_gzipped):
         return extension
     raise ValueError(f"Cannot write {path}: the name must end in .csv, .tsv, .csv.gz, .tsv.gz, .xlsx or .parquet.")
+
+
+def _separator(extension: str, like: TableFile | None) -> str:
+    """That of `like`, unless the two names ask for different ones."""
+    if like is None or like.format.separator in (None, WHITESPACE, ONE_COLUMN) or SEPARATORS[extension] == "\t":
+        return SEPARATORS[extension]
+    is_converted = extension == ".csv" and SEPARATORS.get(Path(like.place.path).suffix.lower()) == "\t"
+    return "," if is_converted else str(like.format.separator)
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> str:
@@ -92,8 +112,14 @@ def _write_excel(frame: pd.DataFrame, file: BinaryIO) -> None:
             frame.isetitem(position, column.astype("string"))
     workbook = io.BytesIO()
     with pd.ExcelWriter(workbook, engine="xlsxwriter", engine_kwargs={"options": {"in_memory": True}}) as writer:
-        writer.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
+        sheet = writer.book.add_worksheet("Sheet1")
+        sheet.add_write_handler(str, _write_text)
         frame.to_excel(writer, sheet_name="Sheet1", index=False)
+        hours = writer.book.add_format({"num_format": "[h]:mm:ss"})
+        for position in (position for position, dtype in enumerate(frame.dtypes) if dtype.kind in "mO"):
+            for row, cell in enumerate(frame.iloc[:, position], start=1):
+                if isinstance(cell, datetime.timedelta):  # pandas would show it as a whole number of days
+                    sheet.write_number(row, position, cell / datetime.timedelta(days=1), hours)
     file.write(workbook.getvalue())
 
 
