@@ -10,6 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.base import KernelEstimator
+from evokern._explaining.classical.comparing import comparison
+from evokern._explaining.classical.table import analysis_of
 from evokern._explaining.effects import NOTHING, effects_of
 from evokern._explaining.equations import equations_of
 from evokern._explaining.importance import importances
@@ -74,6 +76,28 @@ class Explaining(KernelEstimator):
         check_is_fitted(self)
         equations = [equation and str(equation) for equation in equations_of(self._model)]
         return equations if len(equations) > 1 else equations[0]
+
+    @available_if(is_regressor)
+    def describe_anova(self) -> Any:
+        """The classical table: least squares on the polynomial, up to a quadratic, that the training runs support.
+
+        It is indexed by term, such as `a`, `a:b` or `a^2`, and ends with `lack of fit` and `pure error`, or `residual`.
+
+        - `coefficient`: with each number coded from -1 at its least value to 1 at its greatest, and two levels as -1
+          and 1 in alphabetical order; NaN for a term of several degrees of freedom;
+        - `df`, `sum_sq`, `F`, `p`: of leaving that term alone out (type III), against the whole residual;
+        - `aliases`: the terms that these runs cannot tell from it, with a minus sign where they oppose it.
+
+        A column named "block" is a block. Columns with a constant sum are a mixture, which gets Scheffé's form. The
+        frame's `attrs` hold the `intercept`, `runs`, `r2`, `adjusted_r2` and `predicted_r2`, `notes` on what is left
+        out, and a `comparison` with `describe_effects`. Several targets give a list of frames.
+        """
+        check_is_fitted(self)
+        analyses = [analysis_of(self._model, target) for target in range(self._model.width)]
+        frames, sentences = [analysis.frame() for analysis in analyses], comparison(self._model, analyses)
+        for frame in frames:
+            frame.attrs["comparison"] = sentences
+        return frames if len(frames) > 1 else frames[0]
 
     def describe_terms(self) -> pd.DataFrame:
         """A row for each additive term of `kernel_`: its `sentence`, its `share` of the variance and its `formula`.

@@ -46,6 +46,10 @@ def share_name(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.{int(0 < share < 0.0995)}%}"
 
 
+def p_name(p: float) -> str:
+    return "" if np.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
 def listed(names: list[str], most: int = 3) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more columns"]
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

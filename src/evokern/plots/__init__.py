@@ -3,6 +3,7 @@
 from evokern.plots._checks import calibration, residuals
 from evokern.plots._effects import contour, main_effect
 from evokern.plots._fit import importances, predictions
+from evokern.plots._half_normal import half_normal
 from evokern.plots._search import diversity, front, progress
 from evokern.plots._terms import effect
 from evokern.plots._tree import kernel_tree
@@ -13,6 +14,7 @@ __all__ = [
     "diversity",
     "effect",
     "front",
+    "half_normal",
     "importances",
     "kernel_tree",
     "main_effect",

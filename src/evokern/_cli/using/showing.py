@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from evokern._cli.classical import classical_as_data, show_classical
 from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
 from evokern._cli.findings import findings_as_data, show_findings, show_noise
 from evokern._cli.messages import counted
@@ -25,7 +26,7 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
     model = load(path)
     kernel, alpha = _network_in(model, row)
     if as_json:
-        facts = findings_as_data(model._model) | describe(model)
+        facts = findings_as_data(model._model) | classical_as_data(model._model) | describe(model)
         facts |= {"kernel": str(kernel), "alpha": alpha, "relevance": _relevance(model)}
         write_json(facts | ({"optimistic_score": model.leaderboard_["score"].iloc[row]} if row else {}))
     elif exact:
@@ -34,6 +35,7 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
         display = Display()
         display.paragraph(_purpose(model), style="dim")
         found = show_findings(display, model._model, top)
+        show_classical(display, model._model)
         show_noise(display, model._model)
         if not found and not row:
             return
