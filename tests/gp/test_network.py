@@ -1,12 +1,15 @@
 """A fitted network is the posterior of a Gaussian process."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct
 
 from evokern._gp.candidate import Candidate
+from evokern._gp.means import Constant
 from evokern._gp.problem import Problem
 from evokern._gp.solvers.exact import fit_exactly
 from evokern._gp.validation import Validation
@@ -27,3 +30,19 @@ def test_mean_and_covariance_match_scikit_learn(intercept, inputs_of):
     assert_allclose(network.outputs(table)[:, 0], mean, atol=1e-5)
     assert_allclose(network.covariance(table), covariance, atol=1e-5)
     assert_allclose(network.variances(table), covariance.diagonal(), atol=1e-5)
+
+
+def test_the_constants_of_a_mean_add_their_uncertainty(inputs_of):
+    class Plane(Constant):
+        def basis(self, inputs):
+            x = inputs.table.values
+            return np.column_stack([np.ones(len(x)), 1e9 * x, x[:, 0]])  # in other units, and one of them twice
+
+    X, new = np.random.default_rng(0).normal(size=(2, 20, 2))
+    problem = Problem(inputs_of(X), X[:, :1], np.ones(20), Validation(20))
+    network = fit_exactly(problem, Candidate(Gaussian(width=1), 0.1)).network
+    network = replace(network, mean=Plane(network.mean.bias, True))
+    process = GaussianProcessRegressor(RBF(1) + 1e6 * DotProduct(1), alpha=0.1, optimizer=None).fit(X, X[:, 0])
+    covariance = process.predict(new, return_cov=True)[1]
+    assert_allclose(network.covariance(inputs_of(new).table), covariance, atol=1e-5)
+    assert_allclose(network.variances(inputs_of(new).table), covariance.diagonal(), atol=1e-5)

@@ -101,4 +101,4 @@ def amplitude(alone: Blend) -> Floats | None:
     if not (room > 0).all():
         return None
     errors = np.average(4 * (alone.actual - alone.predicted) ** 2, axis=0, weights=alone.row_weights)
-    return errors[: len(network.bias)] * np.mean(room / noise**2)
+    return errors[: network.n_outputs] * np.mean(room / noise**2)

@@ -44,7 +44,8 @@ class Terms:
         sample = network.centres.table.take(rows[:_SAMPLE_ROWS])
         values = np.array([network.outputs(sample, kernel) for kernel in kernels])
         means = values.mean(axis=1)
-        baseline = offset + gain * (network.bias + means.sum(axis=0))
+        level = np.atleast_2d(network.mean.values(network.centres.take(rows[:_SAMPLE_ROWS]))).mean(axis=0)
+        baseline = offset + gain * (level + means.sum(axis=0))
         return cls(member, kernels, gain, baseline, sample, means, values - means[:, None])
 
     def values(self, term: int, table: Table) -> Floats:

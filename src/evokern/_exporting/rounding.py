@@ -27,6 +27,6 @@ def _of_member(member: Member) -> Floats:
     network = member.network
     sample = network.centres.take(slice(None, None, -(-len(network.centres) // _SAMPLE_ROWS)))
     gram = cross_gram(network.kernel, sample, network.centres)
-    outputs = gram @ network.weights + network.bias
+    outputs = gram @ network.weights + network.mean.values(sample)
     error = _UNITS_IN_LAST_PLACE * np.finfo(float).eps * np.sqrt(gram**2 @ network.weights**2)
     return np.abs(member.response.predict(outputs + error) - member.response.predict(outputs)).max(axis=0)

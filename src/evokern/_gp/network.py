@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
+from evokern._gp.means import Mean
 from evokern._gp.solving import explained_variance
 from evokern._linalg.inverses import Cholesky, Inverse, factorise
 from evokern._lowering import kernels as lowering
@@ -27,20 +28,21 @@ _CACHED_ENTRIES = 2**16
 _FEW_ROWS = 64
 _MOST_PARTS = 200  # each adds half a millisecond to the first prediction
 _LARGE_WEIGHT = 1e3
+_TINY, _LEAST_PRECISION = 1e-150, 1e-13
 _LARGEST = 1e290  # of outputs and variances, which leaves room to scale and add them
 
 
 class _Factors(NamedTuple):
-    """H = (K + noise)^-1, with 1 / sqrt(1'H1) and H1 times that."""
+    """H = (K + noise)^-1. For the mean's basis B, `root` times its transpose is (B'HB)^-1, and `to_mean` is HB root."""
 
     inverse: Inverse
-    bias_deviation: float
-    to_bias: Floats
+    root: Floats
+    to_mean: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """f(x) = kernel(x, centres) @ weights + bias.
+    """f(x) = mean(x) + kernel(x, centres) @ weights.
 
     Variances are those of a Gaussian process that observed the first `len(noise)` centres with that noise, in the
     kernel's units. For an exact network that is all of them.
@@ -49,31 +51,36 @@ class Network:
     kernel: Kernel
     centres: Inputs
     weights: Floats  # (centres, outputs)
-    bias: Floats  # (outputs,)
+    mean: Mean
     noise: Floats
-    intercept: bool
+
+    @property
+    def n_outputs(self) -> int:
+        return self.weights.shape[1]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without the caches
 
     def outputs(self, table: Table, term: Kernel | None = None) -> Floats:
-        """Shape (rows, outputs). Given an additive term of the kernel, that term's share, without the bias."""
+        """Shape (rows, outputs). Given an additive term of the kernel, that term's share, without the mean."""
         if term is None and (len(table) <= _FEW_ROWS or self._shows_rounding) and self._quick_outputs:
             return self._checked(self._quick_outputs(table.values), table)
-        outputs = np.empty((len(table), len(self.bias)))
+        outputs = np.empty((len(table), self.n_outputs))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, inputs in self._chunks(table, table.values.shape[1]):
                 outputs[rows] = gram_product(term or self.kernel, inputs, self.centres, self.weights)
-        return self._checked(outputs + self.bias if term is None else outputs, table)
+                if term is None:
+                    outputs[rows] += self.mean.values(inputs)
+        return self._checked(outputs, table)
 
     def variances(self, table: Table) -> Floats:
         """Of the noise-free output at each row; never negative."""
         variances = np.empty(len(table))
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows, cross, prior in self._priors(table):
+            for rows, inputs in self._chunks(table, max(len(self.noise), table.values.shape[1])):
+                cross, prior = self._priors(inputs)
                 variances[rows] = prior - explained_variance(self._factors.inverse, cross, intercept=False)
-                if self.intercept:
-                    variances[rows] += self._through_bias(cross) ** 2
+                variances[rows] += (self.through_mean(inputs, cross) ** 2).sum(axis=1)
         # A multiquadric's come out negated, and their size still grows away from the data.
         return self._checked(np.abs(variances), table)
 
@@ -85,20 +92,19 @@ class Network:
         with np.errstate(over="ignore", invalid="ignore"):
             cross = cross_gram(kernel, inputs, self._observed).T
             covariance = cross_gram(kernel, inputs, inputs) - cross.T @ self._factors.inverse.apply(cross)
-            if self.intercept:
-                # A term has no bias of its own, only the part that it trades with the network's.
-                through_bias = self._through_bias(cross) - (0 if term is None else self._factors.bias_deviation)
-                covariance += np.outer(through_bias, through_bias)
+            # A term has no mean of its own, only the part that it trades with the network's.
+            through_mean = self.through_mean(inputs, cross) if term is None else cross.T @ self._factors.to_mean
+            covariance += through_mean @ through_mean.T
         np.fill_diagonal(covariance, np.maximum(self._checked(covariance.diagonal(), table), 0))
         return (covariance + covariance.T) / 2
 
     def lowered_outputs(self, row: Row) -> Vector:
         """`outputs` as an expression."""
-        return lowering.cross(self.kernel, row, self.centres) @ self.weights + self.bias
+        return lowering.cross(self.kernel, row, self.centres) @ self.weights + self.mean.lowered(row)
 
     def lowered_variance(self, row: Row) -> Vector:
         """`variances` as an expression. It holds a square matrix with a row for each observed centre."""
-        cross, (inverse, bias_deviation, to_bias) = lowering.cross(self.kernel, row, self._observed), self._factors
+        cross, (inverse, root, to_mean) = lowering.cross(self.kernel, row, self._observed), self._factors
         if isinstance(inverse, Cholesky):
             # ONNX cannot substitute. An inverse is as accurate only once pivoting has sorted the factor's scales.
             factor, order = qr(np.triu(inverse.triangle), mode="r", pivoting=True)
@@ -107,33 +113,31 @@ class Network:
         else:
             explained = cross * (cross @ inverse.apply(np.eye(cross.length)))
         variance = lowering.diagonal(self.kernel, row, self._observed) - explained.sum()
-        if self.intercept:
-            through_bias = bias_deviation - cross @ to_bias
-            variance += through_bias * through_bias
+        if root.size:
+            through_mean = self.mean.lowered_basis(row) @ root - cross @ to_mean
+            variance += (through_mean * through_mean).sum()
         return elementwise("maximum", variance, variance * -1)
 
     def release(self) -> None:
         """Free the factorisation behind the variances; it is made again when they are next needed."""
         vars(self).pop("_factors", None)
 
-    def _priors(self, table: Table) -> Iterator[tuple[slice, Floats, Floats]]:
-        """For some rows at a time, the kernel between the observed centres and them, and at each alone."""
-        if len(table) <= _FEW_ROWS and self._quick_priors:
-            both = self._quick_priors(table.values)
-            yield slice(None), both[:, :-1].T, both[:, -1]
-            return
-        for rows, inputs in self._chunks(table, max(len(self.noise), table.values.shape[1])):
-            yield rows, cross_gram(self.kernel, inputs, self._observed).T, diagonal(self.kernel, inputs)
+    def through_mean(self, inputs: Inputs, cross: Floats) -> Floats:
+        """The rows whose products the mean's fitted constants add to the covariance. `cross` is (centres, rows)."""
+        return self.mean.basis(inputs) @ self._factors.root - cross.T @ self._factors.to_mean
+
+    def _priors(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The kernel between the observed centres and these rows, and at each row alone."""
+        if len(inputs) <= _FEW_ROWS and self._quick_priors:
+            both = self._quick_priors(inputs.table.values)
+            return both[:, :-1].T, both[:, -1]
+        return cross_gram(self.kernel, inputs, self._observed).T, diagonal(self.kernel, inputs)
 
     def _chunks(self, table: Table, entries_per_row: int) -> Iterator[tuple[slice, Inputs]]:
         length = max(64, _CHUNK_ENTRIES // entries_per_row)
         for start in range(0, len(table), length):
             rows = slice(start, start + length)
             yield rows, Inputs(table.take(rows), self.centres.statistics)
-
-    def _through_bias(self, cross: Floats) -> Floats:
-        """The vector whose outer product the estimated bias adds to the covariance of new rows."""
-        return self._factors.bias_deviation - self._factors.to_bias @ cross
 
     def _checked(self, results: Floats, table: Table) -> Floats:
         is_sound = np.abs(results) < _LARGEST
@@ -179,6 +183,10 @@ class Network:
     def _factors(self) -> _Factors:
         gram = upper_gram(self.kernel, self._observed)
         inverse = factorise(gram, self.noise, definite=self.kernel.is_positive_semidefinite)
-        of_ones = inverse.apply(np.ones((len(self.noise), 1)))[:, 0]
-        deviation = abs(of_ones.sum()) ** -0.5
-        return _Factors(inverse, deviation, deviation * of_ones)
+        solved = inverse.apply(basis) if (basis := self.mean.basis(self._observed)).size else basis
+        # Constants differ in their units, and the rows may not tell some of them apart.
+        sizes = np.sqrt(np.abs((basis * solved).sum(axis=0))) + _TINY
+        precisions, axes = np.linalg.eigh(basis.T @ solved / sizes / sizes[:, None])
+        is_known = np.abs(precisions) > _LEAST_PRECISION
+        root = axes[:, is_known] / np.sqrt(np.abs(precisions[is_known])) / sizes[:, None]
+        return _Factors(inverse, root, solved @ root)

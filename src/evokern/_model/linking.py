@@ -54,5 +54,5 @@ def _widened(member: Member, loading: Floats) -> Member:
     else:
         smearing = 1.0 if targets.smearing is None else targets.smearing
         arrays |= {"floor": loading * targets.floor, "smearing": loading * smearing}
-    network = replace(network, weights=np.tile(network.weights, width), bias=np.tile(network.bias, width))
+    network = replace(network, weights=np.tile(network.weights, width))
     return Member(network, replace(targets, **arrays), member.noise, np.tile(member.amplitude, width))

@@ -27,6 +27,6 @@ def training_problem(model: Model) -> Problem:
         outputs += network.noise[:, None] * network.weights
     alpha = model.best.candidate.alpha
     weights = alpha / ridges if isinstance(alpha, float) and alpha and ridges.all() else np.ones(len(inputs))
-    intercept = network.intercept or ("mean" if member.response.centre.any() else False)
+    intercept = bool(network.mean.basis(inputs).size) or ("mean" if member.response.centre.any() else False)
     targets = member.response.decode(outputs)
     return Problem(inputs, targets, weights, Validation(len(inputs)), fit_intercept=intercept)  # type: ignore[arg-type]

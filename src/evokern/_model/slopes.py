@@ -18,7 +18,7 @@ def gradient(model: Model, table: Table) -> Floats:
         inputs, outputs = Inputs(table, statistics), network.outputs(table)
         mean += weight * member.response.predict(outputs)
         slopes = [input_gradient(network.kernel, inputs, network.centres, weights) for weights in network.weights.T]
-        total += weight * member.response.jacobian(outputs) @ np.stack(slopes, axis=1)
+        total += weight * member.response.jacobian(outputs) @ (np.stack(slopes, axis=1) + network.mean.gradient(inputs))
         for leaf in network.kernel.leaves():  # a formula may name a numeric id
             read = leaf._select(statistics).positions
             has_slope[read] |= np.array(table.kinds)[read] == "id"

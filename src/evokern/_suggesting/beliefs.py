@@ -97,10 +97,9 @@ class _OfNetwork(Belief):
             left = right = inverse.whiten(observed) if len(table) else observed
         elif len(table):
             right = inverse.apply(observed)
-        if network.intercept:
-            through_bias = network._through_bias(observed)
-            left, right = np.vstack([left, -through_bias]), np.vstack([right, through_bias])
-        return Seen(cross @ network.weights + network.bias, _Halves(inputs, left, right))
+        through_mean = network.through_mean(inputs, observed).T
+        left, right = np.vstack([left, -through_mean]), np.vstack([right, through_mean])
+        return Seen(cross @ network.weights + network.mean.values(inputs), _Halves(inputs, left, right))
 
     def variances(self, rows: Seen) -> Floats:
         inputs, left, right = rows.notes

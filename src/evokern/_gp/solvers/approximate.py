@@ -9,6 +9,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from evokern._gp.candidate import Candidate
+from evokern._gp.means import Constant
 from evokern._gp.network import Network
 from evokern._gp.noise import Noise
 from evokern._gp.problem import Problem
@@ -99,7 +100,7 @@ class Approximate(Solver):
         # No held-out row is among the observed centres, so its variance is that of a new row.
         noise = problem.noise.diagonal(alpha, system.centre_rows[: min(OBSERVED_CENTRES, len(train))])
         weights = np.ascontiguousarray(fitted.weights)
-        network = Network(candidate.kernel, system.centres, weights, fitted.bias, noise, problem.intercept)
+        network = Network(candidate.kernel, system.centres, weights, Constant(fitted.bias, problem.intercept), noise)
         variances = None if problem.is_classification else network.variances(problem.inputs.table.take(test))
         return Solved(
             network, alpha, 0.0, problem.response(outputs, transform, test), test, HeldOut(outputs, variances)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from evokern._gp.candidate import Candidate
+from evokern._gp.means import Constant
 from evokern._gp.network import Network
 from evokern._gp.problem import Problem
 from evokern._gp.sampling import subsample
@@ -95,7 +96,8 @@ def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
     if not (np.isfinite(weights).all() and np.isfinite(held_out.outputs).all()):
         raise np.linalg.LinAlgError("The solution overflows.")
     noise = problem.noise.diagonal(alpha) + jitter
-    network = Network(candidate.kernel, problem.inputs, np.ascontiguousarray(weights), bias, noise, problem.intercept)
+    mean = Constant(bias, problem.intercept)
+    network = Network(candidate.kernel, problem.inputs, np.ascontiguousarray(weights), mean, noise)
     response = problem.response(held_out.outputs, candidate.target_transform)
     if alpha == 0 and isinstance(response, TargetMap):  # without noise, the median is the mean
         response = replace(response, smearing=None)

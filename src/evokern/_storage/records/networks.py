@@ -1,9 +1,10 @@
 """Records for training rows and fitted networks. Compiled loops trust their inputs, so every shape is checked here."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
+from evokern._gp.means import Constant, Mean
 from evokern._gp.network import Network
 from evokern._gp.noise import NOISE_KINDS, LearnedNoise, Noise
 from evokern._gp.observations import Observations
@@ -70,13 +71,26 @@ def _check_statistics(statistics: Statistics) -> bool:
 
 def _check_network(network: Network) -> bool:
     has_rows = 0 < len(network.noise) <= len(network.centres) == len(network.weights)
-    return has_rows and len(network.bias) > 0 and suits(network.kernel, network.centres.statistics)
+    return has_rows and network.n_outputs > 0 and suits(network.kernel, network.centres.statistics)
+
+
+def _network_fields(network: Network) -> dict[str, Any]:
+    fields, mean = network.__getstate__(), network.mean
+    if type(mean) is Constant:
+        del fields["mean"]
+        fields |= {"bias": mean.bias, "intercept": mean.is_fitted}
+    return fields
+
+
+def _network(**fields: Any) -> Network:
+    mean = fields.pop("mean", None) or Constant(fields.pop("bias"), fields.pop("intercept"))
+    return Network(**fields, mean=mean)
 
 
 def _check_member(member: Member) -> bool:
     width = prediction_width(member)
     is_binary = isinstance(member.response, Softmax) and width == 2
-    return len(member.network.bias) == len(member.amplitude) == (1 if is_binary else width)
+    return member.network.n_outputs == len(member.amplitude) == (1 if is_binary else width)
 
 
 def _check_blend(blend: Blend) -> bool:
@@ -183,8 +197,11 @@ RECORDS = (
             "bias": finite("outputs"),
             "noise": finite(None),
             "intercept": Flag,
+            "mean": Mean,
         },
         _check_network,
+        take=_network_fields,
+        build=_network,
     ),
     Record(
         "target map",
