@@ -10,6 +10,7 @@ import pandas as pd
 
 from evokern._runtime.warning import warn
 from evokern._tables import cells
+from evokern._tables.bookkeeping import is_block
 from evokern._tables.decoding import column_labels
 from evokern._tables.levels import UNSEEN
 from evokern._tables.names import find_column
@@ -161,6 +162,10 @@ def _usual_axis(schema: Schema, position: int, runs: Table | None) -> Axis:
     kind, values = schema.kinds[position], runs.values[:, position]
     if position in runs.strings:
         return Axis.of_labels(sorted(set(runs.strings[position]) - {""}) or [None])
+    if _is_past(schema, position, values):
+        if kind == "category":  # Block 10 follows Block 9.
+            return Axis.of_labels([max(schema.levels[position], key=lambda level: (len(level), level))])
+        return Axis(np.nanmax(values), np.nanmax(values), float(_are_whole(values)))
     if kind == "category":
         levels = pd.Series(
             [level or None for level in schema.levels[position] if level or len(schema.levels[position]) == 1]
@@ -171,6 +176,14 @@ def _usual_axis(schema: Schema, position: int, runs: Table | None) -> Axis:
     if np.isnan(values).all() or (kind in LEFT_OUT and len(np.unique(values)) > 1):
         return Axis.of_labels([None])
     return Axis(np.nanmin(values), np.nanmax(values), float(_are_whole(values)))
+
+
+def _is_past(schema: Schema, position: int, values: Floats) -> bool:
+    """No run can be made on a day or in a block that is over, so beside other inputs these stay at their latest."""
+    kind = schema.kinds[position]
+    if kind in LEFT_OUT or np.isnan(values).all() or sum(each not in LEFT_OUT for each in schema.kinds) == 1:
+        return False
+    return kind == "date" or is_block(column_labels(schema)[position], pd.Series(values))
 
 
 def _are_whole(values: Floats) -> bool:

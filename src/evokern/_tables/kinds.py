@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
-from evokern._tables.names import unnamed
-from evokern._tables.spellings import are_readings, are_times, parse_durations, without_bounds
+from evokern._tables.bookkeeping import labels_the_runs, numbers_the_runs
+from evokern._tables.names import unnamed, words_of
+from evokern._tables.spellings import are_readings, are_times, has_level_none, parse_durations, without_bounds
 from evokern._tables.table import Kind
 from evokern._typing import Floats
 
 NEARLY_UNIQUE = 0.9  # Share of distinct values.
 FEWEST_UNNAMED_IDS = 10  # In fewer rows, any column may be unique or count upwards by chance.
+MOST_SCREENED = 100  # Up to so many rows, a name that recurs at all is a level that was run again.
 MOSTLY_SORTED = 0.9  # Share of neighbouring rows that are in order.
 RESIDUES = set("ACDEFGHIKLMNPQRSTVWYX-*")
 NUCLEOTIDES = set("ACGTUN-")
@@ -56,17 +58,21 @@ def kind_of(column: pd.Series) -> Kind:
         return "category"
     if is_code(text):
         return kind_of_words(text)
+    if has_level_none(strings, text):
+        return "category"
     numbers = cells.parse_numbers(without_bounds(text) if are_readings(text) else text)
     if numbers.notna().all() or (are_times(text) and parse_durations(text).notna().all()):
         return "number"
     dates = cells.parse_iso_dates(text)
     if dates.notna().all():
         return "date"
+    if labels_the_runs(column, text, kind := kind_of_words(text)):
+        return "id"
     if cells.has_strays(text, numbers) and not is_named_id(column.name):
         cells.refuse_stray(text[numbers.isna()], "numbers")
     if cells.has_strays(text, dates):
         cells.refuse_stray(text[dates.isna()], "dates like 2024-12-31")
-    return kind_of_words(text)
+    return kind
 
 
 def is_code(text: pd.Series) -> bool:
@@ -96,13 +102,16 @@ def kind_of_words(text: pd.Series) -> Kind:
         return "sequence" if distinct.str.len().nunique() == 1 else "text"
     if _is_free_text(sample):
         return "text"
-    return "id" if share >= NEARLY_UNIQUE and len(text) >= FEWEST_UNNAMED_IDS else "category"
+    is_unique = share >= (NEARLY_UNIQUE if len(text) > MOST_SCREENED else 1)
+    return "id" if is_unique and len(text) >= FEWEST_UNNAMED_IDS else "category"
 
 
 def is_row_label(name: str, values: Floats, exact: Callable[[], pd.Series]) -> bool:
     """Whether a numeric column of a frame names its rows. `exact` gives its cells, which floats may have merged."""
+    is_present = ~np.isnan(values)
+    if numbers_the_runs(name, values[is_present]) and _is_whole(values[is_present]):
+        return True
     if is_named_id(name):
-        is_present = ~np.isnan(values)
         return _is_whole(values[is_present]) and exact()[is_present].nunique() >= NEARLY_UNIQUE * is_present.sum()
     if len(values) < FEWEST_UNNAMED_IDS:
         return False
@@ -140,19 +149,15 @@ def lookalikes(column: pd.Series) -> tuple[str, str] | None:
 def is_named_id(name: object) -> bool:
     if not isinstance(name, str) or name == "NO":  # Nitric oxide.
         return False
-    return name in ("", "#") or bool(ID_NAME.fullmatch(_words(name)))
+    return name in ("", "#") or bool(ID_NAME.fullmatch(words_of(name)))
 
 
 def is_named_date(name: object) -> bool:
-    return isinstance(name, str) and bool(DATE_NAME.search(_words(name)))
+    return isinstance(name, str) and bool(DATE_NAME.search(words_of(name)))
 
 
 def _is_named_axis(name: object) -> bool:
-    return isinstance(name, str) and bool(AXIS_NAME.search(re.sub(r"\d", "", _words(name))))
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+    return isinstance(name, str) and bool(AXIS_NAME.search(re.sub(r"\d", "", words_of(name))))
 
 
 def _is_whole(values: Floats) -> bool:

@@ -1,6 +1,7 @@
 """Finding a column from what the user called it."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
@@ -15,6 +16,15 @@ KindOverrides = Mapping[ColumnKey, str] | Mapping[str, str] | Mapping[int, str]
 def unnamed(position: int) -> str:
     """The name of a column in a file with no header. Unlike a position, it holds when other columns are removed."""
     return f"column_{position}"
+
+
+def words_of(name: str) -> str:
+    """With "std order" for StdOrder, std_order and Std. order."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def is_named(name: object, pattern: re.Pattern[str]) -> bool:
+    return isinstance(name, str) and bool(pattern.fullmatch(words_of(name)))
 
 
 def first_few(entries: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from evokern._runtime.warning import warn
 from evokern._tables import cells, suspects
+from evokern._tables.bookkeeping import follows_the_design
 from evokern._tables.forms import Form, change_note, form_of, is_spelled_as
 from evokern._tables.inputs import RawInput
 from evokern._tables.kinds import is_named_id, is_row_label, kind_of, numeric_kinds
@@ -171,6 +172,11 @@ def _infer_kinds(data: RawInput, overrides: dict[int, Kind]) -> list[Kind]:
             partial(data.column, position),
         )
     }
+    for position in (position for position, kind in enumerate(kinds) if kind == "date" and position not in overrides):
+        factors = (other for other, kind in enumerate(kinds) if kind in ("number", "category"))
+        others = {names[other]: data.column(other) for other in factors if other not in row_labels}
+        if follows_the_design(cells.to_days(data.column(position)), others):
+            row_labels.add(position)
     without: list[Kind] = ["id" if position in row_labels else kind for position, kind in enumerate(kinds)]
     # A counter with nothing beside it is the axis of a series.
     return kinds if all(kind in LEFT_OUT for kind in without) else without
@@ -201,6 +207,8 @@ def _point_out_suspects(data: RawInput, kinds: list[Kind], overrides: dict[int, 
             continue
         is_guessed = position not in overrides and column.dtype != "category" and not is_named_id(column.name)
         if is_guessed and kinds[position] in ("category", "id") and (note := suspects.word_note(column)):
+            warn(note)
+        if kinds[position] == "category" and (note := suspects.padding_note(column)):
             warn(note)
     found = ((position, code) for position, code in suspects.missing_codes(numbers) if kinds[position] == "number")
     for position, code in islice(found, MOST_WARNINGS):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 FEWEST_AMOUNTS = 10  # With fewer distinct values, "3 months" and "6 months", or 9:00 and 17:00, are as good as labels.
+MOST_NUMBERED_LEVELS = 5
 
 # As a clock, a spreadsheet, pandas or Python writes one: 9:30 PM, 27:00:00, 1 days 03:00:00, -1 day, 23:00:00.
 DURATION = (
@@ -17,6 +18,19 @@ _STOPWATCH = r"[0-5]?\d:[0-5]\d[.,]\d+"  # Only seconds have a fraction, so 12:3
 _HOURS = r"(?:-?\d{1,5} days?,? )?[-+]?\d{1,6}:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
 CLOCK = f"(?:{_HOURS}|{_STOPWATCH})"
 BOUND = r"(?:[<>]=?|[≤≥]) *"
+
+# What people write in place of a result.
+FAILED = (
+    r"(?i:(?:run |reaction )?(?:fail(?:ed|ure)?|crash(?:ed)?|aborted|diverged|spilled|spilt|lost|invalid|no result)"
+    r"[.!]?(?: ?[(:,-].*)?)"
+)
+PENDING = (
+    r"(?i:pending|tb[adc]|t\.b\.d\.|to ?do|to be (?:run|done|measured)|planned|scheduled|queued|running|ongoing"
+    r"|in progress|(?:a?waiting|submitted)(?: [a-z ]+)?"
+    r"|not (?:yet )?(?:run|done|measured|tested)(?: yet)?|not yet|\?\?+)"
+)
+NO_RESULT = rf"(?:{FAILED}|{PENDING})"
+
 _LIMIT = rf"{BOUND}[-+]?[.,]?\d"
 
 
@@ -58,6 +72,14 @@ def are_readings(text: pd.Series) -> bool:
     is_limit = text.str.match(_LIMIT)
     exact = text[~is_limit & text.str.match(r"[-+]?[.,]?\d")]
     return bool(is_limit.any() and (exact.nunique() >= FEWEST_AMOUNTS or exact.str.contains(r"\d[.,]\d").any()))
+
+
+def has_level_none(written: pd.Series, present: pd.Series) -> bool:
+    """Whether "none" is a level beside a few numbers that recur, as in none, 1, 2, and not a gap among measurements."""
+    distinct = present.nunique()
+    if distinct > MOST_NUMBERED_LEVELS or len(present) < 2 * distinct:
+        return False
+    return bool(written.str.strip().str.lower().isin(["none"]).any())
 
 
 def limits_note(text: pd.Series) -> str | None:

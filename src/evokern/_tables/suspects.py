@@ -1,4 +1,4 @@
-"""Values that are read as they stand, but probably mean that there is no value."""
+"""Values that are read as they stand, but probably mean something else, such as that there is no value."""
 
 from collections.abc import Iterator
 
@@ -46,6 +46,18 @@ def word_note(column: pd.Series) -> str | None:
             f" count each as the limit itself, set {cells.kind_override(column.name, 'number')}."
         )
     return f"Column {column.name!r} is not read as numbers, because it also has {words.iloc[0][:60]!r}. {ADVICE}"
+
+
+def padding_note(column: pd.Series) -> str | None:
+    """For levels that differ only in the spaces around them. A file's cells are stripped, and a frame's are not."""
+    seen: dict[str, str] = {}
+    for level in pd.unique(cells.to_strings(column)):
+        if (first := seen.setdefault(level.strip(), level)) != level:
+            return (
+                f"Column {column.name!r} has both {first!r} and {level!r}, which count as different levels. If they are"
+                " one, strip the spaces."
+            )
+    return None
 
 
 def _codes_among(values: Floats, counts: Array) -> Floats:

@@ -1,6 +1,7 @@
-"""One table for a whole campaign: finished runs, pending ones, and perhaps the predictions that came with them."""
+"""One table for a whole campaign: finished runs, pending and failed ones, and perhaps the predictions that came too."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,14 @@ import pandas as pd
 from evokern._cli.campaigns.options import RunOptions
 from evokern._cli.files import read
 from evokern._cli.learning.training import declared_kinds
+from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions
+from evokern._tables.bookkeeping import LABEL_NAME, POINT_NAME, REMARK_NAME, RUN_NAME, is_block
 from evokern._tables.files.reading import TableFile
-from evokern._tables.names import find_column
+from evokern._tables.kinds import is_named_id
+from evokern._tables.names import find_column, first_few, is_named
+from evokern._tables.spellings import FAILED
+from evokern._tables.table import LEFT_OUT, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +30,14 @@ class Sheet:
     def read(cls, path: str, reading: FileOptions, options: RunOptions) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
-        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "descriptors", "weight", "std")}
+        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "weight", "std")}
         columns = ColumnOptions(**roles, task="regression")
-        file = read(path, reading, declared_kinds(columns))
+        file = read(path, reading, dict.fromkeys(options.target, "number") | declared_kinds(columns))
         names = file.format.names
         targets = [names[find_column(key, names)] for key in options.target]
         pasted = [name for name in _predictions_among(names) if name not in targets]
         columns = replace(columns, target=targets, drop=[*(options.drop or ()), *pasted])
+        file = replace(file, overrides=_campaign_kinds(file) | file.overrides)
         return cls(file, columns, [name for name in names if name not in pasted])
 
     @property
@@ -39,22 +46,83 @@ class Sheet:
 
     @property
     def pending(self) -> pd.DataFrame:
-        return self.file.frame[~self._has_result]
+        return self.file.frame[~self._has_result & ~self._has_failed]
 
-    def laid_out(self, experiments: pd.DataFrame) -> pd.DataFrame:
-        """In the sheet's own columns, so that pasting them below it leaves the results blank."""
+    @property
+    def failed(self) -> pd.DataFrame:
+        return self.file.frame[~self._has_result & self._has_failed]
+
+    def laid_out(self, experiments: pd.DataFrame, chosen: Collection[str] = ()) -> pd.DataFrame:
+        """In the sheet's own columns, so that pasting them below it leaves the results blank.
+
+        Dates and blocks are those of new runs, unless they are among the columns whose values the user has `chosen`.
+        """
         rows = experiments.reindex(columns=list(dict.fromkeys([*self.layout, *experiments.columns])))
-        for name in (name for name in self.layout if name not in self.columns.target and rows[name].isna().all()):
+        kinds = dict(zip(self.file.format.names, self.file.format.kinds, strict=True)) | self.file.overrides
+        held = []
+        for name in (name for name in self.layout if name not in (*self.columns.target, *chosen)):
             column = self.file.frame[name]
-            if column.nunique(dropna=False) == 1:
-                rows[name] = column.iloc[0]
-            elif column.dtype.kind in "iuf" and column.diff().iloc[1:].eq(1).all():  # with a gap it would be an input
-                rows[name] = int(column.iloc[-1]) + 1 + np.arange(len(rows))
-        return rows
+            is_whole = column.dtype.kind in "iuf" and column.notna().any() and (column.dropna() % 1 == 0).all()
+            is_record = kinds[name] in LEFT_OUT and (is_named(name, POINT_NAME) or _is_remark(name))
+            if column.dtype.kind == "M" or is_record:
+                held += [name] * (kinds[name] == "date")
+                rows[name] = None
+            elif column.nunique(dropna=False) == 1:
+                rows[name] = rows[name].where(rows[name].notna(), column.iloc[0])
+            elif kinds[name] != "id" and is_block(name, column):
+                held.append(name)
+                rows[name] = int(column.max()) + 1 if is_whole else None
+            elif is_whole and rows[name].isna().all() and (kinds[name] == "id" or _counts_up(column)):
+                rows[name] = int(column.max()) + 1 + np.arange(len(rows))
+        if held := [name for name in held if name in experiments and experiments[name].nunique() == 1]:
+            tell(
+                f"The predictions hold {first_few(list(map(repr, held)))} as in the latest runs. If such a column is a"
+                " setting that you choose, give it --bounds."
+            )
+        return _rounded(rows)
 
     @property
     def _has_result(self) -> pd.Series:
         return self.file.frame[self.columns.target].notna().any(axis=1)
+
+    @property
+    def _has_failed(self) -> pd.Series:
+        written = self.file.written[self.columns.target].astype(object)
+        return written.map(lambda cell: bool(re.fullmatch(FAILED, str(cell).strip()))).any(axis=1)
+
+
+def _campaign_kinds(file: TableFile) -> dict[str, Kind]:
+    """Remarks are never settings, and a column of names that are all different may be a screen of one run each."""
+    kinds: dict[str, Kind] = {}
+    for name, kind in zip(file.format.names, file.format.kinds, strict=True):
+        if file.frame[name].dtype.kind != "O" or kind == "constant":
+            continue
+        is_label = is_named_id(name) or any(is_named(name, each) for each in (LABEL_NAME, RUN_NAME, POINT_NAME))
+        is_unique = file.frame[name].dropna().is_unique
+        if _is_remark(name) or (is_label and is_unique):
+            kinds[name] = "id"
+        elif kind == "id" and not is_label and file.frame[name].notna().all() and not name.startswith("Unnamed"):
+            kinds[name] = "category"
+    return kinds
+
+
+def _is_remark(name: str) -> bool:
+    return is_named(name, REMARK_NAME) or name.lower() == "status"
+
+
+def _counts_up(column: pd.Series) -> bool:
+    return bool(column.diff().iloc[1:].eq(1).all())
+
+
+def _rounded(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each target's predictions and bounds, with three digits of its narrowest interval."""
+    names = _predictions_among(tuple(rows.columns))
+    for start in range(0, len(names), 3):
+        _, lower, upper = parts = names[start : start + 3]
+        if 0 < (width := (rows[upper] - rows[lower]).min()) < np.inf:
+            decimals = 2 - int(np.floor(np.log10(width)))
+            rows[parts] = rows[parts].map(round, ndigits=decimals, na_action="ignore")
+    return rows
 
 
 def _predictions_among(names: tuple[str, ...]) -> list[str]:

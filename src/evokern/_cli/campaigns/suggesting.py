@@ -68,7 +68,8 @@ def run_suggest(
     else:
         model._model = replace(model._model, file_format=with_targets(model, runs.target or []).to_data())
     experiments = _experiments(model, request, region, others, sheet, output, rng)
-    _write(sheet.laid_out(experiments) if sheet else experiments, output, sheet)
+    chosen = list(experiments) if region.candidates else [each.rpartition("=")[0] for each in region.bounds or ()]
+    _write(sheet.laid_out(experiments, chosen) if sheet else experiments, output, sheet)
 
 
 def _write(rows: pd.DataFrame, output: Path | None, sheet: Sheet | None) -> None:
@@ -107,7 +108,11 @@ def _first_design(
     else:
         file = read(region.candidates, reading)
         design = replace(request, candidates=file.frame.drop(columns=targets, errors="ignore")).design(rng)
-    return sheet.laid_out(design) if sheet else design.reindex(columns=list(dict.fromkeys([*design, *targets])))
+    return (
+        sheet.laid_out(design, list(design))
+        if sheet
+        else design.reindex(columns=list(dict.fromkeys([*design, *targets])))
+    )
 
 
 def _fitted(sheet: Sheet, search: SearchOptions, machine: MachineOptions, quiet: bool) -> Any:

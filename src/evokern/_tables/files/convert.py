@@ -19,11 +19,14 @@ from evokern._tables.files.notation import (
     plain_signs,
     strip_unit,
 )
+from evokern._tables.files.rows import listed
 from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.spellings import (
     FEWEST_AMOUNTS,
+    NO_RESULT,
     are_readings,
     are_times,
+    has_level_none,
     limits_note,
     parse_durations,
     without_bounds,
@@ -133,7 +136,7 @@ class Converter:
         try:
             draft = self._plain_numbers(written, kind) if kind != "date" else None
             if draft is None:
-                draft = self._numbers_or_dates(written, kind)
+                draft = self._results(written, kind)
         except ValueError:
             if kind not in LEFT_OUT:
                 raise
@@ -164,6 +167,20 @@ class Converter:
                 numbers = whole
         return pd.Series(np.asarray(numbers), index=written.index)
 
+    def _results(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
+        """Among numbers and dates, words such as PENDING and failed stand for no value. Elsewhere they are levels."""
+        is_word = written.str.strip().str.fullmatch(NO_RESULT)
+        draft = self._numbers_or_dates(written.mask(is_word, ""), kind)
+        if draft is None or not is_word.any():
+            return draft
+        if kind not in ("number", "date") and cells.present_text(written[~is_word]).empty:
+            return None
+        self.notes.append(
+            f"Read {written[is_word].iloc[0].strip()!r} in column {written.name!r} as no value"
+            f" ({listed(written.index[is_word].to_numpy())})."
+        )
+        return draft
+
     def _numbers_or_dates(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
         text = cells.present_text(_without_guards(self._with_zeros(written)))
         if text.empty:
@@ -175,7 +192,7 @@ class Converter:
             text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
         if kind != "date" and text.str.lower().isin(("true", "false")).all():
             return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
-        if kind not in ("number", "date") and (is_code(text) or _are_long_ids(text)):
+        if kind not in ("number", "date") and (is_code(text) or _are_long_ids(text) or has_level_none(written, text)):
             return None
         if kind != "date" and (durations := _durations(text, is_required=kind == "number")) is not None:
             return durations

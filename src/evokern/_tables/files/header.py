@@ -7,7 +7,7 @@ import numpy as np
 from evokern._tables.cells import MISSING_NUMBER
 from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.notation import looks_numeric
-from evokern._tables.spellings import BOUND, CLOCK
+from evokern._tables.spellings import BOUND, CLOCK, NO_RESULT
 
 Row = list[str]
 
@@ -102,11 +102,13 @@ def _split_names(row: Row, below: list[Row], positions: list[int]) -> tuple[list
     words, numbers = split_cells(row, positions)
     spans = (position for position in numbers if SPAN.fullmatch(row[position]))
     names = {position for position in spans if not any(SPAN.fullmatch(each[position]) for each in below)}
+    if not numbers:  # A column may be called "failed".
+        words += [position for position in positions if re.fullmatch(NO_RESULT, row[position])]
     return sorted({*words, *names}), [position for position in numbers if position not in names]
 
 
 def is_missing(cell: str) -> bool:
-    return cell != "Na" and cell.lower() in MISSING_NUMBER  # Na is sodium.
+    return (cell != "Na" and cell.lower() in MISSING_NUMBER) or bool(re.fullmatch(NO_RESULT, cell))  # Na is sodium.
 
 
 def _is_header_of_text(first: Row, below: list[Row], default: bool) -> bool:
