@@ -1,4 +1,4 @@
-"""Adding rows to a regression: its formulas, ridges and blend stay, and all else is fitted again."""
+"""Adding rows to a model: its formulas, ridges and blend stay, and all else is fitted again."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -12,10 +12,11 @@ from evokern._fitting.folds import split_rows
 from evokern._fitting.noise.stages import carried_over
 from evokern._fitting.preparation import check_weights, prepare
 from evokern._fitting.settings import Settings
-from evokern._fitting.targets import as_array, read_amounts, read_errors
+from evokern._fitting.targets import as_array, class_factors, labels_in, read_amounts, read_errors
 from evokern._fitting.training import Data
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
+from evokern._gp.observations import Observations
 from evokern._gp.problem import Problem
 from evokern._gp.solvers.choosing import choose_solver
 from evokern._gp.solvers.exact import Exact
@@ -30,7 +31,7 @@ from evokern._tables.levels import UNSEEN
 from evokern._tables.names import first_few
 from evokern._tables.schema import Schema
 from evokern._tables.table import Table
-from evokern._typing import Floats, Indices
+from evokern._typing import Array, Floats, Indices
 from evokern.search._base import Conventions
 
 
@@ -40,16 +41,18 @@ def updated(model: Model, new: Data, table: Table, settings: Settings) -> Model:
     y = as_array(new.y, len(table))
     if not len(table):
         return model
-    if (targets := read_amounts(y)).shape[1] != model.width:
-        raise ValueError(f"y has {targets.shape[1]} target(s), and the model was fitted to {model.width}.")
     seen = old.observations(np.arange(len(old)))
+    if model.classes is not None:
+        seen, targets = _labelled(seen, model.classes, settings.class_weight), labels_in(y, model.classes)
+    elif (targets := read_amounts(y)).shape[1] != model.width:
+        raise ValueError(f"y has {targets.shape[1]} target(s), and the model was fitted to {model.width}.")
     _point_out_constants(model.schema, old.inputs.table, table)
     data = Data(
         pd.concat(
             [to_frame(model.schema, old.inputs.table.take(seen.rows)), _new_rows(model.schema, new.X, table)],
             ignore_index=True,
         ),
-        np.vstack([seen.targets, targets]),
+        np.concatenate([seen.targets, targets]),
         np.append(seen.weights, check_weights(new.sample_weight, len(table))),
         y_std=_errors(old, seen.rows, new.y_std, targets),
     )
@@ -62,6 +65,15 @@ def updated(model: Model, new: Data, table: Table, settings: Settings) -> Model:
     schema = replace(fitted.schema, labels=model.schema.labels, forms=model.schema.forms)
     kept = {name: getattr(model, name) for name in ("is_flat", "target_names", "file_format")}
     return replace(fitted, schema=schema, **kept)
+
+
+def _labelled(seen: Observations, classes: Array, class_weight: Any) -> Observations:
+    """With labels in place of shares, and without the classes' weights, which the refit works out again."""
+    rows, codes = np.nonzero(seen.targets)
+    factors = class_factors(class_weight, classes, np.bincount(codes, minlength=len(classes)))
+    return Observations(
+        seen.rows[rows], classes[codes], seen.weights[rows] * seen.targets[rows, codes] / factors[codes]
+    )
 
 
 def _refit(model: Model, data: Data, settings: Settings, trust: Floats) -> Model:
@@ -127,9 +139,9 @@ def _can_split_again(cv: Any, model: Model) -> bool:
     """Whether `cv` alone gives the model's folds. Groups are not kept, and a list of folds knows no new rows."""
     if not (isinstance(cv, Integral) or hasattr(cv, "split")):
         return False
-    targets = training_problem(model).targets
+    targets, is_classifier = training_problem(model).targets, model.classes is not None
     try:
-        splits = split_rows(cv, targets, targets, None, False)
+        splits = split_rows(cv, targets, targets.argmax(axis=1) if is_classifier else targets, None, is_classifier)
     except ValueError:
         return False
     if model.problem is None or splits is None:

@@ -91,7 +91,7 @@ def test_what_is_missing_is_asked_for(evokern, data, classifier):
     assert "with --target" in evokern.error("suggest", data)
     assert "also uses that file" in evokern.error("suggest", data, "-t", "price", "-o", data)
     assert "is a classifier" in evokern.error("suggest", classifier)
-    assert "is a classifier" in evokern.error("update", classifier, data)
+    assert "is a classifier" in evokern.error("update", classifier, data, "--std", "noise")
 
 
 def test_update_adds_the_new_rows_of_a_file_or_of_a_grown_sheet(evokern, regressor, houses, saved, tmp_path):
@@ -105,6 +105,14 @@ def test_update_adds_the_new_rows_of_a_file_or_of_a_grown_sheet(evokern, regress
     assert "missing from the file: 'price'" in evokern.error("update", path, saved(X))
     evokern("update", path, saved(new.fillna(950)[3:]))
     assert len(load(path)._model.problem) == len(houses) + 4
+
+
+def test_update_adds_labelled_rows_to_a_classifier(evokern, classifier, houses, saved, tmp_path):
+    new, path, model = houses[:3].assign(size=[250, 260, 270]), tmp_path / "new.evk", load(classifier)
+    X = new[model.feature_names_in_]
+    assert "Added 3 rows" in evokern("update", classifier, saved(pd.concat([houses, new])), "-o", path).err
+    np.testing.assert_allclose(load(path).predict_proba(X), model.update(X, new["band"]).predict_proba(X), atol=1e-6)
+    assert "no class 'hihg'" in evokern.error("update", path, saved(new.assign(band="hihg")))
 
 
 def test_update_adds_no_run_twice(evokern, regressor, houses, saved, tmp_path):

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
 import evokern
-from evokern import EvolvedKernelRegressor, KernelNetworkRegressor
+from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._gp.solvers.exact import Exact
 from evokern.search import AutoSearch
 
@@ -45,6 +45,32 @@ def test_an_update_equals_a_refit_of_the_same_formula(kernel, options):
     expected = KernelNetworkRegressor(model.kernel_, alpha=model.alpha_, **options).fit(X, y, WEIGHTS)
     assert model.update(X[30:35], y[30:35], WEIGHTS[30:35]).update(X[35:], y[35:], WEIGHTS[35:]) is model
     assert_alike(model, expected)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"loss": "squared_hinge", "cv": 3}, {"class_weight": "balanced"}, {"class_weight": {"big": 3}}]
+)
+def test_a_classifier_updates_as_a_refit_with_copies_and_a_new_class(options):
+    order = range(40) if "cv" in options else [0, 0, 1, *range(40)]  # merged copies would shift the folds
+    rows, labels = X.iloc[order], np.where(y > y.median(), "big", "small")[order]
+    labels[0], labels[-3:] = "big" if labels[1] == "small" else "small", "odd"
+    model = KernelNetworkClassifier(**options).fit(rows[:30], labels[:30])
+    expected = KernelNetworkClassifier(model.kernel_, alpha=model.alpha_, **options).fit(rows, labels)
+    model.update(rows[30:35], labels[30:35]).update(rows[35:], labels[35:])
+    assert model.classes_.tolist() == ["big", "odd", "small"]
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-6)
+
+
+def test_an_evolved_classifier_keeps_its_blend_and_refuses_labels_of_another_type():
+    search, labels = AutoSearch(generations=1, population_size=3), (y > y.median()).astype(int)
+    model = EvolvedKernelClassifier(search=search, n_jobs=1, random_state=0).fit(X[:30], labels[:30])
+    members = [(weight, network.kernel_) for weight, network in model.ensemble_]
+    with pytest.raises(ValueError, match="same type"):
+        model.update(X[30:], labels[30:].astype(str))
+    model.update(X[30:], labels[30:])
+    assert [(weight, network.kernel_) for weight, network in model.ensemble_] == members
+    expected = sum(weight * clone(network).fit(X, labels).predict_proba(X) for weight, network in model.ensemble_)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-6)
 
 
 def test_a_loaded_model_with_equal_members_updates_as_the_saved_one(tmp_path):

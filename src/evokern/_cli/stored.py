@@ -33,8 +33,9 @@ def with_targets(model: Any, given: list[str]) -> FileFormat:
             raise ValueError(f"This model predicts {', '.join(map(repr, like.targets))}, so leave out --target.")
         return like
     names = tuple(given) or model._model.target_names
-    if names and (len(set(names)) != model._model.width or set(names) & set(like.names)):
-        raise ValueError(f"--target must name the model's {counted(model._model.width, 'target')}, and no input.")
+    count = model._model.width if model._model.classes is None else 1
+    if names and (len(set(names)) != count or set(names) & set(like.names)):
+        raise ValueError(f"--target must name the model's {counted(count, 'target')}, and no input.")
     return replace(with_columns(like, dict.fromkeys(names, "number")), targets=names)
 
 

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from evokern._estimators.base import KernelEstimator, as_table_like
+from evokern._estimators.base import KernelEstimator
 from evokern._fitting.training import Data
 from evokern._model import posterior, slopes
 from evokern._typing import Floats
-from evokern._updating import updated
 
 
 class Acting(KernelEstimator):
@@ -36,10 +35,4 @@ class Acting(KernelEstimator):
         Nothing is searched for or tuned, so fit again once the rows have grown by much. `groups` are taken to be new.
         No new row is left out as an outlier unless `noise` is "robust": it may be a discovery.
         """
-        X = as_table_like(X)
-        table = self._encode(X)
-        network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
-        self._hold(updated(self._model, Data(X, y, sample_weight, groups, y_std), table, network._settings()))
-        if hasattr(self, "_hold_networks"):
-            self._hold_networks()
-        return self
+        return self._update(Data(X, y, sample_weight, groups, y_std))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evokern._fitting.settings import Settings
+from evokern._fitting.training import Data
 from evokern._model.model import Model
 from evokern._runtime.warning import warn
 from evokern._tables.table import Table
 from evokern._typing import Array
+from evokern._updating import updated
 from evokern.kernels._columns import Label
 from evokern.kernels._extent import Extent
 from evokern.kernels._statistics import Scaling
@@ -62,6 +64,15 @@ class KernelEstimator(BaseEstimator):
         self.n_features_in_ = len(statistics.kinds)
         if model.classes is not None:
             self.classes_ = model.classes
+
+    def _update(self, new: Data) -> Self:
+        new = new._replace(X=as_table_like(new.X))
+        table = self._encode(new.X)
+        network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
+        self._hold(updated(self._model, new, table, network._settings()))
+        if hasattr(self, "_hold_networks"):
+            self._hold_networks()
+        return self
 
     def _encode(self, X: Any) -> Table:
         if not self.__sklearn_is_fitted__():

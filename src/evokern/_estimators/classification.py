@@ -1,11 +1,12 @@
 """A classifier's forms of prediction."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from evokern._estimators.base import KernelEstimator
+from evokern._fitting.training import Data
 from evokern._model import slopes
 from evokern._typing import Array, Floats
 
@@ -35,3 +36,11 @@ class Classifier(ClassifierMixin, KernelEstimator):
         """Log probabilities; for two classes, the log odds of the second."""
         logs = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Add rows, as if the same formulas, ridges and blend had been fitted to the old and the new together.
+
+        Nothing is searched for or tuned, so fit again once the rows have grown by much. `groups` are taken to be new,
+        and a new label joins `classes_`.
+        """
+        return self._update(Data(X, y, sample_weight, groups))

@@ -70,7 +70,7 @@ def prepare(
     unmerged = None
     if len(first) < len(merged):
         order = np.argsort(merged, kind="stable")
-        unmerged = None if settings.is_classification else Observations(merged[order], targets[order], weights[order])
+        unmerged = Observations(merged[order], targets[order], weights[order])
         targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])
     intercept = conventions.fit_intercept if settings.fit_intercept == "auto" else settings.fit_intercept
     problem = Problem(

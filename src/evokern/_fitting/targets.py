@@ -95,13 +95,24 @@ def read_classes(y: Array, weights: Floats, class_weight: Any) -> tuple[Array, F
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     check_classes(len(classes), len(y))
-    weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights)).take(codes)
+    weights = weights * class_factors(class_weight, classes, np.bincount(codes, weights)).take(codes)
     if len(np.unique(codes[weights > 0])) < 2:
         raise ValueError("y holds only one class with a non-zero weight, and a classifier needs at least 2 classes.")
     return classes, np.eye(len(classes))[codes], weights
 
 
-def _class_weights(class_weight: Any, classes: Array, totals: Array) -> Floats:
+def labels_in(y: Array, classes: Array) -> Array:
+    """Further labels for a classifier that has these classes. Any that is not among them is a new class."""
+    y = column_or_1d(y, warn=True)
+    _refuse_missing(y)
+    if {isinstance(label, str) for label in y} != {isinstance(classes[0], str)}:
+        raise ValueError(
+            f"y must hold labels of the same type as the model's classes, such as {classes.tolist()[0]!r}."
+        )
+    return y
+
+
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Floats:
     if class_weight is None:
         return np.ones(len(totals))
     if isinstance(class_weight, str) and class_weight == "balanced":

@@ -26,7 +26,7 @@ class Problem:
     """`targets` is (rows, targets) in the user's units, or (rows, classes) with each row's share of each class.
 
     `metric` is a function, or one of the names that `Conventions` describes, or "mse" in the targets' own units.
-    `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds a regression's
+    `typical_weight` is the weight of one ordinary row, before any copies were merged; `unmerged` holds the
     rows from before that. `weights` say how much each row's error counts. Unless there is a `noise_model`, they are
     also the rows' precisions. `errors` are the known standard errors of one observation of a single target.
     """
