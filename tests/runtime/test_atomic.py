@@ -33,6 +33,16 @@ def test_permissions_are_ordinary_or_kept_and_links_are_followed(tmp_path):
     assert (atomic.read_bytes(), atomic.stat().st_mode & 0o777, link.is_symlink()) == (b"new", 0o600, True)
 
 
+def test_a_share_without_modes_is_written_to(tmp_path, monkeypatch):
+    def chmod(*_, **__):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    write(tmp_path / "a", b"old")
+    monkeypatch.setattr(os, "chmod", chmod)
+    write(tmp_path / "a", b"new")
+    assert (tmp_path / "a").read_bytes() == b"new"
+
+
 def test_a_folder_is_not_writable(tmp_path):
     with pytest.raises(IsADirectoryError):
         check_writable(tmp_path)

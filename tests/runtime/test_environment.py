@@ -1,5 +1,10 @@
 """The compile cache and the memory limit, as machines really have them."""
 
+import runpy
+import sys
+from importlib import import_module
+from types import ModuleType
+
 import numba
 import pytest
 
@@ -23,6 +28,21 @@ def test_a_damaged_cache_is_rebuilt_and_an_unusable_one_ignored(tmp_path, monkey
     file.unlink()
     file.mkdir()  # which not even the superuser can read or write as a file
     assert compiled(doubled)(4) == 8
+
+
+def test_cached_code_does_not_outlive_what_it_calls_or_reads(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "helpers", helpers := ModuleType("helpers"))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "outer.py").write_text("import helpers\ndef outer(x): return helpers.inner(x) + helpers.OFFSET")
+
+    def result(factor, offset):
+        (tmp_path / "inner.py").write_text(f"def inner(x): return {factor} * x")
+        helpers.inner, helpers.OFFSET = numba.njit(runpy.run_path(tmp_path / "inner.py")["inner"]), offset
+        outer = compiled(import_module("outer").outer)
+        return outer(1), bool(outer.stats.cache_hits)
+
+    assert [result(2, 0), result(2, 0), result(3, 0), result(3, 1)] == [(2, False), (2, True), (3, False), (4, False)]
 
 
 @pytest.mark.parametrize(

@@ -130,5 +130,5 @@ def test_a_malformed_address_is_named():
 
 def test_without_dask_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ValueError, match=r"evokern\[dask\]"), connect("tcp://127.0.0.1:0"):
+    with pytest.raises(ValueError, match=r"dask\[distributed\]"), connect("tcp://127.0.0.1:0"):
         pass

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from evokern._exporting.models import Lowered
+from evokern._exporting.single_precision import single_precision_gap
 from evokern._likelihoods.transforms import moments
 from evokern._model.blend import Member
 from evokern._model.model import Model
@@ -18,9 +20,18 @@ def rounding_error(model: Model) -> float:
     error = np.hypot.reduce(
         [weight * _of_member(each) for weight, each in zip(blend.weights, blend.members, strict=True)]
     )
-    if model.classes is None:
-        error /= moments(blend.actual, blend.row_weights)[1]
-    return float(error.max())
+    return _relative(error, model)
+
+
+def single_precision_error(model: Model, lowered: Lowered) -> float:
+    """The same for a runtime with 32-bit floats, measured on training rows."""
+    gaps = single_precision_gap(lowered.program, model.statistics.sample)
+    return _relative(gaps.reshape(len(lowered.outputs), -1).max(axis=0), model)
+
+
+def _relative(error: Floats, model: Model) -> float:
+    scale = moments(model.blend.actual, model.blend.row_weights)[1] if model.classes is None else 1.0
+    return float((error / scale).max())
 
 
 def _of_member(member: Member) -> Floats:

@@ -15,7 +15,7 @@ from evokern.kernels._leaves.loops import NO_CAP
 try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError:
-    raise ImportError("Exporting to ONNX needs the onnx package: pip install 'evokern[onnx]'.") from None
+    raise ImportError("Exporting to ONNX needs the onnx package. Install it with: pip install onnx") from None
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 _PAIRS_PER_ROW = 4096  # differences held at once, so that a row's memory does not grow with features times centres

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from evokern._exporting.models import lower
-from evokern._exporting.rounding import rounding_error
+from evokern._exporting.rounding import rounding_error, single_precision_error
 from evokern._lowering.vectors import CannotLower
 from evokern._model.model import Model
 from evokern._runtime.atomic import atomic_write, check_writable
@@ -15,7 +15,7 @@ from evokern._runtime.warning import warn
 # Each module has `printed(lowered) -> bytes`, and is imported on use because it may need a package of its own.
 FORMATS = {".onnx": "to_onnx", ".c": "to_c"}
 
-_TOLERANCE = 1e-6
+_TOLERANCE, _SINGLE_TOLERANCE = 1e-6, 1e-3
 _MOST_BYTES = 2e9  # ONNX's own limit is 2 GiB
 
 
@@ -37,8 +37,14 @@ def write_export(model: Model, path: str | os.PathLike[str], deviation: bool) ->
     content = printer.printed(lowered)
     with atomic_write(path) as file:
         file.write(content)
+    unit = "of the target's deviation" if model.classes is None else "in a probability"
+    if suffix == ".onnx" and (single := single_precision_error(model, lowered)) > _SINGLE_TOLERANCE:
+        harm = f"off by about {single:.1g} {unit}" if single < 1 else "useless"
+        warn(
+            f"Run {path} in double precision, as onnxruntime does. In a runtime that converts it to float32, such as"
+            f" OpenVINO or TensorRT, its results would be {harm}."
+        )
     if (rounding := rounding_error(model)) > _TOLERANCE:
-        unit = "of the target's deviation" if model.classes is None else "in a probability"
         warn(
             f"This model's weights are so large that rounding moves its predictions by about {rounding:.0e} {unit},"
             " and the export may differ from `predict` by as much. A larger alpha would lessen that."

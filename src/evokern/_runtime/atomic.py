@@ -32,7 +32,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         try:
             with open(draft, "xb") as file:
                 if target.exists():
-                    with contextlib.suppress(PermissionError):  # Some file systems have no modes.
+                    with contextlib.suppress(OSError):  # Some file systems have no modes.
                         shutil.copymode(target, draft)
                 yield file
                 _flush(file)

@@ -25,7 +25,9 @@ def connect(address: str, timeout: float = CONNECT_SECONDS) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("Searching on a cluster needs Dask; install it with: pip install 'evokern[dask]'") from None
+        raise ValueError(
+            "Searching on a cluster needs Dask; install it with: pip install 'dask[distributed]'"
+        ) from None
     try:
         client = Client(address, timeout=timeout, set_as_default=False)
     except OSError:
