@@ -203,10 +203,10 @@ def report(
 def export(
     model: ModelFile,
     *,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .onnx or a .c file.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .xlsx, .onnx or .c file.")],
     deviation: Annotated[bool, Option("--deviation", help="Also give each prediction's standard deviation.")] = False,
 ) -> None:
-    """Write a model as ONNX or C, to run without evokern."""
+    """Write a model as a workbook, ONNX or C, to run without evokern."""
     from evokern._cli.using.exporting import run_export
 
     run_export(model, output, deviation)

@@ -13,7 +13,7 @@ from evokern._runtime.resources import readable_size
 from evokern._runtime.warning import warn
 
 # Each module has `printed(lowered) -> bytes`, and is imported on use because it may need a package of its own.
-FORMATS = {".onnx": "to_onnx", ".c": "to_c"}
+FORMATS = {".onnx": "to_onnx", ".c": "to_c", ".xlsx": "to_xlsx"}
 
 _TOLERANCE, _SINGLE_TOLERANCE = 1e-6, 1e-3
 _MOST_BYTES = 2e9  # ONNX's own limit is 2 GiB
