@@ -119,7 +119,8 @@ def test_models_of_the_first_release_update_and_suggest(name):
     inputs, target = table.iloc[:, :-2], table["amount"]
     assert len(evokern.suggest(model, candidates=inputs[24:], n=2)) == 2
     network = getattr(model, "best_estimator_", model)
-    expected = clone(network).set_params(kernel=network.kernel_, alpha=network.alpha_).fit(inputs, target)
+    expected = clone(network).set_params(kernel=network.kernel_, alpha=network.alpha_, kinds=network.kinds_)
+    expected.fit(inputs, target)
     model.update(inputs[24:], target[24:])
     found = getattr(model, "best_estimator_", model).predict(inputs)
     np.testing.assert_allclose(found, expected.predict(inputs), rtol=1e-6)
@@ -127,10 +128,10 @@ def test_models_of_the_first_release_update_and_suggest(name):
 
 def test_a_model_without_all_its_rows_says_so(monkeypatch):
     old, table = evokern.load(FROZEN / "cg_regressor.evk"), pd.read_csv(FROZEN / "table.csv")
-    with pytest.raises(ValueError, match="saved this network without its targets"):
+    with pytest.raises(ValueError, match="does not keep all its training rows"):
         old.update(table.iloc[:, :-2], table["amount"])
     monkeypatch.setattr(Exact, "most_rows", 20)
-    with pytest.raises(ValueError, match="keeps only 20 of its training rows"):
+    with pytest.raises(ValueError, match="does not keep all its training rows"):
         KernelNetworkRegressor(solver="exact").fit(X, y).update(X, y)
 
 

@@ -19,9 +19,10 @@ from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetwo
 from evokern._cli import main
 from evokern._exporting import writing
 from evokern._exporting.rounding import rounding_error
+from evokern._likelihoods.heavy_tailed import HeavyTailed
 from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
 from evokern._likelihoods.ranges import Range
-from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.student import Student
 from evokern.kernels import Gaussian
 from evokern.search import AutoSearch
 
@@ -163,12 +164,9 @@ def test_a_range_heavy_tails_and_noise_that_varies(exported, mixed, blends):
     _, y, new = mixed
     regressor = copy(blends[0])
     ramps = Ramp(0, 1.5, 2.5), Ramp(7, -1.0, 1.0), Ramp(11, 1.0, 1.0), Ramp(PREDICTION, 2.0, 9.0)
-    blend = replace(
-        regressor._model.blend,
-        shapes=(Student(4.0),),
-        ranges=(Range(*y.quantile([0.2, 0.8])),),
-        formulas=(NoiseFormula(ramps, (1.0, -0.5, 0.7, 2.0), centre=0.3, offset=-0.2, reach=0.6),),
-    )
+    variation = NoiseFormula(ramps, (1.0, -0.5, 0.7, 2.0), centre=0.3, offset=-0.2, reach=0.6)
+    likelihood = HeavyTailed(Student(4.0), inflation=1.2, variation=variation, range=Range(*y.quantile([0.2, 0.8])))
+    blend = replace(regressor._model.blend, likelihoods=(likelihood,))
     regressor._hold(replace(regressor._model, blend=blend))
     assert set(regressor.predict(new)) >= set(y.quantile([0.2, 0.8]))
     assert_allclose(exported(regressor, new, deviation=True), expected(regressor, new), rtol=0, atol=1e-6 * y.std())

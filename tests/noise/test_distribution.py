@@ -11,7 +11,7 @@ from evokern._fitting.building import Fit, assemble
 from evokern._fitting.training import Training
 from evokern._gp.candidate import Candidate
 from evokern._gp.solvers.exact import Exact, fit_exactly
-from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.student import Student
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((120, 2)), RNG.random((50, 2))
@@ -25,7 +25,7 @@ def blended(transforms, y=Y, **settings):
     model = estimator._model
     candidates = [Candidate(estimator.kernel_, target_transform=transform) for transform in transforms]
     fits = {i: Fit(each, Exact(), fit_exactly(model.problem, each)) for i, each in enumerate(candidates)}
-    estimator._hold(assemble(Training.of(model, model.problem), fits, np.full(len(fits), 1 / len(fits)), 0.0))
+    estimator._hold(assemble(Training.of(model), fits, np.full(len(fits), 1 / len(fits)), 0.0))
     return estimator
 
 

@@ -197,7 +197,7 @@ def test_a_wild_value_does_no_harm():
 )
 def test_a_part_of_the_target_that_recurs_is_kept(y):
     model = given(noise="auto").fit(X, y)
-    assert model._model.whole is None
+    assert model._model.whole is model._model.problem
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.03)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
 from evokern._model.describing import describe_noise
@@ -66,7 +67,43 @@ def test_a_transformed_target_lends_too_and_masks_are_gaps():
 def test_what_cannot_be_fitted_is_refused():
     with pytest.raises(ValueError, match="Target 1 of y is NaN"):
         KernelNetworkRegressor().fit(X, targets(np.nan))
-    with pytest.raises(ValueError, match="no checkpoint or warm_start"):
-        evolved(warm_start=True).fit(X, targets(CHEAP))
-    with pytest.raises(ValueError, match="cannot be updated"):
-        KernelNetworkRegressor().fit(X, targets(CHEAP)).update(X[:2], np.ones((2, 2)))
+
+
+def test_an_update_equals_a_refit_with_the_same_shares():
+    y = targets(CHEAP).set_axis(np.roll(np.arange(80), 5)).sort_index()
+    rows, model = X[np.argsort(np.roll(np.arange(80), 5))], KernelNetworkRegressor("Gaussian(width=0.4)", alpha=1e-3)
+    old = np.arange(80) % 4 > 0
+    before = error(model.fit(rows[old], y[old]).predict(NEW)[:, 0])
+    share = model._model.loadings[1, 0]
+    model.update(rows[~old], y[~old].assign(costly=np.nan)).update(rows[~old], y[~old].assign(cheap=np.nan))
+    cheap, known = clone(model).fit(rows, y["cheap"]), y["costly"].notna()
+    rest = clone(model).fit(rows[known], (y["costly"] - share * cheap.predict(rows))[known])
+    expected = np.column_stack([rest.predict(NEW) + share * cheap.predict(NEW), cheap.predict(NEW)])
+    assert_allclose(model.predict(NEW), expected, atol=1e-8)
+    assert share < -1
+    assert error(expected[:, 0]) < before
+    assert sorted(model.describe_rows()["actual"]) == sorted(y.stack().dropna())
+
+
+def test_an_update_keeps_groups_and_known_errors(tmp_path):
+    y, groups, errors = targets(CHEAP)[::-1], np.arange(80) // 2, np.tile([0.02, 0.01], (80, 1))
+    save(evolved().fit(X[::-1][:70], y[:70], groups=groups[:70], y_std=errors[:70]), tmp_path / "model.evk")
+    with pytest.raises(ValueError, match="new rows need y_std"):
+        load(tmp_path / "model.evk").update(X[:10], y[:10])
+    model = load(tmp_path / "model.evk").update(X[::-1][70:], y[70:], groups=groups[70:], y_std=errors[70:])
+    for part, count, known in zip(model._model.parts, (20, 80), (0.02, 0.01), strict=True):
+        assert_allclose(part.whole.errors, np.full(count, known))
+        assert all(set(np.bincount(fold // 2)) <= {0, 2} for fold in part.whole.validation.tests)
+    assert model.get_network(0).kernel_ == model.kernel_
+
+
+def test_one_checkpoint_holds_every_search(tmp_path):
+    generations, y = [], targets(CHEAP)
+    model = evolved(checkpoint=tmp_path / "search.evk", callback=generations.append)
+    predicted = model.fit(X, y).predict(NEW)
+    assert len(generations) == 3  # of the cheap target, and of the costly one with and without it
+    assert_array_equal(model.fit(X, y).predict(NEW), predicted)
+    assert len(generations) == 3
+    assert model.set_params(warm_start=True).fit(X, y).history_["generation"].tolist() == [1, 2]
+    with pytest.raises(ValueError, match="another y"):
+        model.set_params(warm_start=False).fit(X, y + 1)

@@ -4,7 +4,6 @@ import json
 import runpy
 import shutil
 from collections import ChainMap
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,9 @@ import pandas as pd
 import pytest
 
 import evokern
-from evokern._storage.archive import format_version
+from evokern._storage.archive import VERSION
 from evokern._storage.checkpoints import Checkpoint
+from evokern.search._leaders import structure
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 CASES = runpy.run_path(str(FROZEN / "cases.py"))
@@ -30,8 +30,8 @@ def table_beside(path):
 
 
 def test_every_format_version_has_frozen_files():
-    for version in range(1, format_version() + 1):
-        assert {".evk", ".checkpoint"} <= {path.suffix for path in (FROZEN / f"version_{version}").iterdir()}
+    for version in range(1, VERSION + 1):
+        assert {".evk", ".checkpoint"} <= {path.suffix for path in (FROZEN / f"version_{version}").rglob("*")}
 
 
 @every("*/*.evk")
@@ -52,30 +52,26 @@ def test_a_model_gives_its_networks_and_searches_on(path):
 
 @every("*/*.checkpoint")
 def test_a_checkpoint_carries_on(path, tmp_path):
-    training, first = table_beside(path)[:N_TRAINING], Checkpoint(copy := shutil.copy(path, tmp_path)).read().run
+    training, copy = table_beside(path)[:N_TRAINING], shutil.copy(path, tmp_path)
+    before = Checkpoint(copy).read().run
     search = getattr(evokern.search, path.stem)(population_size=4, generations=2)
     model = evokern.EvolvedKernelRegressor(search=search, checkpoint=copy, random_state=0, n_jobs=1)
     history = model.fit(training[["dose", "age"]], training["amount"]).history_
     assert history["generation"].tolist() == [1, 2]
-    assert history["seconds"][0] == first.history[0]["seconds"]
+    assert history["seconds"].tolist()[: len(before.history)] == [row["seconds"] for row in before.history]
 
 
-def test_the_candidates_of_the_first_releases_checkpoint_are_scored_again(tmp_path):
-    def carried_on(factor):
-        checkpoint = Checkpoint(shutil.copy(FROZEN / "version_1" / "AutoSearch.checkpoint", tmp_path))
-        session, search = checkpoint.read(), evokern.search.AutoSearch(population_size=4, generations=2)
-        for results in (session.run.leaders, session.run.state["survivors"]):
-            results[:] = [
-                replace(result, error=factor * result.error, score=factor * result.score) for result in results
-            ]
-        checkpoint.write(session)
-        model = evokern.EvolvedKernelRegressor(search=search, checkpoint=checkpoint.path, random_state=0, n_jobs=1)
-        return model.fit(training[["dose", "age"]], training["amount"])
-
-    training = pd.read_csv(FROZEN / "version_1" / "table.csv")[:N_TRAINING]
-    as_written, flattered = carried_on(1), carried_on(1e-6)
-    pd.testing.assert_frame_equal(flattered.leaderboard_, as_written.leaderboard_)
-    assert np.isinf(flattered.history_["best_score"]).tolist() == [True, False]
+def test_leaders_with_scores_on_an_older_scale_are_scored_again(tmp_path):
+    training, path = pd.read_csv(FROZEN / "version_1" / "table.csv")[:N_TRAINING], tmp_path / "search.evk"
+    run = Checkpoint(shutil.copy(FROZEN / "version_1" / "AutoSearch.checkpoint", path)).read().run
+    assert run.leaders == run.state["survivors"] == []
+    search = evokern.search.AutoSearch(population_size=4, generations=1)
+    model = evokern.EvolvedKernelRegressor(search=search, checkpoint=path, random_state=0, n_jobs=1)
+    model.fit(training[["dose", "age"]], training["amount"])
+    assert {structure(each) for each in run.pending} == {
+        structure(each.candidate) for each in Checkpoint(path).read().run.leaders
+    }
+    assert model.history_["evaluations"].tolist() == [run.evaluations + len(run.pending)]
 
 
 @every("*/cases/*.evk")

@@ -18,9 +18,10 @@ from evokern import (
     load,
     save,
 )
-from evokern._estimators.saving import RECORDS
+from evokern._estimators.saving import as_saved
 from evokern._storage import archive
 from evokern._storage.codec import decode, encode
+from evokern._storage.records import RECORDS
 from evokern._storage.records.arguments import _SPLITTERS
 from evokern._tables.table import Table
 from evokern.kernels import Gaussian, Laplace, Leaf, rank
@@ -94,9 +95,7 @@ def test_every_fitted_attribute_is_stored(fitted, reloaded):
 @pytest.mark.parametrize("record", [record for record in RECORDS if not record.build], ids=lambda record: record.name)
 def test_every_field_of_a_record_is_stored(record):
     """A new field needs a line in `_storage.records`."""
-    assert set(map(record.attribute, record.fields)) == {
-        field.name for field in dataclasses.fields(record.type) if field.init
-    }
+    assert set(record.fields) == {field.name for field in dataclasses.fields(record.type) if field.init}
 
 
 def test_predictions_are_identical(fitted, reloaded):
@@ -110,7 +109,7 @@ def test_predictions_are_identical(fitted, reloaded):
 
 def test_rows_are_stored_once_and_no_module_is_named(fitted):
     outputs(fitted)  # fills the caches
-    content, arrays = encode(fitted, RECORDS)[0]
+    content, arrays, _ = encode(as_saved(fitted), RECORDS)[0]
     orders = 2 if fitted.solver_ == "cg" else 1  # whose centres are the rows, shuffled
     assert sum(array.shape == X.shape and np.isnan(array).any() for array in arrays) == orders  # only X has a gap
     assert not any(array.shape == (len(X), len(X)) for array in arrays)
@@ -183,7 +182,7 @@ def test_the_file_format_is_kept_until_a_refit(reloaded):
     model._model = dataclasses.replace(model._model, file_format={"names": ["a"], "decimal": ",", "dayfirst": None})
     loaded = reloaded(model)
     assert loaded._model.file_format == model._model.file_format
-    assert reloaded(loaded.fit(X, Y))._model.file_format is None
+    assert reloaded(loaded.fit(X, Y))._model.file_format == {}
 
 
 @dataclass(frozen=True, repr=False)
@@ -218,7 +217,7 @@ def test_only_a_fitted_estimator_is_saved(tmp_path):
 
 @pytest.fixture(scope="module")
 def document():
-    return encode(EvolvedKernelRegressor(cv=3, **TINY).fit(X, Y), RECORDS)[0]
+    return encode(as_saved(EvolvedKernelRegressor(cv=3, **TINY).fit(X, Y)), RECORDS)[0]
 
 
 @pytest.mark.parametrize(
@@ -231,14 +230,14 @@ def document():
         ("table", "values", lambda values: values.astype(np.float32)),
         ("statistics", "knot_bounds", lambda bounds: bounds * 2),
         ("statistics", "string_length", lambda lengths: lengths + 2**40),
-        ("blend", "inflation", lambda inflation: inflation[:0]),
+        ("blend", "z_scores", lambda z_scores: z_scores[:, :0]),
         ("problem", "weights", lambda weights: -weights),
         ("validation", "tests", lambda rows: rows + 40),
         ("validation", "tests", lambda rows: rows - 40),
     ],
 )
 def test_a_wrong_shape_type_or_index_is_refused(document, tmp_path, record, field, change):
-    content, arrays = copy.deepcopy(document)
+    content, arrays, _ = copy.deepcopy(document)
     node = next(stored for stored in content["records"] if stored["type"] == record)["fields"][field]
     node = node.get("tuple", [node])[0]
     arrays.append(change(arrays[node["array"]]))
@@ -250,16 +249,16 @@ def test_a_wrong_shape_type_or_index_is_refused(document, tmp_path, record, fiel
 
 def test_a_column_name_that_is_not_text_is_refused(document, tmp_path):
     content = copy.deepcopy(document.content)
-    content["records"][-1]["fields"]["feature_names_in"]["objects"][0] = []
+    content["records"][-1]["fields"]["feature_names"]["objects"][0] = []
     archive.write(tmp_path / "m.evk", "model", document._replace(content=content))
-    with pytest.raises(ValueError, match=r"damaged .*feature_names_in"):
+    with pytest.raises(ValueError, match=r"damaged .*feature_names"):
         load(tmp_path / "m.evk")
 
 
 def test_a_leaderboard_with_other_members_than_the_ensemble_is_refused(tmp_path):
     model = EvolvedKernelRegressor(**TINY).fit(X, Y)
     model.leaderboard_["weight"] = 0.0
-    archive.write(tmp_path / "m.evk", "model", encode(model, RECORDS)[0])
+    archive.write(tmp_path / "m.evk", "model", encode(as_saved(model), RECORDS)[0])
     with pytest.raises(ValueError, match="its leaderboard and its ensemble have different members"):
         load(tmp_path / "m.evk")
 

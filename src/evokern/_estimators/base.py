@@ -71,7 +71,7 @@ class KernelEstimator(BaseEstimator):
         network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
         self._hold(updated(self._model, new, table, network._settings()))
         if hasattr(self, "_hold_networks"):
-            self._hold_networks()
+            self._hold_networks(network.get_params(deep=False))
         return self
 
     def _encode(self, X: Any) -> Table:

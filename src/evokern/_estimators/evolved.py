@@ -3,16 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
-
 from evokern._estimators.classification import Classifier
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.networks import KernelNetworkClassifier, KernelNetworkRegressor
 from evokern._estimators.regression import Regressor
-from evokern._fitting.linked_targets import Links, fit_links
-from evokern._fitting.settings import SearchSettings
-from evokern._fitting.training import Data
 from evokern._likelihoods.transforms import TargetTransform
 
 _PARAMETERS = """search : str or Search, default="auto"
@@ -134,27 +129,6 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     noise: str = "auto"
 
     _network_type = KernelNetworkRegressor
-
-    def _fit_links(self, data: Data) -> Links:
-        if self.checkpoint is not None or self.warm_start:
-            raise ValueError(
-                "Targets with gaps or y_std each get a search, which no checkpoint or warm_start can hold."
-            )
-        search, settings = SearchSettings.of(self), self._settings()
-
-        def fit_one(own: Data, changes: dict[str, Any], seconds: float) -> EvolvedKernel:
-            budget = None if self.time_budget is None else seconds
-            return clone(self).set_params(**changes, time_budget=budget, callback=self.callback)._fit(own)
-
-        scaling = search.strategy._conventions.scaling if settings.scaling == "auto" else settings.scaling
-        return fit_links(data, settings, scaling, search.seconds, fit_one)
-
-    def _hold_links(self, links: Links, names: tuple[str, ...]) -> None:
-        """The attributes that describe a search are those of the best known target."""
-        super()._hold_links(links, names)
-        first = links.estimators[links.first]
-        self._hold_evolution(first._evolution)
-        self.best_estimator_, self.ensemble_ = first.best_estimator_, first.ensemble_
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,10 +13,11 @@ from evokern._estimators.base import KernelEstimator, as_table_like
 from evokern._estimators.networks import KernelNetwork
 from evokern._fitting.evolving import Evolution, fit_evolved
 from evokern._fitting.given import fit_candidate
-from evokern._fitting.linked_targets import Links
+from evokern._fitting.linked_targets import fit_targets
 from evokern._fitting.searching.starting import Start
-from evokern._fitting.settings import SearchSettings, strategy_for
+from evokern._fitting.settings import SearchSettings, Settings
 from evokern._fitting.training import Data, Training
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._storage.archive import FilePath
 from evokern._storage.checkpoints import Checkpoint
@@ -38,8 +39,7 @@ class EvolvedKernel(KernelEstimator):
 
     _network_type: ClassVar[type[KernelNetwork]]
     if TYPE_CHECKING:
-        _evolution: Evolution = field(init=False)
-        _links: Links = field(init=False)
+        _evolutions: dict[str, Evolution] = field(init=False)  # linked targets take several searches
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for kernels, fit the best of them, and blend those.
@@ -50,13 +50,22 @@ class EvolvedKernel(KernelEstimator):
 
     def _fit(self, data: Data) -> Self:
         settings, search = self._settings(), SearchSettings.of(self)
-        warm = self._evolution.session if self.warm_start and hasattr(self, "_evolution") else None
-        start = Start.of(self.random_state, None if self.checkpoint is None else Checkpoint(self.checkpoint), warm)
-        model, evolution = fit_evolved(data, settings, search, start)
-        self._hold(model)
-        self._hold_evolution(evolution)
+        earlier, evolutions = getattr(self, "_evolutions", {}) if self.warm_start else {}, dict[str, Evolution]()
+        if earlier and not self.kinds and np.shape(data.X)[1:] == (self.n_features_in_,):  # read as they were then
+            settings = replace(settings, kinds=dict(enumerate(self._model.schema.kinds)))
+
+        def fit_one(own: Data, its_settings: Settings, name: str, seconds: float) -> Model:
+            checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, name)
+            start = Start.of(self.random_state, checkpoint, earlier[name].session if name in earlier else None)
+            model, evolutions[name] = fit_evolved(own, its_settings, replace(search, seconds=seconds), start)
+            return model
+
+        conventions = search.strategy._conventions
+        self._hold(fit_targets(data, settings, conventions, search.seconds, fit_one))
+        self._hold_evolutions(evolutions)
         self._learn_names(data.X)
-        self._hold_networks()
+        scaling = conventions.scaling if self.scaling == "auto" else self.scaling
+        self._hold_networks(search.arguments | {"scaling": scaling})
         return self
 
     def get_network(self, row: int) -> KernelNetwork:
@@ -68,46 +77,47 @@ class EvolvedKernel(KernelEstimator):
         check_is_fitted(self)
         if not isinstance(row, Integral) or not 0 <= row < len(self._evolution.finalists):
             raise IndexError(f"The leaderboard has rows 0 to {len(self._evolution.finalists) - 1}; got {row!r}.")
-        if self._model.parts:
-            return self._links.estimators[self._links.first].get_network(row)
         members = zip(np.flatnonzero(self.leaderboard_["weight"]), self.ensemble_, strict=True)
         fitted = {0: self.best_estimator_} | {place: network for place, (_, network) in members}
         if row in fitted:
             return copy(fitted[row])
-        model, candidate = self._model, self._evolution.finalists[row]
-        assert model.problem is not None
-        training = Training.of(model, model.problem)
-        network = self._network(fit_candidate(training, candidate, self._settings(), self.n_jobs))
+        training, candidate = Training.of(self._searched), self._evolution.finalists[row]
+        fitted_now = fit_candidate(training, candidate, self._settings(), self.n_jobs)
+        network = self._network(fitted_now, self.best_estimator_.get_params(deep=False))
         return network.set_params(solver=self.solver, n_centers=self.n_centers)  # a clone may see more rows
 
-    def _hold_networks(self) -> None:
-        model = self._model
-        networks = {network: self._network(model.alone(network)) for network in (model.best, *model.networks)}
+    @property
+    def _evolution(self) -> Evolution:
+        return self._evolutions[""]
+
+    @property
+    def _searched(self) -> Model:
+        """What the attributes that describe a search are about. Of linked targets, that is the best known."""
+        return self._model.parts[self._model.first] if isinstance(self._model, Linked) else self._model
+
+    def _hold_networks(self, arguments: dict[str, Any]) -> None:
+        model = self._searched
+        networks = {each: self._network(model.alone(each), arguments) for each in (model.best, *model.networks)}
         self.best_estimator_ = networks[model.best]
         self.ensemble_ = list(zip(model.blend.weights.tolist(), map(networks.__getitem__, model.networks), strict=True))
 
-    def _hold_evolution(self, evolution: Evolution) -> None:
-        self._evolution, self.stop_reason_ = evolution, evolution.stop_reason
-        self.leaderboard_, self.history_ = evolution.leaderboard, evolution.history
+    def _hold_evolutions(self, evolutions: dict[str, Evolution]) -> None:
+        self._evolutions, first = evolutions, evolutions[""]
+        self.leaderboard_, self.history_, self.stop_reason_ = first.leaderboard, first.history, first.stop_reason
 
-    def _network(self, model: Model) -> KernelNetwork:
-        """A network whose own arguments describe it fully, so that its clone refits to the same predictions."""
-        assert model.problem is not None
-        best, names = model.best, self._network_type._get_param_names()
-        settled: dict[str, Any] = vars(best.candidate).copy()
-        settled |= {"cv": self._evolution.cv, "fit_intercept": model.problem.fit_intercept}
-        can_learn = best.candidate.kernel.is_positive_semidefinite
-        has_learned = model.noise.trust is not None or (
-            can_learn and (model.blend.formulas or model.noise.kind != "auto")
+    def _network(self, model: Model, arguments: dict[str, Any]) -> KernelNetwork:
+        """With the arguments that the search settled, so that its clone refits to the same predictions."""
+        best, noise = model.best, model.noise
+        settled: dict[str, Any] = (
+            arguments | vars(best.candidate) | {"cv": self._evolution.cv, "fit_intercept": model.problem.fit_intercept}
         )
-        settled["noise"] = model.noise if has_learned and model.noise.kind != "constant" else "constant"
-        if self.scaling == "auto":
-            settled["scaling"] = strategy_for(self.search)._conventions.scaling
+        is_learned = noise.kind != "auto" or any(each.varies for each in model.blend.likelihoods)
+        has_learned = noise.trust is not None or (is_learned and best.candidate.kernel.is_positive_semidefinite)
+        settled["noise"] = noise if has_learned and noise.kind != "constant" else "constant"
         if best.centres is not None:
             settled |= {"solver": best.solver, "n_centers": best.centres}
-        network = self._network_type(
-            **{name: settled[name] if name in settled else getattr(self, name) for name in names}
-        )
+        names = self._network_type._get_param_names()
+        network = self._network_type(**{name: settled[name] for name in names if name in settled})
         network._hold(model)
         if hasattr(self, "feature_names_in_"):
             network.feature_names_in_ = self.feature_names_in_

@@ -71,7 +71,7 @@ class Explaining(KernelEstimator):
         """A short polynomial or product of powers that is about as good as the model, or None where there is none.
 
         `X.eval(equation)` evaluates it, and it has as many digits as that takes. Columns without names are x0, x1, ...
-        Several targets give a list. A file of a given kernel saved by release 0.1 holds no targets, and gives None.
+        Several targets give a list.
         """
         check_is_fitted(self)
         equations = [equation and str(equation) for equation in equations_of(self._model)]

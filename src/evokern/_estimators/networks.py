@@ -1,5 +1,6 @@
 """Estimators for a kernel that you give."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -8,10 +9,12 @@ from evokern._estimators.classification import Classifier
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.regression import Regressor
 from evokern._fitting.given import fit_given
+from evokern._fitting.linked_targets import fit_targets
 from evokern._fitting.training import Data
 from evokern._likelihoods.transforms import TargetTransform
 from evokern._model.model import Model
 from evokern.kernels import Kernel, parse
+from evokern.search._base import Conventions
 
 
 @dataclass(repr=False, eq=False)
@@ -29,7 +32,10 @@ class KernelNetwork(KernelEstimator):
         if not isinstance(self.kernel, Kernel | str | None):
             raise TypeError(f"kernel must be an evokern kernel, its formula, or None; got {self.kernel!r}.")
         kernel = parse(self.kernel) if isinstance(self.kernel, str) else self.kernel
-        self._hold(fit_given(data, kernel, self._settings()))
+        settings = self._settings()
+        self._hold(
+            fit_targets(data, settings, Conventions(), math.inf, lambda own, its, *_: fit_given(own, kernel, its))
+        )
         self._learn_names(data.X)
         return self
 

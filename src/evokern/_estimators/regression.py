@@ -1,25 +1,22 @@
 """A regressor's forms of prediction."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._estimators.acting import Acting
 from evokern._estimators.base import as_table_like
-from evokern._fitting.linked_targets import Links, fit_links, needs_links
 from evokern._fitting.preparation import check_weights
-from evokern._fitting.targets import as_array, names_of, read_amounts
+from evokern._fitting.targets import as_array, read_amounts
 from evokern._fitting.training import Data
 from evokern._model import distribution, posterior
 from evokern._model.describing import describe_rows
-from evokern._model.linking import linked
 from evokern._typing import Floats
 
 
@@ -40,14 +37,7 @@ class Regressor(RegressorMixin, Acting):
         With `groups`, every validation inside holds the rows of one group out together. `y_std` is each row's known
         measurement error, as a standard deviation in the target's units; any further noise is learned.
         """
-        data = Data(as_table_like(X), y, sample_weight, groups, y_std)
-        if needs_links(data):
-            self._hold_links(self._fit_links(data), names_of(y))
-            self._learn_names(data.X)
-        else:
-            self._fit(data)
-            self.__dict__.pop("_links", None)
-        return self
+        return self._fit(Data(as_table_like(X), y, sample_weight, groups, y_std))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predicted targets; with `return_std`, also the standard deviation of a new observation around each."""
@@ -115,16 +105,6 @@ class Regressor(RegressorMixin, Acting):
         """The noise-free function's mean, and its covariance of shape (rows, rows) or (rows, rows, targets)."""
         table = self._encode(X)
         return self._like_y(self._model.predict(table)), self._like_y(posterior.covariance(self._model, table))
-
-    def _fit_links(self, data: Data) -> Links:
-        settings = self._settings()
-        scaling = None if settings.scaling == "auto" else settings.scaling
-        return fit_links(data, settings, scaling, np.inf, lambda own, new, _: clone(self).set_params(**new)._fit(own))
-
-    def _hold_links(self, links: Links, names: tuple[str, ...]) -> None:
-        model = linked([each._model for each in links.estimators], *links[1:])
-        self._hold(replace(model, target_names=names))
-        self._links = links
 
     def _like_y(self, values: Floats) -> Floats:
         return values[..., 0] if self._model.is_flat else values

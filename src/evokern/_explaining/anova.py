@@ -62,10 +62,7 @@ def analyse(model: Model) -> Anova:
 
 def training_rows(model: Model) -> tuple[Table, Floats]:
     """With their weights."""
-    if model.problem is not None:
-        return model.problem.inputs.table, model.problem.weights
-    table = model.blend.members[0].network.centres.table
-    return table, np.ones(len(table))
+    return model.problem.inputs.table, model.problem.weights
 
 
 def _sets_of_columns(model: Model, sample: Table) -> tuple[list[Indices], list[Indices]]:

@@ -13,6 +13,7 @@ from evokern._explaining.outputs import Outputs
 from evokern._explaining.subsets import needed_columns
 from evokern._explaining.verdict import verdict_of
 from evokern._gp.problem import Problem
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._typing import Floats, Indices
 
@@ -49,11 +50,11 @@ class Equation:
 
 def equations_of(model: Model) -> list[Equation | None]:
     """One for each target of a regression."""
-    if model.loadings is not None:  # a target that borrows from others has no model of its own to compare with
+    if isinstance(model, Linked):  # a target that borrows from others has no model of its own to compare with
         is_own = np.count_nonzero(model.loadings, axis=0) == 1
         return [equations_of(part)[0] if own else None for part, own in zip(model.parts, is_own, strict=True)]
     problem, verdict = model.problem, verdict_of(model)
-    if problem is None or not verdict.found or not (names := _usable_columns(model, problem)):
+    if not verdict.found or not (names := _usable_columns(model, problem)):
         return [None] * model.width
     columns, found = problem.inputs.table.values[:, list(names)], []
     for output, unit in enumerate(Outputs(model).units):

@@ -13,7 +13,7 @@ def column_names(model: Model) -> list[str]:
 
 def target_names(model: Model) -> list[str]:
     """Of a regression."""
-    stored = list(map(str, (model.file_format or {}).get("targets", model.target_names)))
+    stored = list(map(str, model.file_format.get("targets", model.target_names)))
     if len(stored) == model.width:
         return stored
     return ["the target"] if model.width == 1 else [f"target {position}" for position in range(model.width)]

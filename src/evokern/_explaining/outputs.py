@@ -8,6 +8,7 @@ import numpy as np
 from evokern._likelihoods.softmax import Softmax
 from evokern._likelihoods.transforms import moments
 from evokern._model.blend import Blend
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._runtime.caching import cached
 from evokern._tables.table import Table
@@ -25,7 +26,7 @@ class Outputs:
 
     @property
     def weights(self) -> Floats:
-        return np.ones(1) if self.model.parts else self.model.blend.weights
+        return np.ones(1) if isinstance(self.model, Linked) else self.model.blend.weights
 
     @cached
     def positions(self) -> Indices:
@@ -50,7 +51,7 @@ class Outputs:
 
     def of_members(self, table: Table) -> Floats:
         """Shape (members, rows, outputs). Their weighted mean is the prediction, within its range."""
-        if self.model.parts:
+        if isinstance(self.model, Linked):
             return self.of_blend(table)[None]
         each = np.array([member.predict(table) for member in self.model.blend.members])
         mean = np.tensordot(self.weights, each, 1)
@@ -58,11 +59,9 @@ class Outputs:
 
     def covariances(self, table: Table, projection: Floats) -> Iterator[Floats]:
         """For each output, that of `projection @ outputs` within a member, averaged over the members."""
-        model = self.model
-        parts = [(model, 1.0)] if model.loadings is None else zip(model.parts, model.loadings, strict=True)
         scaled = [
             ((loading * gains)[:, self.positions] / self.units, covariance)
-            for part, loading in parts
+            for part, loading in self.model.independent_parts()
             for gains, covariance in _posteriors(part, table)
         ]
         for output in range(len(self.positions)):

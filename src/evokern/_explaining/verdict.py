@@ -11,6 +11,7 @@ from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
 from evokern._gp.problem import Problem
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT, ORDERED
 from evokern._typing import Floats
@@ -42,7 +43,7 @@ def verdict_of(model: Model) -> Verdict:
     that only rarely, however many formulas were tried. A long formula for a faint pattern fails this test, so plain
     regressions, which no search has touched, may show it instead.
     """
-    blend, outputs, problem = model.blend, Outputs(model), model.problem
+    blend, outputs, problem = model.blend, Outputs(model), None if isinstance(model, Linked) else model.problem
     weights = blend.row_weights / blend.row_weights.sum()
     count = effective_count(weights)
     if problem is not None:  # where copies of a row count once
@@ -55,7 +56,7 @@ def verdict_of(model: Model) -> Verdict:
     found = (errors < variances * (1 - 1e-9)).any() and (
         count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
         or (problem is not None and _plain_p_value(problem) < _CHANCE)
-        or any(verdict_of(part).found for part in model.parts)
+        or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
     )
     return Verdict(bool(found), count, errors * np.exp(2 * min(constants / count / len(errors), 1)), variances)
 

@@ -12,12 +12,13 @@ from evokern._likelihoods.transforms import TargetMap
 from evokern._lowering.features import Row
 from evokern._lowering.vectors import CannotLower, Vector, constant, exp, join, less, log, sqrt
 from evokern._model.blend import Blend, Member
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._typing import Floats
 
 
 class _Component(NamedTuple):
-    """What one member says of the row, as in `distribution.Components`."""
+    """What one member says of the row, as in `Latent`."""
 
     outputs: Vector
     variance: Vector
@@ -31,7 +32,7 @@ def prediction(blend: Blend, row: Row) -> Vector:
 
 def deviation(model: Model, row: Row) -> Vector:
     """As `distribution.mean_and_deviation`."""
-    if model.loadings is None:
+    if not isinstance(model, Linked):
         return _deviation(model.blend, _components(model.blend, row))
     blends = [part.blend for part in model.parts]
     own = [_components(blend, row) for blend in blends]
@@ -49,16 +50,17 @@ def deviation(model: Model, row: Row) -> Vector:
         pairs = zip(blend.members, found, strict=True)
         return _deviation(blend, [with_borrowed(member, blend, each, shares) for member, each in pairs])
 
-    return join(list(map(of_target, blends, own, (model.loadings - np.eye(model.width)).T)))
+    return join(list(map(of_target, blends, own, model.borrowings.T)))
 
 
 def _components(blend: Blend, row: Row) -> list[_Component]:
     on_variance = on_noise = constant(1.0)
-    if blend.formulas:
+    formulas = [each.variation for each in blend.likelihoods]
+    if any(each.varies for each in blend.likelihoods):
         predicted = prediction(blend, row)
-        exponents = join([_exponent(formula, row, predicted[c]) for c, formula in enumerate(blend.formulas)])
-        on_variance = exp(exponents * np.array([formula.reach for formula in blend.formulas]))
-        on_noise = exp(exponents + np.array([formula.offset for formula in blend.formulas]))
+        exponents = join([_exponent(formula, row, predicted[c]) for c, formula in enumerate(formulas)])
+        on_variance = exp(exponents * np.array([formula.reach for formula in formulas]))
+        on_noise = exp(exponents + np.array([formula.offset for formula in formulas]))
     return [
         _Component(
             member.network.lowered_outputs(row),
@@ -70,17 +72,19 @@ def _components(blend: Blend, row: Row) -> list[_Component]:
 
 
 def _deviation(blend: Blend, components: list[_Component], noise_free: bool = False) -> Vector:
-    """As `Components.deviation`, or that of `Components.noise_free`."""
+    """As `Likelihood.deviation`, or `Likelihood.doubt`."""
     unit = np.abs(blend.actual).max(axis=0)  # squares of extreme targets would overflow
     unit[unit == 0] = 1
+    widening = np.array([each.widening for each in blend.likelihoods])
+    between = np.array([float(noise_free or each.is_mixture) for each in blend.likelihoods])
     mean = _mean(blend, [each.outputs for each in components])
 
     def variance(member: Member, found: _Component) -> Vector:
         own, slope = _target(member.response, found.outputs)
-        gain = slope * ((blend.inflation if noise_free else blend.widening) / unit)
+        gain = slope * ((blend.inflation if noise_free else widening) / unit)
         within = gain * gain * (found.variance if noise_free else found.variance + found.noise)
         disagreement = (own - mean) / unit
-        return within + disagreement * disagreement if blend.shapes or noise_free else within
+        return within + disagreement * disagreement * between if between.any() else within
 
     return sqrt(_weighted(blend, map(variance, blend.members, components))) * unit
 

@@ -15,6 +15,7 @@ from evokern._gp.solvers.base import Solved, Solver
 from evokern._gp.solvers.exact import Exact
 from evokern._model.blend import Blend
 from evokern._model.model import FittedNetwork, Model
+from evokern._model.rows import Rows
 from evokern._typing import Floats
 
 
@@ -32,28 +33,34 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
     chosen = np.flatnonzero(weights).tolist()
     solved = [fits[index].solved for index in chosen]
     blend = calibrated_blend(weights[chosen], solved, training, optimism)
-    if training.noise.trust is None and not blend.formulas and training.noise.kind == "auto":
+    if (
+        training.noise.trust is None
+        and training.noise.kind == "auto"
+        and not any(each.varies for each in blend.likelihoods)
+    ):
         alone = replace(training, noise=LearnedNoise())  # as a clone of each network would be
     else:
         alone = training
     networks = {
-        index: _network(fits[index], blend if chosen == [0] and optimism is None else None, blend, alone)
+        index: _network(fits[index], blend if chosen == [0] and not optimism else None, blend, alone)
         for index in {0, *chosen}
     }
-    is_small = len(training.whole) <= Exact.most_rows
+    has_all_rows = len(training.whole) <= Exact.most_rows
+    problem = _storable(subsample(training.problem, int(Exact.most_rows)))
     return Model(
         schema=training.schema,
         classes=training.classes,
         is_flat=training.is_flat,
-        problem=_storable(subsample(training.problem, int(Exact.most_rows))),
         best=networks[0],
         networks=tuple(networks[index] for index in chosen),
         blend=blend,
-        optimism=optimism,
+        optimism=optimism or 0.0,
         target_names=training.target_names,
         noise=training.noise,
-        rows=judge_rows(blend, solved, training) if training.classes is None else None,
-        whole=_storable(training.whole) if len(training.outliers) and is_small else None,
+        rows=judge_rows(blend, solved, training) if training.classes is None else Rows.of_sample(blend),
+        whole=_storable(training.whole) if len(training.outliers) and has_all_rows else problem,
+        problem=problem,
+        has_all_rows=has_all_rows,
     )
 
 
@@ -63,7 +70,7 @@ def _network(fit: Fit, own: Blend | None, blend: Blend, training: Training) -> F
     if own is None:
         own = calibrated_blend(np.ones(1), [solved], training, None, blend)
     is_judged = training.classes is None and len(training.whole) <= MAX_KEPT_ROWS
-    rows = judge_rows(own, [solved], training) if is_judged else None
+    rows = judge_rows(own, [solved], training) if is_judged else Rows.of_sample(own)
     return FittedNetwork(candidate, solver.name, solver.centres, solved.jitter, own, rows)
 
 

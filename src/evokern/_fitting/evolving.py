@@ -58,8 +58,7 @@ def fit_evolved(data: Data, settings: Settings, search: SearchSettings, start: S
 def evolve(training: Training, context: Context, start: Start) -> tuple[Model, Evolution]:
     search, interruption, settings = context.search, context.interruption, context.settings
     context.budget.check_time_for(training.whole)
-    earlier = start.warm or start.saved
-    if not earlier or "noise" in earlier.origin.settings:  # a search of release 0.1 carries on with all its rows
+    if training.whole.errors is not None or not start.kept_all_of(training.whole):
         training = screened(training, default_kernel(training.whole.inputs.statistics), context)
     problem = training.problem
     is_tuned = search.strategy._conventions.tunes_constants

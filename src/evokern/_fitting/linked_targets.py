@@ -4,24 +4,27 @@ They are fitted one by one, from the best known to the least. Each may be a mult
 difference with a kernel of its own: Kennedy and O'Hagan's model of a cheap and a costly measurement.
 """
 
+import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from evokern._fitting.given import default_kernel
 from evokern._fitting.noise.calibrating import allowing_for
 from evokern._fitting.preparation import check_weights, prepare, ranges_of, report_left_out
 from evokern._fitting.settings import Settings
-from evokern._fitting.targets import as_array, read_amounts, read_errors
+from evokern._fitting.targets import as_array, names_of, read_amounts, read_errors
 from evokern._fitting.training import Data
 from evokern._gp.candidate import Candidate
 from evokern._gp.problem import Problem
 from evokern._gp.scoring import Scorer
 from evokern._gp.solvers.exact import fit_exactly
 from evokern._likelihoods.ranges import Range
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._model.rows import Rows
 from evokern._tables.descriptors import described_schema
@@ -36,66 +39,91 @@ _PILOT_ROWS, _PILOT_STEPS = 400, 20
 _FEWEST_TO_BORROW = 5
 _CLEAR_GAIN = 0.8  # the share of a pilot's held-out error that may remain, for borrowing to be worth a fit
 
-# (the data of one target, the arguments that differ for it, the seconds that it may take) -> a fitted estimator
-FitOne = Callable[[Data, dict[str, Any], float], Any]
+# (the data, the settings, a name for this fit, the seconds that it may take) -> a model. The first fit's name is "".
+FitOne = Callable[[Data, Settings, str, float], Model]
 
 
-class Links(NamedTuple):
-    """The arguments of `linked`, with the estimators that hold the parts."""
+class Targets(NamedTuple):
+    """A table's targets, one by one. Each has all the rows, with a weight of 0 where it is not known."""
 
-    estimators: list[Any]
-    loadings: Floats
+    table: Table
+    values: Floats
+    data: list[Data]
     ranges: tuple[Range, ...]
-    rows: Rows
-    first: int
+
+    @classmethod
+    def of(cls, data: Data, settings: Settings, conventions: Conventions) -> "Targets":
+        schema, descriptors = described_schema(data.X, settings.kinds, settings.descriptors)
+        table = schema.encode(data.X)
+        targets = read_amounts(as_array(data.y, len(table)), gaps=True)
+        weights = check_weights(data.sample_weight, len(table))[:, None] * ~np.isnan(targets)
+        errors, counts = read_errors(data.y_std, targets.shape, weights > 0), np.count_nonzero(weights, axis=0)
+        if counts.min() < 2:
+            raise ValueError(f"Target {counts.argmin()} of y is NaN or missing in all rows, or in all but one.")
+        used = np.flatnonzero(weights.any(axis=1))
+        scaling = conventions.scaling if settings.scaling == "auto" else settings.scaling
+        statistics = Statistics.learn(table.take(used), weights.max(axis=1)[used], scaling)
+        statistics = replace(statistics, descriptors=descriptors)
+        report_left_out(statistics, [], settings.kinds or ())
+        ranges = ranges_of([own[known > 0] for own, known in zip(targets.T, weights.T, strict=True)], settings)
+        columns = zip(
+            np.nan_to_num(targets).T, weights.T, [None] * len(counts) if errors is None else errors.T, strict=True
+        )
+        each = [Data(data.X, y, known, data.groups, y_std, statistics) for y, known, y_std in columns]
+        return cls(table, targets, each, ranges or (Range(),) * len(counts))
+
+    def linked(
+        self, parts: list[Model], loadings: Floats, first: int, borrowed: Floats, names: tuple[str, ...]
+    ) -> Linked:
+        """`borrowed` is what each target takes from the others in each row."""
+        predicted, z_scores, is_outlier = (
+            np.hstack([getattr(part.rows, name) for part in parts]) for name in ("predicted", "z_scores", "is_outlier")
+        )
+        predicted = np.clip(predicted + borrowed, [own.low for own in self.ranges], [own.high for own in self.ranges])
+        rows = Rows(self.values, predicted, z_scores, is_outlier, parts[0].rows.labels)
+        return Linked.of(tuple(parts), loadings, first, self.ranges, rows, target_names=names)
 
 
-def needs_links(data: Data) -> bool:
-    y = as_array(data.y, None)
-    is_several = y.ndim == 2 and y.shape[1] > 1
-    return is_several and (data.y_std is not None or bool(np.isnan(read_amounts(y, gaps=True)).any()))
-
-
-def fit_links(data: Data, settings: Settings, scaling: Any, seconds: float, fit_one: FitOne) -> Links:
-    schema, descriptors = described_schema(data.X, settings.kinds, settings.descriptors)
-    table = schema.encode(data.X)
-    targets, deadline = read_amounts(as_array(data.y, len(table)), gaps=True), time.time() + seconds
-    weights = check_weights(data.sample_weight, len(table))[:, None] * ~np.isnan(targets)
-    errors, counts = read_errors(data.y_std, targets.shape, weights > 0), np.count_nonzero(weights, axis=0)
-    if counts.min() < 2:
-        raise ValueError(f"Target {counts.argmin()} of y is NaN or missing in all rows, or in all but one.")
-    used = np.flatnonzero(weights.any(axis=1))
-    statistics = replace(
-        Statistics.learn(table.take(used), weights.max(axis=1)[used], scaling), descriptors=descriptors
-    )
-    report_left_out(statistics, [], settings.kinds or ())
-    ranges = ranges_of([own[known > 0] for own, known in zip(targets.T, weights.T, strict=True)], settings)
-
-    order, estimators = np.argsort(-counts, kind="stable").tolist(), [None] * len(counts)
-    loadings, predictions, borrowed = np.eye(len(counts)), *np.zeros((2, *targets.shape))
+def fit_targets(data: Data, settings: Settings, conventions: Conventions, seconds: float, fit_one: FitOne) -> Model:
+    """In one fit, unless there are several targets with gaps or known errors."""
+    y = None if settings.is_classification else as_array(data.y, None)
+    if y is None or y.ndim != 2 or y.shape[1] < 2 or (data.y_std is None and not pd.isna(y).any()):
+        return fit_one(data, settings, "", seconds)
+    deadline, split = time.time() + seconds, Targets.of(data, settings, conventions)
+    is_known = np.array([own.sample_weight > 0 for own in split.data])
+    order, parts = np.argsort(-is_known.sum(axis=1), kind="stable").tolist(), dict[int, Model]()
+    loadings, predictions, borrowed = np.eye(len(order)), *np.zeros((2, *split.values.shape))
     for done, target in enumerate(order):
-        own_errors = None if errors is None else errors[:, target]
-        own = Data(data.X, np.nan_to_num(targets[:, target]), weights[:, target], data.groups, own_errors, statistics)
-        lenders = [other for other in order[:done] if (weights[weights[:, target] == 0, other] > 0).any()]
-        shares, promise = _shares(own, predictions[:, lenders], table, settings)
+        own, lenders = (
+            split.data[target],
+            [other for other in order[:done] if (is_known[other] > is_known[target]).any()],
+        )
+        shares, promise = _shares(own, predictions[:, lenders], split.table, settings)
         each = max(deadline - time.time(), 1e-3) / (len(order) - done) / (1 + shares.any())
-        estimator = fit_one(own, {}, each)
+        parts[target] = fit_one(own, settings, f"target {target}" if done else "", each)
         if shares.any():
             lent = predictions[:, lenders] @ shares
-            borrower = fit_one(own._replace(y=own.y - lent), {"target_transform": None, "target_range": None}, each)
-            blend = allowing_for(borrower._model.blend, np.count_nonzero(shares) / counts[target])
-            borrower._model = replace(borrower._model, blend=blend)
+            name = f"target {target} less {hashlib.sha256(lent).hexdigest()[:16]}"  # another lender, another search
+            borrower = fit_one(own._replace(y=own.y - lent), for_a_borrower(settings), name, each)
+            borrower = with_fitted_shares(borrower, shares)
             # On few rows either search may be lucky, so the pilot, which searched for nothing, has as much say.
-            if promise * _error(borrower._model) < _error(estimator._model):
-                estimator, borrowed[:, target] = borrower, lent
+            if promise * _error(borrower) < _error(parts[target]):
+                parts[target], borrowed[:, target] = borrower, lent
                 loadings[:, target] += loadings[:, lenders] @ shares
-        estimators[target] = estimator
-        if counts.min() < len(used):
-            predictions[:, target] = (
-                borrowed[:, target] + replace(estimator._model.blend, ranges=()).predict(table)[:, 0]
-            )
-    rows = _side_by_side([each._model.rows for each in estimators], targets, borrowed, ranges)  # type: ignore[attr-defined]
-    return Links(estimators, loadings, ranges, rows, order[0])
+        if (is_known != is_known[0]).any():
+            predictions[:, target] = borrowed[:, target] + parts[target].blend.unclipped(split.table)[:, 0]
+    return split.linked([parts[target] for target in sorted(parts)], loadings, order[0], borrowed, names_of(data.y))
+
+
+def for_a_borrower(settings: Settings) -> Settings:
+    """It is fitted to a difference, which can take any value."""
+    return replace(settings, target_transform=None, target_range=None)
+
+
+def with_fitted_shares(borrower: Model, shares: Floats) -> Model:
+    """The shares were fitted to its rows, and shrank their residuals."""
+    optimism = float(np.count_nonzero(shares) / len(borrower.whole.observed.rows))
+    return replace(borrower, blend=allowing_for(borrower.blend, optimism))
 
 
 def _shares(data: Data, lent: Floats, table: Table, settings: Settings) -> tuple[Floats, float]:
@@ -148,14 +176,4 @@ def _slopes(problem: Problem, candidate: Candidate, count: int) -> Floats:
 def _error(model: Model) -> float:
     blend = model.blend
     scale = np.abs(residuals := (blend.actual - blend.predicted)[:, 0]).max() or 1.0
-    return (
-        (1 + (model.optimism or 0)) * scale * np.sqrt(np.average((residuals / scale) ** 2, weights=blend.row_weights))
-    )
-
-
-def _side_by_side(parts: list[Rows], targets: Floats, borrowed: Floats, ranges: tuple[Range, ...]) -> Rows:
-    predicted = np.hstack([rows.predicted for rows in parts]) + borrowed
-    if ranges:
-        predicted = np.clip(predicted, [each.low for each in ranges], [each.high for each in ranges])
-    z_scores, is_outlier = np.hstack([rows.z_scores for rows in parts]), np.hstack([rows.is_outlier for rows in parts])
-    return Rows(targets, predicted, z_scores, is_outlier, parts[0].labels)
+    return (1 + model.optimism) * scale * np.sqrt(np.average((residuals / scale) ** 2, weights=blend.row_weights))

@@ -72,6 +72,7 @@ class SearchSettings:
 
     strategy: Search
     time_budget: float | None
+    seconds: float  # for this search, which shares the budget with those for other targets
     max_members: int
     n_jobs: int | None
     random_state: Any
@@ -91,6 +92,7 @@ class SearchSettings:
         return cls(
             strategy=strategy,
             time_budget=given.time_budget,
+            seconds=given.time_budget or math.inf,
             max_members=strategy._conventions.ensemble_size if size == "auto" else int(size),
             n_jobs=given.n_jobs,
             random_state=given.random_state,
@@ -98,10 +100,6 @@ class SearchSettings:
             verbose=given.verbose,
             arguments=given.get_params(deep=False),
         )
-
-    @property
-    def seconds(self) -> float:
-        return self.time_budget or math.inf
 
 
 def strategy_for(search: Any) -> Search:

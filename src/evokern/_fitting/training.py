@@ -54,10 +54,11 @@ class Training:
     is_part: bool = False  # of a model whose targets have gaps
 
     @classmethod
-    def of(cls, model: Model, problem: Problem) -> "Training":
-        """For fitting a model's networks again, on a problem that already says how far each row is trusted."""
-        ranges, noise = model.blend.ranges, LearnedNoise(model.noise.kind)
-        return cls(model.schema, model.classes, model.is_flat, problem, None, ranges, model.target_names, noise)
+    def of(cls, model: Model) -> "Training":
+        """For fitting a model's networks again. Its problem already says how far each row is trusted."""
+        ranges, noise = tuple(each.range for each in model.blend.likelihoods), LearnedNoise(model.noise.kind)
+        ranges = ranges if set(ranges) != {Range()} else ()
+        return cls(model.schema, model.classes, model.is_flat, model.problem, None, ranges, model.target_names, noise)
 
     @cached
     def problem(self) -> Problem:
@@ -81,15 +82,9 @@ class Training:
         arrays = self.whole.inputs.table.values, self.whole.targets, self.whole.weights
         return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether there is one level of noise, on targets that can take any value."""
-        return self.noise.kind == "constant" and self.whole.errors is None and not (self.ranges or self.is_part)
-
     def reweighted(self, trust: Floats) -> "Training":
         kind = self.noise.kind
         return replace(self, noise=LearnedNoise(kind) if (trust == 1).all() else LearnedNoise(kind, trust, self.digest))
 
     def given_rows(self) -> GivenRows:
-        seen = self.whole.observations(np.arange(len(self.whole)))
-        return self.given or GivenRows(seen.targets, seen.rows)
+        return self.given or GivenRows(self.whole.observed.targets, self.whole.observed.rows)

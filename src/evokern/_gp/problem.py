@@ -85,6 +85,11 @@ class Problem:
             errors=None if self.errors is None else self.errors[rows],
         )
 
+    @cached
+    def observed(self) -> Observations:
+        """Every row as it was given."""
+        return self.observations(np.arange(len(self)))
+
     def observations(self, rows: Indices) -> Observations:
         if self.unmerged:
             return self.unmerged.of(rows)

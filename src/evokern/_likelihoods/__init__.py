@@ -1,1 +1,1 @@
-"""How observations scatter around a network's outputs."""
+"""How observations scatter around the outputs of networks. `base` has the interface."""

@@ -1,15 +1,20 @@
 """Counts of events, which scatter at least as Poisson's do."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import betaln, ndtr, xlog1py, xlogy
 from scipy.stats import nbinom
 
+from evokern._likelihoods.base import Likelihood, Unseen
+from evokern._likelihoods.heavy_tailed import HeavyTailed
+from evokern._likelihoods.latent import Latent
 from evokern._typing import Floats
 
 _LEAST_RATE = 1e-4
+_CLEARLY_BETTER = 0.1  # nats a row. A rounded mixture has more constants, so it must show that counts are too regular
 
 
 @dataclass(frozen=True)
@@ -40,3 +45,33 @@ class NegativeBinomial:
         rates = np.maximum(means * ndtr(z) + spread * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), 0) + _LEAST_RATE
         odds = self.doubt * deviations**2 / rates + self.linear + self.quadratic * rates
         return rates / odds, odds
+
+
+@dataclass(frozen=True)
+class Counts(HeavyTailed):
+    """The mean and the deviation are the mixture's. Quantiles and probabilities are those of `events`."""
+
+    events: NegativeBinomial
+
+    @classmethod
+    def fit(cls, unseen: Unseen, incumbent: Likelihood) -> Self | None:  # type: ignore[override]
+        if not (incumbent.range.are_events and isinstance(incumbent, HeavyTailed)):
+            return None
+        latent, observed, counts = unseen
+        start, doubt = np.log([0.5, 0.5, 0.02, 0.02 / max(observed.mean(), 1)]), incumbent.doubt(latent)
+
+        def loss(free: Floats) -> float:
+            found = NegativeBinomial(*np.exp(free)).log_probability(observed, latent.mean, doubt)
+            return (((free - start) ** 2 @ [1, 1, 0.1, 0.1]) / 2 - counts @ found) / counts.sum()
+
+        found = minimize(loss, start, method="SLSQP", bounds=[(each - 8, each + 16) for each in start])
+        if not found.fun < _CLEARLY_BETTER - np.average(incumbent.log_density(latent, observed), weights=counts):
+            return None
+        return cls(**vars(incumbent), events=NegativeBinomial(*np.exp(found.x).tolist()))
+
+    def quantiles(self, latent: Latent, levels: Floats) -> Floats:
+        return self.events.frozen(latent.mean[:, None], self.doubt(latent)[:, None]).ppf(levels) + 0.0
+
+    def log_density(self, latent: Latent, observed: Floats) -> Floats:
+        found = self.events.log_probability(np.abs(observed.round()), latent.mean, self.doubt(latent))
+        return np.where(observed < 0, -np.inf, found)

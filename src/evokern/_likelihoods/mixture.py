@@ -1,14 +1,15 @@
 """A new observation of one target: a mixture over a blend's members, each through its own target transform."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
+from evokern._likelihoods.latent import Latent
 from evokern._likelihoods.ranges import Range
-from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.student import Student
 from evokern._likelihoods.transforms import TargetMap
 from evokern._typing import Array, Floats, Indices
 
@@ -52,15 +53,12 @@ class Mixture:
     range: Range
 
     @classmethod
-    def of(
-        cls, weights: Floats, maps: Sequence[TargetMap], outputs: Floats, scales: Floats, target: int, limits: Range
-    ) -> "Mixture":
-        """`outputs` and `scales` have shape (members, rows, targets)."""
-        maps, centres = [_of_target(each, target) for each in maps], outputs[..., target]
+    def of(cls, latent: Latent, inflation: float, limits: Range) -> "Mixture":
+        centres, scales = latent.outputs, inflation * np.sqrt(latent.variances + latent.noises)
         if np.isfinite(limits.cuts).any():  # as the prediction is, which leaves every member some mass in the range
-            ends = np.array([_encoded(each, np.array(limits.cuts)) for each in maps])
+            ends = np.array([_encoded(each, np.array(limits.cuts)) for each in latent.maps])
             centres = np.clip(centres, ends[:, :1], ends[:, 1:])
-        return cls(weights, maps, centres, np.maximum(scales[..., target], _LEAST_SCALE), limits)
+        return cls(latent.weights, latent.maps, centres, np.maximum(scales, _LEAST_SCALE), limits)
 
     def place(self, values: Floats) -> Placed:
         low, high = self.range.bins(values)
@@ -108,11 +106,6 @@ class Mixture:
         rows = np.arange(self.centres.shape[1])
         low, high = (self._z(np.full(len(rows), cut), rows) for cut in self.range.cuts)
         return low, high
-
-
-def _of_target(targets: TargetMap, target: int) -> TargetMap:
-    arrays = {name: value for name, value in vars(targets).items() if isinstance(value, np.ndarray)}
-    return replace(targets, **{name: value[target] for name, value in arrays.items()})
 
 
 def _encoded(targets: TargetMap, values: Floats) -> Floats:

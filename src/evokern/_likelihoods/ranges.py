@@ -50,5 +50,10 @@ class Range:
             np.where(self.reaches_high & (values >= self.high), np.inf, values + half),
         )
 
+    def describe(self) -> list[str]:
+        ends = [f"{word} {end:g}" for word, end in (("below", self.low), ("above", self.high)) if np.isfinite(end)]
+        subject = "The target is a count, and nothing" if self.is_count else "Nothing"
+        return [f"{subject} is predicted {' or '.join(ends)}."] if ends else []
+
     def recorded(self, values: Floats) -> Floats:
         return np.clip(values.round() + 0.0 if self.is_count else values, self.low, self.high)

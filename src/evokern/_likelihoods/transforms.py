@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import boxcox, inv_boxcox
 
+from evokern._runtime.caching import cached
 from evokern._typing import Floats
 
 TargetTransform = str | float | None  # a name, or the exponent of a power
@@ -112,6 +113,12 @@ class TargetMap:
     def jacobian(self, outputs: Floats) -> Floats:
         """The slope of each prediction in each output, shape (rows, targets, outputs)."""
         return self.slope(outputs)[:, :, None] * np.eye(outputs.shape[1])
+
+    @cached
+    def by_target(self) -> list["TargetMap"]:
+        """A map for each target alone, which takes arrays of any shape."""
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return [replace(self, **{name: arrays[name][c] for name in arrays}) for c in range(len(self.unit))]
 
     @property
     def _ends(self) -> tuple[Floats | float, Floats | float]:

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.problem import Problem
+from evokern._likelihoods.latent import Latent
 from evokern._model.blend import Blend
 from evokern._model.rows import Rows
 from evokern._tables.schema import Schema
@@ -23,30 +26,27 @@ class FittedNetwork:
     centres: int | None
     jitter: float
     blend: Blend
-    rows: Rows | None = None  # of a regression, unless the table is large
+    rows: Rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
     """`blend` predicts, and `networks` are its members in order. `best` is the formula shown, and need not be one."""
 
     schema: Schema
     classes: Array | None  # None for a regression
     is_flat: bool  # whether a regression's y had one dimension
-    problem: Problem | None  # the training rows, or `Exact.most_rows` of them; files of release 0.1 may have none
-    best: FittedNetwork
-    networks: tuple[FittedNetwork, ...]
+    target_names: tuple[str, ...]  # if a regression's y had any
     blend: Blend
-    file_format: dict[str, Any] | None = None  # of the file that the command line fitted it to
-    optimism: float | None = None  # the share by which its search shrank the held-out residuals, if there was one
-    target_names: tuple[str, ...] = ()  # if a regression's y had any
-    noise: LearnedNoise = field(default_factory=LearnedNoise)
-    rows: Rows | None = None  # a regression's
-    whole: Problem | None = None  # `problem` with its outliers, if it has left any out and is no subsample
-    # Targets with gaps are fitted one by one: f = sum over p of parts[p]'s one function * loadings[p], each row of
-    # `loadings` having an entry per target. The parts are independent. `blend` then gives only the mean of f.
-    parts: tuple["Model", ...] = ()
-    loadings: Floats | None = None
+    networks: tuple[FittedNetwork, ...]
+    best: FittedNetwork
+    optimism: float  # the share by which a search shrank the held-out residuals
+    noise: LearnedNoise
+    rows: Rows
+    whole: Problem  # the training rows
+    problem: Problem  # the same without their outliers
+    has_all_rows: bool  # of a large table, those two hold only a sample
+    file_format: dict[str, Any] = field(default_factory=dict)  # of the file that the command line fitted it to
 
     @property
     def statistics(self) -> Statistics:
@@ -61,13 +61,18 @@ class Model:
         """Target values or class probabilities, shape (rows, width)."""
         return self.blend.predict(table)
 
+    def latents(self, table: Table) -> list[Latent]:
+        """What the members believe of each target, which that target's likelihood turns into a distribution."""
+        return self.blend.latents(table)
+
+    def independent_parts(self) -> list[tuple["Model", Floats]]:
+        """The noise-free function is the sum of these models' functions, each times its loading on every target."""
+        return [(self, np.ones(self.width))]
+
+    def source_of(self, target: int) -> tuple["Model", int]:
+        """The model that was fitted to the rows where a target is known, and the target's position in it."""
+        return self, target
+
     def alone(self, network: FittedNetwork) -> "Model":
-        return replace(
-            self,
-            best=network,
-            networks=(network,),
-            blend=network.blend,
-            file_format=None,
-            optimism=None,
-            rows=network.rows,
-        )
+        own = {"blend": network.blend, "networks": (network,), "best": network, "rows": network.rows}
+        return replace(self, **own, optimism=0.0, file_format={})  # type: ignore[arg-type]

@@ -1,10 +1,11 @@
 """How each training row looks to a regression that did not see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
+from evokern._model.blend import Blend
 from evokern._typing import Array, Floats
 
 _FALSE_ALARMS = 0.004  # for each table of normal residuals
@@ -19,6 +20,13 @@ class Rows:
     z_scores: Floats
     is_outlier: Array
     labels: Array | None = None  # the index of a frame, if it holds whole numbers or text
+    is_sample: bool = False  # of the rows, in no particular order
+
+    @classmethod
+    def of_sample(cls, blend: Blend) -> "Rows":
+        if not blend.likelihoods:  # a label has no residual to judge
+            return cls(nothing := np.empty((0, 0)), nothing, nothing, nothing > 0)
+        return replace(cls.judged(blend.actual, blend.predicted, blend.z_scores), is_sample=True)
 
     @classmethod
     def judged(cls, actual: Floats, predicted: Floats, z_scores: Floats, is_left_out: Array | None = None) -> "Rows":

@@ -10,7 +10,7 @@ import tokenize
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from evokern._typing import Array
 FilePath = str | os.PathLike[str]
 Purpose = Literal["model", "checkpoint"]
 
+VERSION = 2
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_JSON_BYTES = 2**30
 ARRAY_KINDS = "biufSUMm"  # no objects, which NumPy would pickle
@@ -38,18 +39,11 @@ class Document(NamedTuple):
 
     content: Any
     arrays: list[Array]
-
-
-# Entry i rewrites a document of format version i + 1 as the next version. Appending one raises the version.
-MIGRATIONS: list[Callable[[Document], Document]] = []
-
-
-def format_version() -> int:
-    return len(MIGRATIONS) + 1
+    version: int = VERSION
 
 
 def write(path: FilePath, purpose: Purpose, document: Document) -> None:
-    header = {"format": f"evokern {purpose}", "version": format_version(), "written_by": __version__}
+    header = {"format": f"evokern {purpose}", "version": document.version, "written_by": __version__}
     header["arrays"] = len(document.arrays)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, value in ((_HEADER, header), (_CONTENT, document.content)):
@@ -63,7 +57,6 @@ def write(path: FilePath, purpose: Purpose, document: Document) -> None:
 
 
 def read(path: FilePath, purpose: Purpose) -> Document:
-    """The document in a file, migrated to the present format version."""
     with open(os.fspath(path), "rb") as opened, refusing(path):
         file = opened if opened.seekable() else io.BytesIO(opened.read())
         if file.read(2) != b"PK":
@@ -75,10 +68,7 @@ def read(path: FilePath, purpose: Purpose) -> Document:
                 raise ValueError(excess)
             version = _checked_version(header := _read_json(archive, _HEADER), purpose)
             arrays = [_read_array(archive, f"arrays/{index}.npy") for index in range(header["arrays"])]
-            document = Document(_read_json(archive, _CONTENT), arrays)
-        for migrate in MIGRATIONS[version - 1 :]:
-            document = migrate(document)
-        return document
+            return Document(_read_json(archive, _CONTENT), arrays, version)
 
 
 @contextlib.contextmanager
@@ -113,10 +103,10 @@ def _checked_version(header: Any, purpose: Purpose) -> int:
     version = header["version"]
     if type(version) is not int or version < 1:
         raise TypeError("no format version")
-    if version > format_version():
+    if version > VERSION:
         raise ValueError(
             f"it has the newer format version {version}, and evokern {__version__} reads up to "
-            f"{format_version()}; upgrade evokern"
+            f"{VERSION}; upgrade evokern"
         )
     return version
 

@@ -1,4 +1,4 @@
-"""A file that holds a search as it runs."""
+"""A file that holds searches as they run."""
 
 import os
 import time
@@ -7,19 +7,23 @@ from pathlib import Path
 from evokern._fitting.searching.resuming import Session
 from evokern._runtime.atomic import check_writable
 from evokern._runtime.warning import warn
-from evokern._storage import archive
-from evokern._storage.codec import Unstorable, decode, encode
+from evokern._storage import archive, files
+from evokern._storage.codec import Unstorable, encode, meets
 from evokern._storage.records import RECORDS
+from evokern._storage.records.expectations import mapping
 
 _MAX_TIME_SHARE = 0.05  # of the search, spent on writing
 
 
 class Checkpoint:
-    def __init__(self, path: archive.FilePath) -> None:
+    """One search's place in the file. Linked targets take several searches, each under its own name."""
+
+    def __init__(self, path: archive.FilePath, name: str = "") -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a file's path or None; got {path!r}.")
         check_writable(path)
-        self.path = path
+        self.path, self.name = path, name
+        self._sessions: dict[str, Session] = {}
         self._due = 0.0
         self._has_warned = False
 
@@ -27,12 +31,11 @@ class Checkpoint:
         """None if there is no file yet, or an empty one such as `mktemp` leaves."""
         if not Path(self.path).is_file() or not Path(self.path).stat().st_size:
             return None
-        document = archive.read(self.path, "checkpoint")
+        self._sessions = files.read(self.path, "checkpoint")
         with archive.refusing(self.path):
-            session = decode(document, RECORDS)
-            if not isinstance(session, Session):
+            if not meets(self._sessions, mapping(str, Session), {}):
                 raise TypeError("it holds no search")
-        return session
+        return self._sessions.get(self.name)
 
     def write_if_due(self, session: Session) -> None:
         """Skips generations that are quick beside the writing."""
@@ -43,7 +46,7 @@ class Checkpoint:
     def write(self, session: Session) -> None:
         """A failure is a warning, since a full disk should not end the search that the file was to protect."""
         try:
-            archive.write(self.path, "checkpoint", encode(session, RECORDS)[0])
+            archive.write(self.path, "checkpoint", encode(self._sessions | {self.name: session}, RECORDS)[0])
         except (OSError, Unstorable) as error:
             if not self._has_warned:
                 self._has_warned = True

@@ -35,9 +35,8 @@ class Expendable(NamedTuple):
 class Record:
     """How one type is stored: under a name that never changes, as fields with stated types.
 
-    By default the fields are attributes of the object and keywords of its type, so a field that an older file lacks
-    takes its default. `attributes` names those that the code now calls otherwise. `check` tests what must hold between
-    fields.
+    By default the fields are attributes of the object and keywords of its type, so a field that a file lacks takes its
+    default. `check` tests what must hold between fields.
     """
 
     name: str
@@ -47,13 +46,9 @@ class Record:
     take: Callable[[Any], dict[str, Any]] | None = None
     build: Callable[..., Any] | None = None
     subclasses: bool = False
-    attributes: Mapping[str, str] | None = None
-
-    def attribute(self, field: str) -> str:
-        return (self.attributes or {}).get(field, field)
 
     def fields_of(self, value: Any) -> dict[str, Any]:
-        return self.take(value) if self.take else {name: getattr(value, self.attribute(name)) for name in self.fields}
+        return self.take(value) if self.take else {name: getattr(value, name) for name in self.fields}
 
     def value_of(self, fields: dict[str, Any]) -> Any:
         sizes: dict[str, int] = {}
@@ -62,7 +57,7 @@ class Record:
                 raise ValueError(f"its {self.name} has the unknown field {name!r}; it may need a newer evokern")
             if not meets(field, self.fields[name], sizes):
                 raise TypeError(f"the field {name!r} of its {self.name} has the wrong type, shape or range")
-        value = (self.build or self.type)(**{self.attribute(name): field for name, field in fields.items()})
+        value = (self.build or self.type)(**fields)
         if self.check and not self.check(value):
             raise TypeError(f"the parts of its {self.name} do not fit together")
         return value

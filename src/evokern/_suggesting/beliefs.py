@@ -11,6 +11,7 @@ from evokern._gp.problem import Problem
 from evokern._likelihoods.transforms import TargetMap
 from evokern._linalg.inverses import Cholesky
 from evokern._model.blend import Blend, Member
+from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._suggesting.sceptic import Processes, posterior
 from evokern._suggesting.spacing import Ruler
@@ -119,9 +120,8 @@ class _OfParts(Belief):
     members: list[tuple[Belief, Floats]]  # of all parts, with their parts' loadings
 
     @classmethod
-    def of(cls, model: Model, loadings: Floats) -> "_OfParts":
-        pairs = zip(model.parts, loadings, strict=True)
-        members = [(belief, own) for part, own in pairs for belief in _members(part.blend, 1.0)]
+    def of(cls, model: Model) -> "_OfParts":
+        members = [(belief, own) for part, own in model.independent_parts() for belief in _members(part.blend, 1.0)]
         scales = np.array(
             [each.weight * (own * each.response.slope(np.zeros((1, 1)))[0]) ** 2 for each, own in members]
         )
@@ -203,14 +203,14 @@ class _OfSceptic(Belief):
 
 def beliefs_of(model: Model) -> list[Belief]:
     """The weightiest members."""
-    return _members(model.blend, 1.0) if model.loadings is None else [_OfParts.of(model, model.loadings)]
+    return [_OfParts.of(model)] if isinstance(model, Linked) else _members(model.blend, 1.0)
 
 
 def with_sceptic(
     model: Model, problem: Problem, everywhere: Table, most: int, rng: np.random.Generator
 ) -> list[Belief]:
     """Those, and if it can be had the sceptic, with at `most` so many variants."""
-    if model.loadings is None and (sceptic := _OfSceptic.of(problem, everywhere, most, rng)):
+    if not isinstance(model, Linked) and (sceptic := _OfSceptic.of(problem, everywhere, most, rng)):
         return [*_members(model.blend, 1 - sceptic.weight), sceptic]
     return beliefs_of(model)
 

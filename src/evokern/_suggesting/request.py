@@ -10,7 +10,6 @@ import pandas as pd
 
 from evokern._model.distribution import interval
 from evokern._model.model import Model
-from evokern._model.runs import training_problem
 from evokern._runtime.warning import warn
 from evokern._suggesting.axes import checked_bounds, read_axes, schema_for
 from evokern._suggesting.campaign import RUN_SLACK, Campaign
@@ -63,7 +62,7 @@ class Request:
         return options.frame(first_design(options, self.n, self._pending(region), rng))
 
     def campaign(self, model: Model, *, is_searched: bool) -> Campaign:
-        problem, names = model.whole or training_problem(model), target_names(model)
+        problem, names = model.whole, target_names(model)
         linear, limits = read_constraints(self.constraints, _input_names(model.schema), names)
         region = Region(model.schema, *read_axes(self.bounds, model.schema, problem.inputs.table), linear)
         if self.candidates is None:
@@ -108,7 +107,7 @@ def with_predictions(campaign: Campaign, choices: Array) -> pd.DataFrame:
 
 
 def target_names(model: Model) -> list[str]:
-    names = (model.file_format or {}).get("targets") or model.target_names
+    names = model.file_format.get("targets") or model.target_names
     return list(names or (["y"] if model.width == 1 else (f"y{target}" for target in range(model.width))))
 
 

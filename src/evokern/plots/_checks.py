@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
 from evokern._decisions import positive_class
@@ -62,8 +62,7 @@ def calibration(model: Any, *, output: int = 0, positive: object = None, ax: Axe
 
 def _coverages(blend: Blend, output: int) -> tuple[Floats, Floats, Floats]:
     stated = np.array([*np.linspace(0.1, 0.9, 9), 0.95, 0.99])
-    shape, z_scores = blend.shapes[output] if blend.shapes else None, blend.z_scores[:, output]
-    levels = shape.cdf(z_scores * shape.deviation) if shape else ndtr(z_scores)
+    levels = blend.likelihoods[output].level_of(blend.z_scores[:, output])
     is_covered = np.abs(2 * levels[:, None] - 1) <= stated
     return (
         stated,

@@ -136,13 +136,6 @@ class Search(BaseEstimator, ABC):
     def _effort(self, survey: Survey) -> Effort:
         return Effort(min(_MOST_WORK, _WORK_PER_ROW * survey.n_rows))
 
-    def _outdated(self, state: State) -> bool:
-        """Whether the state holds the scores of an earlier release, which `_restart` then replaces."""
-        return False
-
-    def _restart(self, state: State, results: list[Result]) -> None:
-        raise NotImplementedError
-
     def _is_preparing(self, state: State) -> bool:
         """Whether the batch just asked for only prepares the search: it is no generation, and cannot win."""
         return False

@@ -1,45 +1,42 @@
 """Telling the runs that a model already has from the new ones in a file."""
 
 import numpy as np
-import pandas as pd
 
+from evokern._model.linked import Linked
 from evokern._model.model import Model
-from evokern._model.runs import training_problem
+from evokern._model.runs import cell_codes, observed, paired
 from evokern._tables.decoding import stacked
-from evokern._tables.table import LEFT_OUT, Table
-from evokern._typing import Array, Floats, Indices
+from evokern._tables.table import Table
+from evokern._typing import Array, Floats
 
 
 def compare_runs(model: Model, table: Table, targets: Floats) -> tuple[Array, Array]:
-    """For each row, whether the model has that run, and whether it has it with one cell different.
+    """For each target of each row, whether the model has that result, and whether it has it with one cell different.
 
-    Equal settings and an equal result make the same run. But coarse results, such as counts, recur by chance, so there
-    the equal rows must be most of the model's, as in its own sheet that has grown, or the whole file.
+    Linked targets are compared one by one, since a costly one may be filled in later.
     """
-    problem = model.whole or training_problem(model)
-    seen = problem.observations(np.arange(len(problem)))
-    cells = _cells(stacked(problem.inputs.table.take(seen.rows), table), np.vstack([seen.targets, targets]))
-    old, new = np.split(cells, [len(seen.rows)])
-    is_held, is_kept = _is_among(new, old), _is_among(old, new)
-    is_own_sheet = is_kept.mean() > 0.5
-    are_coarse = len(np.unique(seen.targets, axis=0)) < len(old) / 2
+    is_held, is_changed = np.zeros((2, *targets.shape), dtype=bool)
+    for chosen in np.arange(model.width).reshape((-1, 1) if isinstance(model, Linked) else (1, -1)):
+        rows, old = np.flatnonzero(~np.isnan(targets[:, chosen]).any(axis=1)), [observed(model, c) for c in chosen]
+        values = np.hstack([[each.values for each in old], targets[np.ix_(rows, chosen)].T])
+        found = _compare(stacked(old[0].table, table.take(rows)), values, len(old[0].table))
+        is_held[np.ix_(rows, chosen)], is_changed[np.ix_(rows, chosen)] = (each[:, None] for each in found)
+    return is_held, is_changed
+
+
+def _compare(table: Table, values: Floats, n_old: int) -> tuple[Array, Array]:
+    """Equal settings and an equal result make the same run.
+
+    But coarse results, such as counts, recur by chance. There the equal rows must be most of the model's, as in its own
+    sheet that has grown, or else the whole file.
+    """
+    cells = cell_codes(table, *values)
+    (old, new), runs = np.split(cells, [n_old]), paired(cells, (np.arange(len(cells)) >= n_old).astype(int))
+    is_held, is_kept = np.isin(runs[n_old:], runs[:n_old]), np.isin(runs[:n_old], runs[n_old:])
+    is_own_sheet, are_coarse = is_kept.mean() > 0.5, len(np.unique(values.T[:n_old], axis=0)) < n_old / 2
     if are_coarse and not (is_own_sheet or is_held.all()):
         is_held[:] = False
     is_changed = np.zeros(len(new), dtype=bool)
     for run in old[~is_kept] if is_own_sheet else ():
         is_changed[~is_held] |= (new[~is_held] != run).sum(axis=1) == 1
     return is_held, is_changed
-
-
-def _cells(table: Table, targets: Floats) -> Indices:
-    """A code for each cell that the model reads. A file keeps about 12 digits."""
-    numbers = np.hstack([table.values[:, ~np.isin(table.kinds, LEFT_OUT)], targets]) + 0.0
-    columns = [*np.char.mod("%.12g", numbers.T), *table.strings.values()]
-    return np.column_stack([pd.factorize(column)[0] for column in columns])
-
-
-def _is_among(rows: Indices, others: Indices) -> Array:
-    """Each of `others` answers for one row at most."""
-    codes = np.unique(np.vstack([rows, others]), axis=0, return_inverse=True)[1].ravel()
-    own, available = codes[: len(rows)], np.bincount(codes[len(rows) :], minlength=len(codes))
-    return pd.Series(own).groupby(own).cumcount().to_numpy() < available[own]

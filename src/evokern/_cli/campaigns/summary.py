@@ -5,6 +5,7 @@ import pandas as pd
 
 from evokern._cli.display import INDENT, Display, significant
 from evokern._model.distribution import interval
+from evokern._model.linked import Linked
 from evokern._suggesting.campaign import Campaign
 from evokern._suggesting.request import COVERAGE, target_names
 from evokern._tables.cells import from_days
@@ -24,7 +25,7 @@ def show_standing(campaign: Campaign, inputs: tuple[str, ...], rng: np.random.Ge
         display.paragraph(f"{', '.join(results)} at {settings}", first=INDENT, rest=2 * INDENT)
 
     best, aims = campaign.best_runs(), campaign.goal.aims
-    remarks = ["none beats another in all"] * (len(aims) > 1) + ["as the model estimates"] * bool(model.parts)
+    remarks = ["none beats another in all"] * (len(aims) > 1) + ["as the model estimates"] * isinstance(model, Linked)
     display.heading(f"Best run{'s' * (len(aims) > 1)} so far", "; ".join(remarks))
     for row in best[:_MOST_SHOWN]:
         measured = zip(names, campaign.measured[row], strict=True)

@@ -14,6 +14,7 @@ from evokern._cli.options import FileOptions
 from evokern._cli.saving import save_model
 from evokern._cli.stored import inputs_for, with_columns, with_targets
 from evokern._estimators.saving import load
+from evokern._model.linked import Linked
 from evokern._tables.cells import to_levels, to_numbers
 from evokern._tables.classes import class_index
 from evokern._tables.table import Kind
@@ -50,18 +51,20 @@ def run_update(
         y = _class_shares(file.frame[like.targets[0]], model.classes_)
     else:
         y = np.column_stack([to_numbers(file.frame[name]) for name in like.targets])
-    rows = np.flatnonzero(~np.isnan(y).any(axis=1))
+    rows = np.flatnonzero(~(np.all if isinstance(model._model, Linked) else np.any)(np.isnan(y), axis=1))
     if len(rows) < len(y):
         tell(f"Warning: Left out {counted(len(y) - len(rows), 'row')} with no target.")
     is_held, is_changed = compare_runs(model._model, model._model.schema.encode(X.iloc[rows]), y[rows])
     if is_changed.any():
+        row = rows[is_changed.any(axis=1)][0] + 1
         raise ValueError(
-            f"Row {rows[is_changed][0] + 1} of {path} differs in one cell from a run that the model already has."
+            f"Row {row} of {path} differs in one cell from a run that the model already has."
             " update can only add runs, so fit the whole file again to use the correction."
         )
-    if is_held.any():
-        tell(f"The model already has {counted(int(is_held.sum()), 'row')} of this file.")
-        rows = rows[~is_held]
+    y[rows] = np.where(is_held, np.nan, y[rows])
+    if (is_old := np.isnan(y[rows]).all(axis=1)).any():
+        tell(f"The model already has {counted(int(is_old.sum()), 'row')} of this file.")
+        rows = rows[~is_old]
     if not len(rows):
         raise ValueError(f"{path} has no new rows with a target.")
     weights, errors, groups = (

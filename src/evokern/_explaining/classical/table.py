@@ -10,9 +10,10 @@ from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtrit
 
 from evokern._explaining.classical.terms import MIXTURE, MOST_COEFFICIENTS, Factors, Polynomial, Term
+from evokern._explaining.mixtures import mixture_in
 from evokern._explaining.naming import column_names, listed
-from evokern._explaining.observed import Observed, mixture_in, observed
 from evokern._model.model import Model
+from evokern._model.runs import Observed, observed
 from evokern._tables.table import ORDERED, STRINGS
 from evokern._typing import Floats
 

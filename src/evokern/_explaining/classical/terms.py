@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg import orth
 
-from evokern._explaining.observed import Mixture
+from evokern._explaining.mixtures import Mixture
 from evokern._tables.table import ORDERED, Table
 from evokern._typing import Floats
 

@@ -1,4 +1,4 @@
-"""Fitting a blend's predictive distribution to its held-out residuals."""
+"""Fitting a blend's likelihoods to its held-out residuals."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,73 +6,90 @@ from typing import NamedTuple
 import numpy as np
 
 from evokern._fitting.noise.errors import known_variances
-from evokern._fitting.noise.shapes import fit_events, fit_shape, heavier
 from evokern._fitting.noise.varying import find_formula
 from evokern._fitting.repeats import settings_of
 from evokern._fitting.training import Training
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Problem
 from evokern._gp.solvers.base import Solved
+from evokern._likelihoods.base import Likelihood, Unseen
+from evokern._likelihoods.counts import Counts
+from evokern._likelihoods.empirical import Empirical, standardised
+from evokern._likelihoods.heavy_tailed import HeavyTailed
+from evokern._likelihoods.latent import Latent
 from evokern._likelihoods.noise_formula import NoiseFormula
+from evokern._likelihoods.ranges import Range
+from evokern._likelihoods.student import Student
 from evokern._likelihoods.transforms import TargetMap
-from evokern._model.blend import Blend, Member
-from evokern._model.distribution import Components, maps_of
+from evokern._model.blend import Blend, Member, latents_of
 from evokern._model.rows import Rows
 from evokern._typing import Floats, Indices
+from evokern.kernels._inputs import Inputs
 
 MAX_KEPT_ROWS = 4000  # of out-of-sample predictions, for intervals and plots
+CHALLENGERS: tuple[type[Likelihood], ...] = (Counts,)  # each may replace `HeavyTailed`, or the challenger before it
 
 _TINY = 1e-300
 _FEW_ROWS = 0.25  # as an optimism: four rows for each constant
+_NEARLY_NORMAL = Student(500.0)
 
 
-class Unseen(NamedTuple):
-    """What networks say of rows of `Training.whole` that they did not see: the held-out, and then any outliers."""
+class HeldOut(NamedTuple):
+    """What a blend's members say of rows of `Training.whole` that they did not see: the held-out, then any outliers."""
 
     rows: Indices
-    n_held_out: int
-    outputs: Floats  # (members, rows, outputs)
-    variances: Floats  # (members, rows)
+    inputs: Inputs
+    latents: list[Latent]  # of each target, with the typical noise
     seen: Observations
+    trusted: Indices  # a sample of the observations that are no outliers
 
     @classmethod
-    def by(cls, fits: list[Solved], training: Training) -> "Unseen":
+    def by(cls, weights: Floats, members: tuple[Member, ...], fits: list[Solved], training: Training) -> "HeldOut":
         rows = np.append(training.trusted[fits[0].rows], training.outliers)
-        outputs, variances = _stacked(fits)
+        outputs = np.array([solved.held_out.outputs for solved in fits])
+        variances = np.array([solved.held_out.variances for solved in fits])
         if len(table := training.whole.inputs.table.take(training.outliers)):
             outputs = np.hstack([outputs, [solved.network.outputs(table) for solved in fits]])
             variances = np.hstack([variances, [solved.network.variances(table) for solved in fits]])
-        return cls(rows, len(fits[0].rows), outputs, variances, training.whole.observations(rows))
+        seen, latents = training.whole.observations(rows), latents_of(weights, members, outputs, variances)
+        trusted = _spaced(int(np.searchsorted(seen.rows, len(fits[0].rows))))
+        return cls(rows, training.whole.inputs.take(rows), latents, seen, trusted)
 
-    @property
-    def held_out_sample(self) -> Indices:
-        """The observations that a blend keeps."""
-        return _spaced(int(np.searchsorted(self.seen.rows, self.n_held_out)))
-
-    def components(self, blend: Blend, training: Training) -> Components:
-        return Components.of(blend, training.whole.inputs.take(self.rows), self.outputs, self.variances)
+    def unseen(self, target: int, observations: Indices, likelihood: Likelihood) -> Unseen:
+        latent = likelihood.at(self.inputs, self.latents[target]).take(self.seen.rows[observations])
+        return Unseen(
+            latent, self.seen.targets[observations, target], effective_counts(self.seen.weights[observations])
+        )
 
 
 def calibrated_blend(
     weights: Floats, fits: list[Solved], training: Training, optimism: float | None, like: Blend | None = None
 ) -> Blend:
-    """`optimism` is the share by which a search shrank the residuals. `like` lends its formulas and shapes."""
-    blend = conformal_blend(weights, fits, training.problem)
-    is_straight = all(each.floor is None for each in maps_of(blend))
-    if training.classes is not None or (optimism is None and training.is_plain and is_straight):
+    """`optimism` is the share by which a search shrank the residuals. `like` lends its variations and shapes."""
+    problem = training.problem
+    members, seen = tuple(_member(solved, problem) for solved in fits), problem.observations(fits[0].rows)
+    predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
+    kept = _spaced(len(seen.rows))
+    sample = seen.targets[kept], predicted[seen.rows[kept]], seen.weights[kept]
+    blend = Blend(weights, members, (), *sample, np.empty((len(kept), 0)))
+    if problem.is_classification:
         return blend
-    blend, unseen = (
-        replace(blend, inflation=np.ones(len(blend.inflation)), ranges=training.ranges),
-        Unseen.by(fits, training),
+
+    held_out, likelihoods, deviations = HeldOut.by(weights, members, fits, training), list[Likelihood](), []
+    for target, limits in enumerate(training.ranges or [Range()] * problem.n_outputs):
+        likelihood: Likelihood = HeavyTailed(_NEARLY_NORMAL, range=limits)
+        if optimism is None and _is_plain(training, members):
+            likelihood = Empirical.fit(held_out.unseen(target, held_out.trusted, likelihood))
+        else:
+            likelihood = _likelihood(held_out, target, likelihood, training, like.likelihoods[target] if like else None)
+        likelihoods.append(likelihood)
+        deviations.append(likelihood.deviation(held_out.unseen(target, held_out.trusted, likelihood).latent))
+    blend = replace(blend, likelihoods=tuple(likelihoods))
+    predicted = blend.clip(blend.predicted)
+    blend = replace(
+        blend, predicted=predicted, z_scores=standardised(blend.actual - predicted, np.transpose(deviations))
     )
-    formulas = like.formulas if like else _formulas(blend, unseen, training)
-    blend = _with_shapes(
-        replace(blend, formulas=formulas, predicted=blend.clip(blend.predicted)), unseen, training, like
-    )
-    deviations = unseen.components(blend, training).deviation(blend)[unseen.seen.rows[unseen.held_out_sample]]
-    z_scores = _ratios(blend.actual - blend.predicted, deviations)
-    optimism = optimism and optimism * share_of_new_settings(fits[0], training.problem)
-    return allowing_for(replace(blend, z_scores=z_scores), optimism or 0.0)
+    return allowing_for(blend, optimism * share_of_new_settings(fits[0], problem)) if optimism else blend
 
 
 def allowing_for(blend: Blend, optimism: float) -> Blend:
@@ -81,38 +98,24 @@ def allowing_for(blend: Blend, optimism: float) -> Blend:
     That adds up to as much again, by an amount so uncertain that it makes the tails heavier too.
     """
     doubt = optimism * min(optimism / _FEW_ROWS, 1.0)
-    shapes = tuple(heavier(shape, doubt / 2) for shape in blend.shapes)
-    return replace(blend, inflation=(1 + optimism + doubt) * blend.inflation, shapes=shapes)
-
-
-def conformal_blend(weights: Floats, fits: list[Solved], problem: Problem) -> Blend:
-    """With one level of noise, whose shape is that of the held-out residuals themselves."""
-    members, seen = tuple(_member(solved, problem) for solved in fits), problem.observations(fits[0].rows)
-    held_out = [solved.response.predict(solved.held_out.outputs) for solved in fits]
-    predicted, kept = np.tensordot(weights, held_out, 1)[seen.rows], _spaced(len(seen.rows))
-    sample = seen.targets[kept], predicted[kept], seen.weights[kept]
-    blend = Blend(weights, members, *sample, np.empty((len(kept), 0)), np.empty(0))
-    if problem.is_classification:
-        return blend
-    blend = replace(blend, inflation=np.ones(predicted.shape[1]))
-    parts = Components.of(blend, problem.inputs, *_stacked(fits))
-    z_scores = _ratios(seen.targets - predicted, parts.deviation(blend)[seen.rows])
-    inflation = np.sqrt(np.average(z_scores**2, 0, seen.weights))
-    return replace(blend, z_scores=z_scores[kept] / (inflation + _TINY), inflation=inflation)
+    return replace(
+        blend, likelihoods=tuple(each.widened(1 + optimism + doubt, doubt / 2) for each in blend.likelihoods)
+    )
 
 
 def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:
     """Where errors are known, each row is held to its own."""
-    unseen, whole = Unseen.by(fits, training), training.whole
-    parts = unseen.components(blend, training)
-    if whole.errors is not None:
-        trust = np.where(training.trust > 0, training.trust, np.median(training.problem.trust))[unseen.rows, None]
-        plain = unseen.components(replace(blend, formulas=()), training)
-        parts, blend = plain._replace(noises=plain.noises / trust), replace(blend, shapes=(), inflation=np.ones(1))
-    means, deviations = np.full((2, len(whole) + 1, blend.actual.shape[1]), np.nan)  # the last is for rows of no weight
-    means[unseen.rows], deviations[unseen.rows] = parts.mean(blend), parts.deviation(blend)
+    held_out, whole = HeldOut.by(blend.weights, blend.members, fits, training), training.whole
+    means, deviations = np.full((2, len(whole) + 1, whole.n_outputs), np.nan)  # the last is for rows of no weight
+    for target, (likelihood, latent) in enumerate(zip(blend.likelihoods, held_out.latents, strict=True)):
+        means[held_out.rows, target] = likelihood.mean(latent)
+        if whole.errors is None:
+            deviations[held_out.rows, target] = likelihood.deviation(likelihood.at(held_out.inputs, latent))
+        else:
+            trust = np.where(training.trust > 0, training.trust, np.median(training.problem.trust))[held_out.rows]
+            deviations[held_out.rows, target] = latent.spread(latent.variances + latent.noises / trust)
     actual, places, labels = training.given_rows()
-    z_scores = np.where(np.isnan(means[places]), np.nan, _ratios(actual - means[places], deviations[places]))
+    z_scores = np.where(np.isnan(means[places]), np.nan, standardised(actual - means[places], deviations[places]))
     is_left_out = np.isin(places, training.outliers)
     if whole.errors is None:  # whatever the tails and the search add to the deviation of a new row
         z_scores /= np.sqrt(np.nanmean(z_scores[~is_left_out] ** 2, axis=0)) + _TINY
@@ -151,63 +154,51 @@ def share_of_new_settings(solved: Solved, problem: Problem) -> float:
     return float(np.mean(together[cells] == np.bincount(settings)[settings[solved.rows]]))
 
 
-def _formulas(blend: Blend, unseen: Unseen, training: Training) -> tuple[NoiseFormula, ...]:
+def _is_plain(training: Training, members: tuple[Member, ...]) -> bool:
+    """Whether each residual is a fair draw of any new one: one level of noise, and no bound or transform."""
+    is_straight = all(isinstance(each.response, TargetMap) and each.response.floor is None for each in members)
+    is_even = training.noise.kind == "constant" and training.whole.errors is None
+    return is_straight and is_even and not (training.ranges or training.is_part)
+
+
+def _likelihood(
+    held_out: HeldOut, target: int, start: Likelihood, training: Training, like: Likelihood | None
+) -> Likelihood:
+    """First how the noise varies, and then its shape. Outliers count in the shape, because there will be more."""
+    start = replace(start, variation=like.variation if like else _variation(held_out, target, start, training))
+    unseen = held_out.unseen(target, _spaced(len(held_out.seen.rows)), start)
+    fitted = like.rescaled(unseen) if isinstance(like, HeavyTailed) else HeavyTailed.fit(unseen, start)
+    if training.problem.errors is not None:
+        # The amplitudes already suit each row's own error, so all that is left to adjust is the noise of a new row.
+        offset = fitted.variation.offset + 2 * float(np.log(max(fitted.inflation, 1 / fitted.shape.deviation)))
+        return replace(fitted, inflation=1.0, variation=replace(fitted.variation, offset=offset))
+    best: Likelihood = fitted
+    for kind in CHALLENGERS:
+        best = kind.fit(unseen, best) or best
+    return best
+
+
+def _variation(held_out: HeldOut, target: int, start: Likelihood, training: Training) -> NoiseFormula:
     """A new row's known error is not given, so it is predicted from those of the training rows."""
     kind, has_errors = training.noise.kind, training.problem.errors is not None
     if kind not in ("auto", "varying") and not has_errors:
-        return ()
-    kept = unseen.held_out_sample
-    rows, parts = unseen.rows[unseen.seen.rows[kept]], unseen.components(blend, training).take(unseen.seen.rows[kept])
+        return NoiseFormula()
+    (latent, observed, counts), places = (
+        held_out.unseen(target, held_out.trusted, start),
+        held_out.seen.rows[held_out.trusted],
+    )
     # In units of a deviation that all members share, so that the transforms' slopes are not mistaken for noise.
-    predicted, deviations = parts.mean(blend), parts.deviation(blend)
-    shares = blend.weights[:, None, None] * _ratios(parts.slopes(blend), deviations) ** 2
-    variances, noises = (shares * parts.variances).sum(axis=0), (shares * parts.noises).sum(axis=0)
-    squares = _ratios(unseen.seen.targets[kept] - predicted, deviations) ** 2
+    predicted, deviations = start.mean(latent), latent.spread(latent.variances + latent.noises)
+    variances, noises = (
+        standardised(latent.spread(each), deviations) ** 2 for each in (latent.variances, latent.noises)
+    )
+    squares = standardised(observed - predicted, deviations) ** 2
     if has_errors:
-        squares = variances + noises / training.trust[rows, None]
-    inputs, counts = training.whole.inputs.take(rows), effective_counts(unseen.seen.weights[kept])
+        squares = variances + noises / training.trust[held_out.rows[places]]
     is_expected = kind == "varying" or training.problem.noise_model is not None
-    found = [
-        find_formula(inputs, predicted[:, c], squares[:, c], variances[:, c], noises[:, c], counts, is_expected)
-        for c in range(predicted.shape[1])
-    ]
-    return tuple(formula or NoiseFormula() for formula in found) if any(found) or has_errors else ()
-
-
-def _with_shapes(blend: Blend, unseen: Unseen, training: Training, like: Blend | None) -> Blend:
-    """Outliers count here, because there will be more of them."""
-    kept = _spaced(len(unseen.seen.rows))
-    parts, targets = unseen.components(blend, training).take(unseen.seen.rows[kept]), unseen.seen.targets[kept].T
-    counts = effective_counts(unseen.seen.weights[kept])
-    placed = [parts.mixture(blend, c).place(own) for c, own in enumerate(targets)]
-    lent = like.shapes if like and like.shapes else [None] * len(placed)
-    found = [fit_shape(each, counts, shape) for each, shape in zip(placed, lent, strict=True)]
-    shapes, inflation = zip(*found, strict=True)
-    if training.problem.errors is not None:
-        # The amplitudes already suit each row's own error, so all that is left to adjust is the noise of a new row.
-        (formula,), factor = blend.formulas, max(inflation[0], 1 / shapes[0].deviation)
-        offset = formula.offset + 2 * float(np.log(factor))
-        return replace(blend, shapes=shapes, formulas=(replace(formula, offset=offset),))
-    blend = replace(blend, shapes=shapes, inflation=np.array(inflation))
-    if not any(each.are_events for each in blend.ranges):
-        return blend
-    means, deviations = parts.noise_free(blend)
-    events = [
-        fit_events(own, means[:, c], deviations[:, c], counts, parts.log_density(blend, c, own))
-        if blend.ranges[c].are_events
-        else None
-        for c, own in enumerate(targets)
-    ]
-    return replace(blend, events=tuple(events) if any(events) else ())
-
-
-def _stacked(fits: list[Solved]) -> tuple[Floats, Floats]:
-    return np.array([each.held_out.outputs for each in fits]), np.array([each.held_out.variances for each in fits])
+    found = find_formula(held_out.inputs.take(places), predicted, squares, variances, noises, counts, is_expected)
+    return found or NoiseFormula()
 
 
 def _spaced(n_rows: int) -> Indices:
     return np.linspace(0, n_rows - 1, min(n_rows, MAX_KEPT_ROWS)).astype(np.intp)
-
-
-def _ratios(residuals: Floats, deviations: Floats) -> Floats:
-    return np.divide(residuals, deviations, out=np.zeros(residuals.shape), where=deviations > 0)

@@ -7,7 +7,7 @@ import numpy as np
 from evokern._gp.candidate import Candidate
 from evokern._gp.problem import Problem
 from evokern._gp.solving import solve
-from evokern._likelihoods.shapes import Student
+from evokern._likelihoods.student import Student
 from evokern._linalg.inverses import Inverse, factorise
 from evokern._typing import Floats, Indices
 from evokern.kernels._gram import upper_gram

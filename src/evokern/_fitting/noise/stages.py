@@ -20,7 +20,7 @@ from evokern._gp.problem import Problem
 from evokern._gp.sampling import subsample
 from evokern._gp.scoring import Scorer, has_evidence
 from evokern._gp.work import candidate_bytes
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
 from evokern.search._backends import start_workers
 
@@ -93,9 +93,9 @@ def given_noise(training: Training, candidate: Candidate, settings: Settings) ->
     return training
 
 
-def carried_over(training: Training, old_trust: Floats, candidate: Candidate) -> Training:
-    """For rows added after those of `old_trust`: the same kinds of noise, on the scale that the old ridge suits."""
-    kind, whole, old_rows = training.noise.kind, training.whole, training.given_rows().places[: len(old_trust)]
+def carried_over(training: Training, old: Indices, old_trust: Floats, candidate: Candidate) -> Training:
+    """For rows added to the `old` ones: the same kinds of noise, on the scale that the old ridge suits."""
+    kind, whole, old_rows = training.noise.kind, training.whole, training.given_rows().places[old]
     trust, was_kept = np.ones(len(whole)), old_trust > 0
     if kind != "robust":
         trust[old_rows[~was_kept]] = 0

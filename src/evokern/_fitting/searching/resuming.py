@@ -56,19 +56,11 @@ class Origin:
 
     @classmethod
     def of(cls, problem: Problem, search: Search, arguments: dict[str, Any]) -> "Origin":
-        table, validation = problem.inputs.table, problem.validation
-        text = [table.names, table.kinds, [column.tolist() for column in table.strings.values()]]
-        data = {
-            "X": _digest([table.values], json.dumps(text)),
-            "y": _digest([problem.targets]),
-            "weights": _digest([problem.weights]),
-            "folds": _digest([*(validation.tests or ()), *(validation.trains or ())]),
-        }
         settings = {"search": type(search).__name__}
         for name, value in (search.get_params(deep=False) | arguments).items():
             if name not in _FREE_SETTINGS:
                 settings[name] = _describe(value)
-        return cls(data, settings)
+        return cls(digests_of(problem), settings)
 
     def difference_from(self, present: "Origin") -> str | None:
         """The first thing that was different then. A setting that only one of two releases has is no difference."""
@@ -97,6 +89,17 @@ class Session:
 
     def limits(self, search: Search, survey: Survey) -> Limits:
         return Limits.of(search, survey, self.generations_before, self.work_before, timed=self.time_budget is not None)
+
+
+def digests_of(problem: Problem) -> dict[str, str]:
+    table, validation = problem.inputs.table, problem.validation
+    text = [table.names, table.kinds, [column.tolist() for column in table.strings.values()]]
+    return {
+        "X": _digest([table.values], json.dumps(text)),
+        "y": _digest([problem.targets]),
+        "weights": _digest([problem.weights]),
+        "folds": _digest([*(validation.tests or ()), *(validation.trains or ())]),
+    }
 
 
 def thin_history(history: list[dict[str, float]]) -> None:

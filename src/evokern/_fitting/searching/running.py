@@ -34,8 +34,6 @@ def run_search(
     session = start.session(search, overview, origin)
     by_evidence = search.strategy._conventions.prefers_evidence and has_evidence(sample, settings.alpha)
     scorer = Scorer(sample, settings.alpha, by_evidence=by_evidence)
-    if search.strategy._outdated(session.run.state):
-        _score_again(session.run, search.strategy, scorer)
     if session.stop_reason is None:
         _advance(session, overview, replace(scorer, deadline=deadline - session.seconds), context, start.checkpoint)
     if session.stop_reason == "interrupted":
@@ -44,13 +42,6 @@ def run_search(
         message = "The time budget ended while the search was still improving; more time may give a better model."
         warn(message, ConvergenceWarning)
     return _finalists(session.run, search.strategy, overview, scorer, deadline), session
-
-
-def _score_again(run: Run, search: Search, scorer: Scorer) -> None:
-    run.leaders = updated_leaders([], results := [result for old in run.leaders if (result := scorer(old.candidate))])
-    search._restart(run.state, results)
-    for row in run.history:  # or the change of scale would pass for a gain, or for the lack of one
-        row["best_score"] = row["median_score"] = math.inf
 
 
 def _advance(

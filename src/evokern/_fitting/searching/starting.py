@@ -10,8 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn.utils import check_random_state
 
-from evokern._fitting.searching.resuming import Origin, Session
+from evokern._fitting.searching.resuming import Origin, Session, digests_of
 from evokern._fitting.settings import SearchSettings
+from evokern._gp.problem import Problem
 from evokern.search import Progress, Survey
 from evokern.search._driver import Run
 
@@ -49,6 +50,11 @@ class Start:
         """Of the search that is to carry on, whose scores hold only on the same rows; 0 if there is none."""
         session = self.warm or self.saved
         return int(session.origin.settings.get("search_rows", 0)) if session else 0
+
+    def kept_all_of(self, problem: Problem) -> bool:
+        """Whether there is a search to carry on, and it left none of these rows out."""
+        session = self.warm or self.saved
+        return session is not None and session.origin.data == digests_of(problem)
 
     def session(self, search: SearchSettings, survey: Survey, origin: Origin) -> Session:
         """The checkpoint's session if it is this call's, or else a new one, on the fitted model's run if it is warm."""

@@ -1,6 +1,6 @@
 """Records for training rows and fitted networks. Compiled loops trust their inputs, so every shape is checked here."""
 
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -10,14 +10,6 @@ from evokern._gp.noise import NOISE_KINDS, LearnedNoise, Noise
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Problem
 from evokern._gp.validation import Validation
-from evokern._likelihoods.counts import NegativeBinomial
-from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
-from evokern._likelihoods.ranges import Range
-from evokern._likelihoods.shapes import Student
-from evokern._likelihoods.softmax import Softmax
-from evokern._likelihoods.transforms import TargetMap
-from evokern._model.blend import Blend, Member
-from evokern._model.rows import Rows
 from evokern._storage.codec import Record
 from evokern._storage.records.expectations import (
     Count,
@@ -55,11 +47,6 @@ def suits(kernel: Kernel, statistics: Statistics) -> bool:
     return kernel._resolve(statistics) == kernel
 
 
-def prediction_width(member: Member) -> int:
-    """The number of targets or classes."""
-    return len(member.response.unit if isinstance(member.response, TargetMap) else member.response.scale)
-
-
 def _check_table(table: Table) -> bool:
     return set(table.strings) == {position for position, kind in enumerate(table.kinds) if kind in STRINGS}
 
@@ -71,39 +58,8 @@ def _check_statistics(statistics: Statistics) -> bool:
 
 def _check_network(network: Network) -> bool:
     has_rows = 0 < len(network.noise) <= len(network.centres) == len(network.weights)
-    return has_rows and network.n_outputs > 0 and suits(network.kernel, network.centres.statistics)
-
-
-def _network_fields(network: Network) -> dict[str, Any]:
-    fields, mean = network.__getstate__(), network.mean
-    if type(mean) is Constant:
-        del fields["mean"]
-        fields |= {"bias": mean.bias, "intercept": mean.is_fitted}
-    return fields
-
-
-def _network(**fields: Any) -> Network:
-    mean = fields.pop("mean", None) or Constant(fields.pop("bias"), fields.pop("intercept"))
-    return Network(**fields, mean=mean)
-
-
-def _check_member(member: Member) -> bool:
-    width = prediction_width(member)
-    is_binary = isinstance(member.response, Softmax) and width == 2
-    return member.network.n_outputs == len(member.amplitude) == (1 if is_binary else width)
-
-
-def _check_blend(blend: Blend) -> bool:
-    width = blend.actual.shape[1]
-    responses = {(type(member.response), prediction_width(member)) for member in blend.members}
-    if responses != {(TargetMap if len(blend.inflation) == width else Softmax, width)}:
-        return False
-    positions = range(PREDICTION, len(blend.members[0].network.centres.statistics.kinds))
-    return (
-        len(blend.actual) > 0
-        and {len(blend.shapes), len(blend.ranges), len(blend.formulas), len(blend.events)} <= {0, len(blend.inflation)}
-        and all(ramp.position in positions for formula in blend.formulas for ramp in formula.ramps)
-    )
+    has_outputs = network.mean.values(network.centres.take(slice(1))).shape[-1] == network.n_outputs > 0
+    return has_rows and has_outputs and suits(network.kernel, network.centres.statistics)
 
 
 def _check_validation(validation: Validation) -> bool:
@@ -187,6 +143,7 @@ RECORDS = (
         {"table": Table, "statistics": Statistics},
         lambda inputs: same_columns(inputs.table, inputs.statistics),
     ),
+    Record("constant mean", Constant, {"bias": finite(None), "is_fitted": Flag}),
     Record(
         "network",
         Network,
@@ -194,97 +151,14 @@ RECORDS = (
             "kernel": Kernel,
             "centres": Inputs,
             "weights": finite(None, "outputs"),
-            "bias": finite("outputs"),
-            "noise": finite(None),
-            "intercept": Flag,
             "mean": Mean,
+            "noise": finite(None),
         },
         _check_network,
-        take=_network_fields,
-        build=_network,
-    ),
-    Record(
-        "target map",
-        TargetMap,
-        {
-            "centre": finite("targets"),
-            "unit": positive("targets"),
-            "floor": optional(finite("targets")),
-            "smearing": optional(finite("targets")),
-            "ceiling": optional(finite("targets")),
-            "exponent": float,
-            "cellar": optional(finite("targets")),
-            "scale": optional(positive("targets")),
-        },
-        attributes={"cellar": "lower_knot", "ceiling": "upper_knot"},
-    ),
-    Record("calibration", Softmax, {"scale": finite("classes"), "offset": finite("classes")}),
-    Record(
-        "member",
-        Member,
-        {"network": Network, "response": TargetMap | Softmax, "noise": not_negative, "amplitude": floats(None)},
-        _check_member,
-    ),
-    Record(
-        "student",
-        Student,
-        {"freedom": not_negative, "skew": not_negative},
-        lambda shape: shape.freedom > 2 and shape.skew > 0,
-    ),
-    Record(
-        "range",
-        Range,
-        {"low": float, "high": float, "reaches_low": bool, "reaches_high": bool, "is_count": bool},
-        lambda limits: limits.low <= limits.high,
-    ),
-    Record(
-        "negative binomial", NegativeBinomial, dict.fromkeys(("softness", "doubt", "linear", "quadratic"), not_negative)
-    ),
-    Record("ramp", Ramp, {"position": int, "start": float, "stop": float}, lambda ramp: ramp.start <= ramp.stop),
-    Record(
-        "noise formula",
-        NoiseFormula,
-        {
-            "ramps": each(Ramp, "ramps"),
-            "slopes": each(float, "ramps"),
-            "centre": float,
-            "offset": float,
-            "reach": float,
-        },
-    ),
-    Record(
-        "blend",
-        Blend,
-        {
-            "weights": finite("members"),
-            "members": each(Member, "members"),
-            "actual": floats("rows", "width"),
-            "predicted": floats("rows", "width"),
-            "row_weights": positive("rows"),
-            "surprises": floats("rows", "targets"),
-            "inflation": floats("targets"),
-            "shapes": each(Student),
-            "ranges": each(Range),
-            "formulas": each(NoiseFormula),
-            "events": each(optional(NegativeBinomial)),
-        },
-        _check_blend,
-        attributes={"surprises": "z_scores"},
     ),
     Record("noise", Noise, {"precisions": positive(None)}),
     Record(
         "learned noise", LearnedNoise, {"kind": one_of(*NOISE_KINDS), "trust": optional(finite(None)), "digest": str}
-    ),
-    Record(
-        "rows",
-        Rows,
-        {
-            "actual": floats("rows", "targets"),
-            "predicted": floats("rows", "targets"),
-            "z_scores": floats("rows", "targets"),
-            "is_outlier": array(np.bool_, "rows", "targets"),
-            "labels": optional(array(np.generic, "rows")),
-        },
     ),
     Record("validation", Validation, {"n_rows": Count, "tests": _FOLDS, "trains": _FOLDS}, _check_validation),
     Record(

@@ -5,11 +5,12 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from evokern._fitting.evolving import Evolution
 from evokern._fitting.searching.resuming import Origin, Session
 from evokern._gp.candidate import Candidate, Result
 from evokern._likelihoods.losses import LOSSES
 from evokern._likelihoods.transforms import is_transform
-from evokern._storage.codec import Record
+from evokern._storage.codec import Expendable, Record
 from evokern._storage.records.arguments import restored_generator
 from evokern._storage.records.expectations import (
     Count,
@@ -48,7 +49,27 @@ def _frame(columns: dict[str, Any], text: list[str], index: Any = None) -> pd.Da
     return pd.DataFrame({name: pd.Series(values, index, dtypes[name]) for name, values in columns.items()} or [])
 
 
+def _evolution_fields(evolution: Evolution) -> dict[str, Any]:
+    session = Expendable(evolution.session, "the search's state, which warm_start needs")
+    return vars(evolution) | {"cv": Expendable(evolution.cv, "the argument cv"), "session": session}
+
+
 RECORDS = (
+    Record(
+        "evolution",
+        Evolution,
+        {
+            "finalists": each(Candidate),
+            "leaderboard": pd.DataFrame,
+            "history": pd.DataFrame,
+            "stop_reason": STOP_REASON,
+            "seed": Count,
+            "cv": object,
+            "session": optional(Session),
+        },
+        lambda evolution: len(evolution.finalists) == len(evolution.leaderboard) > 0,
+        take=_evolution_fields,
+    ),
     Record(
         "frame",
         pd.DataFrame,

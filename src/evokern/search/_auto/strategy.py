@@ -142,13 +142,6 @@ class AutoSearch(Search):
         clear_gain = max(_CLEAR_NATS / survey.n_rows, _CLEAR_SHARE)
         return Effort(_SEARCH_WORK + _SEARCH_WORK_PER_ROW * survey.n_rows, patience, clear_gain)
 
-    def _outdated(self, state: State) -> bool:
-        return "tidied" not in state
-
-    def _restart(self, state: State, results: list[Result]) -> None:
-        state.update(survivors=[], founders=[], tidied=math.inf)
-        self.tell(state, results)
-
     def _given(self, palette: Palette) -> list[Candidate]:
         formulas = [] if self.initial is None else listed(self.initial)
         return [self._founder(to_terms(palette.survey.resolve(formula)), palette.survey) for formula in formulas]

@@ -1,41 +1,19 @@
-"""The runs as they were observed: every replicate and every outlier, with the target in its own units."""
+"""Recognising a mixture among the columns of the runs."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
 
-from evokern._model.model import Model
-from evokern._model.runs import training_problem
 from evokern._tables.table import Table
-from evokern._typing import Floats, Indices
+from evokern._typing import Indices
 
 _ROUNDING = 0.015  # of a mixture's total: three thirds are often written as 0.33
-
-
-class Observed(NamedTuple):
-    table: Table
-    values: Floats
-    weights: Floats
 
 
 class Mixture(NamedTuple):
     positions: Indices
     total: float
-
-
-def observed(model: Model, target: int) -> Observed:
-    """Of a regression: the rows where this target is known."""
-    own, place = (model.parts[target], 0) if model.parts else (model, target)
-    problem = own.whole or training_problem(own)
-    seen = problem.observations(np.arange(len(problem)))
-    table, values = problem.inputs.table.take(seen.rows), seen.targets[:, place]
-    if model.loadings is not None:  # a part was fitted to what its target does not borrow
-        for lender, share in zip(model.parts, model.loadings[:, target], strict=True):
-            if share and lender is not own:
-                values = values + share * replace(lender.blend, ranges=()).predict(table)[:, 0]
-    return Observed(table, values, seen.weights)
 
 
 def mixture_in(table: Table) -> Mixture | None:
