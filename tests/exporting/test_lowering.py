@@ -23,7 +23,8 @@ def test_every_built_in_part_has_a_rule_and_an_example(formulas):
     leaves = {kind for kind in LEAF_TYPES.values() if is_built_in(kind)} - {kernels.Spectrum, kernels.Positional}
     assert leaves == set(lowering._LEAVES)
     assert set(TRANSFORM_TYPES.values()) == set(features._TRANSFORMS)
-    assert all(f"{name}(" in " ".join(formulas) for name in [*TRANSFORM_TYPES, *(kind.__name__ for kind in leaves)])
+    names = {*TRANSFORM_TYPES, *(kind.__name__ for kind in leaves)} - {"descriptor"}  # lowered in its own tests
+    assert all(f"{name}(" in " ".join(formulas) for name in names)
 
 
 @pytest.mark.parametrize("scaling", [None, "standard"])

@@ -71,7 +71,10 @@ def are_readings(text: pd.Series) -> bool:
     """Whether cells such as <0.28 stand among measurements, as opposed to levels such as 1, 2, 3 and >3."""
     is_limit = text.str.match(_LIMIT)
     exact = text[~is_limit & text.str.match(r"[-+]?[.,]?\d")]
-    return bool(is_limit.any() and (exact.nunique() >= FEWEST_AMOUNTS or exact.str.contains(r"\d[.,]\d").any()))
+    if not is_limit.any():
+        return False
+    are_varied = exact.nunique() >= min(FEWEST_AMOUNTS, max(4, len(text) / 3))
+    return bool(are_varied or exact.str.contains(r"\d[.,]\d").any())
 
 
 def has_level_none(written: pd.Series, present: pd.Series) -> bool:

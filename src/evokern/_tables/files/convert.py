@@ -11,17 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evokern._tables import cells
+from evokern._tables.files.amounts import Amounts, are_measured, bare_values, has_errors, mixed_units_note, split_units
 from evokern._tables.files.notation import (
     date_readings,
     doubtful_year,
     is_accounting,
     number_readings,
     plain_signs,
-    strip_unit,
 )
 from evokern._tables.files.rows import listed
 from evokern._tables.kinds import is_code, is_named_date, is_named_id
 from evokern._tables.spellings import (
+    BOUND,
     FEWEST_AMOUNTS,
     NO_RESULT,
     are_readings,
@@ -87,6 +88,7 @@ class Converter:
     has_plain_numbers: bool  # A workbook's numeric cells have a point in every locale.
     missing: frozenset[str]  # The labels that stand for no value.
     units: dict[str, str] = field(default_factory=dict)  # Those that were found, by column.
+    remembered_units: dict[str, str] = field(default_factory=dict)
 
     def convert(self, text: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
         drafts = {name: self._draft(text[name], kinds.get(name)) for name in text.columns}
@@ -189,6 +191,7 @@ class Converter:
         if kind not in ("number", "date") and not text.str.contains(r"(?i)\d|^(?:true|false)$").any():
             return None
         if not pc.all(pc.string_is_ascii(pa.array(text.array))).as_py():
+            text = text.str.replace("10([⁻⁰¹²³⁴-⁹])", r"10^\1", regex=True)
             text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
         if kind != "date" and text.str.lower().isin(("true", "false")).all():
             return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
@@ -217,29 +220,55 @@ class Converter:
         return written.mask(is_zero, "0")
 
     def _numbers(self, written: pd.Series, rows: int, is_required: bool) -> Readings | pd.Series | None:
-        has_limits = is_required or are_readings(written)
-        text = without_bounds(written) if has_limits else written
+        text = bare_values(written)
+        is_measured = not is_named_id(text.name) and are_measured(text)
+        has_limits = is_required or are_readings(text) or (is_measured and not text.str.match(BOUND).all())
+        text = without_bounds(text) if has_limits else text
         if text.str.fullmatch(r"-?\d{1,18}").all() and text.str.len().max() > 15:  # More digits than a float holds.
             return text.astype("int64[pyarrow]").astype(np.int64 if len(text) == rows else "Int64")
-        may_have_unit = is_required or (text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name))
-        may_have_unit = may_have_unit or is_accounting(text)
-        bare, unit = strip_unit(plain_signs(text)) if may_have_unit else (plain_signs(text), "")
-        values = number_readings(bare)
-        if self.has_plain_numbers:
-            values = {mark: cells.parse_numbers(bare).fillna(each) for mark, each in values.items()}
-        if len(text) == rows:
-            values = {mark: _whole_if_written_so(each, bare, mark) for mark, each in values.items()}
-        readings = _possible(written, values, self.decimal, "numbers", is_required)
-        if readings and has_limits and (note := limits_note(written)):
-            self.notes.append(note)
-        if readings and unit in MULTIPLIERS:
-            is_bare = ~text.str.contains(unit, regex=False) & text.str.contains("[1-9]")
+        are_many = text.nunique() >= FEWEST_AMOUNTS and not is_named_id(text.name)
+        must_be_amounts = is_required or are_many or is_accounting(text)
+        signed, remembered = plain_signs(text), self.remembered_units.get(text.name, "")
+        amounts = split_units(signed, remembered) if must_be_amounts or is_measured else Amounts(signed, "")
+        values = self._values(amounts, is_complete=len(text) == rows)
+        if is_measured and not is_required and not any(each.notna().all() for each in values.values()):
+            self.notes += filter(None, [mixed_units_note(text)])
+            if not must_be_amounts:  # Levels such as rt, 40 °C and 60 °C.
+                return None
+        if not (readings := _possible(written, values, self.decimal, "numbers", is_required)):
+            return None
+        if amounts.unit in MULTIPLIERS:
+            is_bare = ~text.str.contains(amounts.unit, regex=False) & text.str.contains("[1-9]")
             if is_bare.any():
-                cells.refuse_stray(text[is_bare], f"numbers that all end in {unit!r}")
-        if readings and unit:
-            self.units[text.name] = unit
-            self.notes.append(f"Read column {text.name!r} as numbers, without the {unit!r}.")
+                cells.refuse_stray(text[is_bare], f"numbers that all end in {amounts.unit!r}")
+        if amounts.unit:
+            self.units[text.name] = amounts.unit
+        self._point_out_omissions(written, amounts)
         return readings
+
+    def _values(self, amounts: Amounts, is_complete: bool) -> dict[str, pd.Series]:
+        """The numbers under each decimal mark."""
+        values = number_readings(amounts.digits)
+        if self.has_plain_numbers:
+            values = {mark: cells.parse_numbers(amounts.digits).fillna(each) for mark, each in values.items()}
+        if amounts.factors is not None:  # Rounded, so that 1.1 g is 1100 mg exactly.
+            return {mark: (each * amounts.factors).map("{:.12g}".format).astype(float) for mark, each in values.items()}
+        if is_complete:
+            return {mark: _whole_if_written_so(each, amounts.digits, mark) for mark, each in values.items()}
+        return values
+
+    def _point_out_omissions(self, written: pd.Series, amounts: Amounts) -> None:
+        name = written.name
+        self.notes += filter(None, [limits_note(written)])
+        if (with_error := written[has_errors(written)]).size:
+            self.notes.append(
+                f"Read column {name!r} without the errors, as in {with_error.iloc[0]!r}. To use them, put them in a"
+                " column of their own and name it with --std."
+            )
+        if amounts.factors is not None:
+            self.notes.append(f"Column {name!r} has several units, and was converted to {amounts.unit!r}.")
+        elif amounts.unit:
+            self.notes.append(f"Read column {name!r} as numbers, without the {amounts.unit!r}.")
 
     def _labels(self, written: pd.Series) -> pd.Series:
         """Stripped text in pandas' usual dtype, with one spelling for accents and spaces."""

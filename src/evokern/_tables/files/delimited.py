@@ -16,6 +16,28 @@ SEPARATORS = ("\t", ";", "|", ",")  # The comma is last, since it also occurs in
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE, r"\s+": WHITESPACE}
 SAMPLE_CHARACTERS = 200_000
 SAMPLE_LINES = 200
+FEWEST_PREAMBLE_LINES, PREAMBLE_LINES = 6, 500  # Fewer are titles, which the layout tells from a ragged header.
+NUMBERS = re.compile(r"\s*(?:[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?(?:\s+|$))+")
+
+
+def without_preamble(text: str, notes: list[str]) -> str:
+    """Empty the lines of prose that stand above a block of numbers between spaces, as in files of reference data."""
+    lines = text[:SAMPLE_CHARACTERS].split("\n")[: PREAMBLE_LINES + SAMPLE_LINES]
+    widths = [len(line.split()) if NUMBERS.fullmatch(line) else 0 for line in lines[:-1]]
+    width = max(set(widths[-20:]) - {0}, key=widths.count, default=0)
+    start = widths.index(width) if width > 1 else 0
+    if start > PREAMBLE_LINES or widths[start : start + 3] != [width] * 3:
+        return text
+    while start and len(lines[start - 1].split()) == width:  # The header, its units, and rows with words.
+        start -= 1
+    if start and (label := re.match(r"\s*\w+:\s", lines[start - 1])) and len(lines[start - 1].split()) == width + 1:
+        start -= 1
+        lines[start] = lines[start][label.end() :]
+    prose = [line for line in lines[:start] if line.strip() and not line.startswith("#")]
+    if len(prose) < FEWEST_PREAMBLE_LINES or any(len(line.split()) == width for line in prose[-1:]):
+        return text
+    notes.append(f"Skipped the text above the table, which starts in row {start + 1}.")
+    return "\n" * start + "\n".join([lines[start], *text.split("\n", start + 1)[start + 1 :]])
 
 
 def split_rows(text: str, separator: str | None, known_names: Collection[str] = ()) -> Rows:

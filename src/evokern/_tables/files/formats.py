@@ -1,71 +1,19 @@
-"""Excel, Parquet and libsvm files, which are told from their content and not from their names."""
+"""Parquet and libsvm files, which are told from their content and not from their names."""
 
-import datetime
 import io
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import python_calamine
 
-from evokern._tables.cells import cell_text
 from evokern._tables.files.file_format import FileFormat
-from evokern._tables.files.rows import Rows
 from evokern._tables.inputs import from_arrow
 from evokern._tables.names import check_distinct, unnamed
-from evokern._tables.spellings import duration_text
 
-WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET_MAGIC = b"PAR1\x15"
 MOST_LIBSVM_CELLS = 500_000_000  # 4 GB once the zeros are filled in.
-
-SERIAL_ZERO, LAST_SPAN = datetime.datetime(1899, 12, 31), datetime.datetime(1900, 3, 1)
-
-
-def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> tuple[str, Rows]:
-    """The name and the text of one sheet, by default the first that is visible and not empty."""
-    try:
-        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        visible = python_calamine.SheetVisibleEnum.Visible
-        names = [each.name for each in workbook.sheets_metadata if each.visible == visible]
-        for name in names if sheet is None else [_sheet_name(sheet, workbook.sheet_names)]:
-            if values := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
-                if sheet is None and len(names) > 1:
-                    notes.append(f"Read the sheet {name!r} of {len(names)}; sheet= (--sheet) picks another.")
-                columns = map(_sheet_column, zip(*values, strict=True))
-                return name, Rows.collect(enumerate(map(list, zip(*columns, strict=True)), start=1))
-    except python_calamine.CalamineError as error:
-        raise ValueError(f"This is a binary file, but not a readable Excel workbook ({error}).") from error
-    raise ValueError("The sheet is empty.")
-
-
-def _sheet_name(sheet: str | int, names: list[str]) -> str:
-    if sheet in names:
-        return str(sheet)
-    if str(sheet).isdecimal() and int(sheet) < len(names):
-        return names[int(sheet)]
-    raise ValueError(f"There is no sheet {sheet!r}. Set sheet= (--sheet) to one of {', '.join(map(repr, names))}.")
-
-
-def _sheet_column(values: Sequence[object]) -> list[str]:
-    has_times = datetime.time in set(map(type, values))
-    return [_sheet_text(_as_duration(value) if has_times else value) for value in values]
-
-
-def _as_duration(value: object) -> object:
-    """Among times of day, 24:00 and later arrive as dates in early 1900."""
-    if isinstance(value, datetime.date) and SERIAL_ZERO <= (moment := pd.Timestamp(value)) < LAST_SPAN:
-        return moment.to_pydatetime() - SERIAL_ZERO
-    return value
-
-
-def _sheet_text(value: object) -> str:
-    if isinstance(value, datetime.timedelta):
-        return duration_text(value)
-    return str(value) if isinstance(value, bool) else cell_text(value)
 
 
 def read_parquet(content: bytes) -> pd.DataFrame:

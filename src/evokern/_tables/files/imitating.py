@@ -1,6 +1,7 @@
 """Spelling new rows as a file spells its own, so that they can be pasted under it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
@@ -97,9 +98,8 @@ def _speller(kind: str, examples: dict[Any, str], unit: str, file: TableFile) ->
 def _around_number(examples: list[str], unit: str) -> tuple[str, str]:
     """The text before and after a number, with the spaces that the file puts there."""
     for example in examples if unit else ():
-        if (match := re.fullmatch(r"-?([^\d(+-]*)[\d.,' ]*\d(\D*)", example)) and unit == "".join(
-            match.groups()
-        ).strip():
+        match = re.fullmatch(r"-?([^\d(+-]*)[\d.,' ]*\d(\D*)", example)
+        if match and unit == unicodedata.normalize("NFKC", match[1] + match[2]).replace(" ", ""):
             return match[1], match[2]
     return "", unit
 

@@ -11,6 +11,7 @@ import pandas as pd
 from evokern._tables.files.delimited import WHITESPACE
 from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.header import is_above_header, is_header, names_numeric_columns
+from evokern._tables.files.header_rows import join_header_rows
 from evokern._tables.files.margins import SAMPLE_ROWS, Margins
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
@@ -30,7 +31,9 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
     With `like` those stay, since predictions must line up with the file's rows, and columns may be matched by position.
     """
     rows = _without_empty_rows(all_rows := rows)
-    width = _width(rows)
+    width, first_note = _width(rows), len(notes)
+    if header is not False and rows.separator != WHITESPACE:
+        rows = join_header_rows(rows, width, notes)
     margins = Margins(all_rows, width, notes, is_for_prediction=like is not None)
     start = _first_table_row(rows, margins.fits(rows), width, keep_doubtful=like is not None)
     table = margins.without_comments(margins.without_notes(rows.take(slice(start, None))))
@@ -47,7 +50,7 @@ def find_table(rows: Rows, header: bool | None, like: FileFormat | None, notes: 
         if not (header and names_numeric_columns(sample[0], sample[1:])) and not _is_title(rows, start - 1, width):
             above = rows.take([start - 1])
             _refuse_ragged(above, margins.fits(above), width)
-        notes.insert(0, f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
+        notes.insert(first_note, f"Skipped the text above the table, which starts in row {rows.lines[start]}.")
     if like is not None and len(body):
         top = rows.lines[np.searchsorted(rows.lines, body.lines[0]) - 1] if header else body.lines[0]
         body = _with_missing_rows(body, all_rows, top, width, notes)

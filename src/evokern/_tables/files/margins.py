@@ -9,15 +9,11 @@ from evokern._tables.files.delimited import WHITESPACE
 from evokern._tables.files.header import Row, is_description_row, is_missing, is_units_row, numeric_columns, split_cells
 from evokern._tables.files.notation import looks_numeric
 from evokern._tables.files.rows import SKIP_ROWS, Rows, listed
+from evokern._tables.files.totals import calculated_totals, labelled_totals
 from evokern._typing import Array, Indices
 
 SAMPLE_ROWS = 60
 MOST_UNIT_ROWS, MOST_NOTE_ROWS = 4, 200
-TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計):?")
-STATISTIC = re.compile(
-    r"(?i)(mean|average|avg|median|min(imum)?|max(imum)?|count|n|s\.?[de]\.?|sem|std|st(d|andard)?\.? ?dev\w*"
-    r"|variance|mittelwert|moyenne)[.:]?"
-)
 NOTE = re.compile(
     r"(?i)[#*†‡§©¹²³]|//|[-=_~]{4}|[(\[]?\w[)\]] |(notes?|sources?|quellen?|fuente)\b|(end|eof)$"
     r"|[^\W\d][\w .]*(:| =)( |$)"
@@ -70,7 +66,7 @@ class Margins:
         kept = []
         for start, stop in pairwise([-1, *repeats, len(body)]):
             part = body.take(slice(start + 1, stop))
-            part = self._without_units(part) if header else part
+            part = self._without_units(part, header) if header else part
             part = self.without_notes(part, is_followed=True) if stop < len(body) else part
             data = self._without_totals(part)
             if len(data) < len(part):  # A rule may stand above the totals.
@@ -101,6 +97,7 @@ class Margins:
         is_phrase = opening.count(" ") > 1 and not any(cell.count(" ") > 1 for cell in above)
         # Where predictions must line up with the rows, a lone label is a row with gaps.
         is_lone = fits and len(cells) == 1 < self._width and not self._is_for_prediction
+        is_marked |= is_lone and is_phrase and (opening.endswith(".") or opening.count(" ") > 3)  # A sentence.
         is_full = 2 * len(cells) > self._width
         has_values = (bool(numbers) or (is_full and not is_misplaced)) if fits else not is_wordy
         return is_marked + is_misplaced + (is_phrase or (is_lone and not is_misplaced)) - has_values
@@ -112,7 +109,7 @@ class Margins:
         alike = np.flatnonzero(body.column(words[0]).str.strip() == header[words[0]])
         return np.array([index for index in alike.tolist() if body.row(index, self._width) == header], dtype=np.intp)
 
-    def _without_units(self, part: Rows) -> Rows:
+    def _without_units(self, part: Rows, header: Row) -> Rows:
         first = part.row(0, self._width) if len(part) else []
         if not first or (self._numeric and all(looks_numeric(first[position]) for position in self._numeric)):
             return part
@@ -120,6 +117,7 @@ class Margins:
         count = 0
         while count < min(MOST_UNIT_ROWS, len(sample) - 1):
             row, below = sample[count], sample[count + 1 :]
+            row = ["" if cell == name else cell for cell, name in zip(row, header, strict=True)]  # Merged downwards.
             below = below[min(MOST_UNIT_ROWS, len(below) // 2) :]  # Past any further rows of units.
             is_gaps = self._is_for_prediction and set(row) == {"-"}
             if is_gaps or not (is_units_row(row, below) or is_description_row(row, below, follows_units=count > 0)):
@@ -130,25 +128,11 @@ class Margins:
         return part.take(slice(count, None))
 
     def _without_totals(self, part: Rows) -> Rows:
-        """Drop the last rows if they are labelled as totals or statistics, as no row above them is."""
-        end, is_apart = len(part), self._set_apart(part)
-        labels: list[tuple[int, str]] = []
-        while end > 2 and (found := self._summary_label(part, end - 1)):
-            labels.insert(0, found)
-            end -= 1
-        for position, label in labels:
-            is_plain_total = TOTAL.fullmatch(label) and not self._is_for_prediction
-            if is_plain_total or position in self._numeric or (is_apart[end] and not self._is_for_prediction):
-                self._notes.append(f"Skipped {listed(part.lines[end:])}, which holds totals or statistics.")
-                break
-            end += 1
-        return part.take(slice(end))
-
-    def _summary_label(self, part: Rows, index: int) -> tuple[int, str] | None:
-        row = part.row(index, self._width)
-        position, label = next(((position, cell) for position, cell in enumerate(row) if cell), (0, ""))
-        is_summary = TOTAL.fullmatch(label) or STATISTIC.fullmatch(label)
-        return (position, label) if is_summary and (part.column(position).str.strip() == label).sum() == 1 else None
+        is_total = calculated_totals(part, self._width)
+        is_total |= labelled_totals(part, self._width, self._numeric, self._set_apart(part), self._is_for_prediction)
+        if is_total.any():
+            self._notes.append(f"Skipped {listed(part.lines[is_total])}, which holds totals or statistics.")
+        return part.take(~is_total)
 
     def _refuse_second_table(self, body: Rows) -> None:
         starts = np.flatnonzero(self._set_apart(body))[:SAMPLE_ROWS]

@@ -28,12 +28,16 @@ SHORT_MONTH = r"((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))-(\d\d)"  
 MONTH_FIRST, MONTH_LAST = r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)", r"((?:19|20)\d\d)/(0?[1-9]|1[0-2])"
 ANY_DATE = "|".join((ISO_DATE, NUMERIC_DATE, YEAR_FIRST_DATE, NAMED_DATE, NAMED_MONTH, MONTH_FIRST, MONTH_LAST))
 CENTURY_TURNS = "69"  # A two-digit year from this one up is in the 1900s, as in POSIX.
-WITH_UNIT = rf"(?P<sign>-?)(?P<before>{CURRENCY}?) *(?P<number>[-+]?[\d.,' ]*\d) *(?P<after>[^\d\s.,+-]\S{{0,7}})?"
+MINUS = "\N{MINUS SIGN}"
+ERROR = r" ?(?:±|\+/?-) ?[\d.,]*\d(?:[eE][-+]?\d+)?"
+POWER = rf" ?[\xd7x*·] ?10(?:(?:\^|\*\*)[({{]?([-+{MINUS}]?\d+)[)}}]?|([-{MINUS}]\d+))"
+ROUGHLY = r"(?:[~≈]|ca\.|approx\.?) ?"
 DASHES = "\N{EN DASH}\N{EM DASH}"
 ZERO_AMOUNT = rf"({CURRENCY}) *[-{DASHES}]|[-{DASHES}] *({CURRENCY})"
 
 _NUMERIC = re.compile(
-    rf"(?:{BOUND})?[-+\u2212]?(?:{CURRENCY} *-?)?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+|d[-+]\d+)?(?:%|{CURRENCY}|-)?"
+    rf"(?:{BOUND}|{ROUGHLY})?[-+{MINUS}]?(?:{CURRENCY} *-?)?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+|d[-+]\d+|{POWER})?"
+    rf"(?:%?{ERROR} ?)?(?:%|{CURRENCY}|-)?"
     rf"|\(\d+[.,][\d.,]+%?\) ?{CURRENCY}?|(?:{CURRENCY} *\(|\({CURRENCY})\d[\d.,]*\)|\(\d[\d., ]*{CURRENCY}\)"
     rf"|{ZERO_AMOUNT}|[-+]?inf|true|false|{ANY_DATE}|{CLOCK}",
     re.IGNORECASE,
@@ -74,22 +78,6 @@ def _numbers(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
     is_grouped = text.str.fullmatch(rf"[-+]?(?:{whole})(?:[{decimal}]\d*)?")
     text = text.mask(is_grouped, text.str.replace(groups, "", regex=True))
     return parse_numbers(text.mask(text.str.contains(thousands, regex=False)).fillna("").str.replace(decimal, "."))
-
-
-def strip_unit(text: pd.Series) -> tuple[pd.Series, str]:
-    """Remove a currency sign or a unit that most cells share, and return it too."""
-    head = text.head(20)
-    is_amount = head.str.fullmatch(WITH_UNIT) & ~head.str.fullmatch(
-        rf"(?:{ANY_DATE}|{CLOCK}|\d\d?/0\d|\d\d? ?{MONTH_NAME})", case=False
-    )
-    if not is_amount.mean() > 0.5:  # Dates in one month all end alike, but not in a unit.
-        return text, ""
-    parts = text.str.extract(f"^{WITH_UNIT}$").fillna("")
-    units = parts["before"] + parts["after"]
-    unit = str(units.mode().iloc[0])
-    if not unit or 2 * (units == unit).sum() <= len(text):
-        return text, ""
-    return text.mask(units == unit, parts["sign"] + parts["number"]), unit
 
 
 def date_readings(text: pd.Series) -> dict[bool, pd.Series]:

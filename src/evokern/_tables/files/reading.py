@@ -9,9 +9,9 @@ import pandas as pd
 
 from evokern._runtime.warning import warn
 from evokern._tables.cells import MISSING
-from evokern._tables.files import arff, formats
+from evokern._tables.files import arff, formats, workbook
 from evokern._tables.files.convert import Converter, Notation
-from evokern._tables.files.delimited import split_rows
+from evokern._tables.files.delimited import split_rows, without_preamble
 from evokern._tables.files.file_format import FileFormat, ReadOptions
 from evokern._tables.files.layout import find_table
 from evokern._tables.files.markers import blank_markers, mask_markers
@@ -144,8 +144,8 @@ def read_file(
 
 def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, notes: list[str]) -> _Cells:
     skipped = options.skipped()
-    if content.startswith(formats.WORKBOOK_MAGIC):
-        sheet, rows = formats.read_sheet(content, options.sheet, notes)
+    if content.startswith(workbook.MAGIC):
+        sheet, rows = workbook.read_sheet(content, options.sheet, notes)
         found = find_table(_without_rows(rows, skipped), options.header, like, notes)
         return _Cells(*found, sheet=sheet, has_plain_numbers=True)
     if options.sheet is not None:
@@ -166,6 +166,8 @@ def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, n
         return _Cells(table, header=False, is_text=False, zero_based=zero_based)
     if text.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<!", "<?", "<h"):
         raise ValueError("This looks like JSON, XML or a web page. Save the table as CSV, Excel or Parquet.")
+    if options.separator is None:
+        text = without_preamble(text, notes)
     rows = _without_rows(split_rows(text, options.separator, like.names if like else ()), skipped)
     return _Cells(*find_table(rows, options.header, like, notes), encoding=encoding, separator=rows.separator)
 
@@ -212,9 +214,10 @@ def _interpret(cells: _Cells, place: Place, options: ReadOptions, notes: list[st
 def _interpret_like(cells: _Cells, place: Place, options: ReadOptions, like: FileFormat, notes: list[str]) -> TableFile:
     written = match_columns(cells.table, cells.header, like)
     inputs = replace(cells, table=written[[name for name in like.inputs if name in written.columns]])
-    frame, converter = _convert(inputs, dict(zip(like.names, like.kinds, strict=True)), options, like, notes)
+    kinds = dict(zip(like.names, like.kinds, strict=True))
+    frame, converter = _convert(inputs, kinds, options, like, notes)
     for name, unit in converter.units.items():
-        if unit != (before := dict(zip(like.names, like.units, strict=False)).get(name)):
+        if unit != (before := converter.remembered_units.get(name)) and kinds[name] not in LEFT_OUT:
             had = f"was in {before!r}" if before else "had no unit"
             raise ValueError(f"Column {name!r} is in {unit!r}, but {had} when the model was fitted. Convert it.")
     frame = frame.reindex(columns=list(like.inputs))
@@ -231,6 +234,8 @@ def _convert(
     decimal = Notation(options.decimal, remembered, SET_DECIMAL, usual_mark)
     dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
     converter = Converter(decimal, dayfirst, notes, cells.has_plain_numbers, cells.missing)
+    if like is not None:
+        converter.remembered_units = dict(zip(like.names, like.units, strict=False))
     frame, markers = cells.table, options.markers()
     if cells.is_text:
         frame = converter.convert(blank_markers(frame, markers) if markers else frame, kinds)

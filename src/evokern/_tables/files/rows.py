@@ -59,6 +59,14 @@ class Rows:
             reach=self.reach[rows],
         )
 
+    def with_row(self, index: int, row: list[str]) -> "Rows":
+        """With other cells in one row."""
+        own = Rows.collect([(0, row)])
+        starts, lengths, filled, reach = (each.copy() for each in (self.starts, self.lengths, self.filled, self.reach))
+        starts[index], lengths[index], filled[index], reach[index] = len(self.cells), len(row), *own.filled, *own.reach
+        cells = pa.concat_arrays([self.cells, own.cells])
+        return replace(self, cells=cells, starts=starts, lengths=lengths, filled=filled, reach=reach)
+
     def row(self, index: int, width: int) -> list[str]:
         """One row's stripped cells, cut or padded to `width`."""
         cells = self.cells.slice(self.starts[index], min(self.lengths[index], width)).to_pylist()
