@@ -23,7 +23,7 @@ def test_every_built_in_part_has_a_rule_and_an_example(formulas):
     leaves = {kind for kind in LEAF_TYPES.values() if is_built_in(kind)} - {kernels.Spectrum, kernels.Positional}
     assert leaves == set(lowering._LEAVES)
     assert set(TRANSFORM_TYPES.values()) == set(features._TRANSFORMS)
-    names = {*TRANSFORM_TYPES, *(kind.__name__ for kind in leaves)} - {"descriptor"}  # lowered in its own tests
+    names = {*TRANSFORM_TYPES, *(kind.__name__ for kind in leaves)} - {"descriptor", "coordinates"}  # tested apart
     assert all(f"{name}(" in " ".join(formulas) for name in names)
 
 
