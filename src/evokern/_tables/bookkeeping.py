@@ -22,6 +22,7 @@ LABEL_NAME = re.compile(
 REMARK_NAME = re.compile(r"(?:.* )?(?:note|comment|remark|observation|bemerkung(?:en)?|kommentar|remarque)s?")
 MARGIN_NAME = re.compile(r"unnamed \d+")
 BLOCK_NAME = re.compile(rf"(?:blocks?|blk|whole plots?|replicates?|rep|repeat|round|session|run|trial){_NUMBERED}?")
+DAY_NAME = re.compile(r"(?:.* )?(?:date|datum|timestamp)")  # Whatever it holds, such as serial numbers.
 COUNTED_BLOCK_NAME = re.compile(rf"(?:day|week|batch|plate){_NUMBERED}?")  # These may also be settings.
 CALENDAR_NAME = re.compile(r"(?:.* )?(?:year|quarter|month|week|day|weekday|hour|season)(?: .*)?")
 
@@ -49,7 +50,7 @@ def labels_the_runs(column: pd.Series, text: pd.Series, kind: Kind) -> bool:
 
 def is_block(name: object, values: pd.Series) -> bool:
     """Whether a column tells apart groups of runs that were made one after another."""
-    if is_named(name, BLOCK_NAME):
+    if is_named(name, BLOCK_NAME) or is_named(name, DAY_NAME):
         return True
     if not is_named(name, COUNTED_BLOCK_NAME) or values.dtype.kind not in "iuf":
         return False

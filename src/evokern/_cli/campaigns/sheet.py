@@ -12,7 +12,7 @@ from evokern._cli.files import read
 from evokern._cli.learning.training import declared_kinds
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions
-from evokern._tables.bookkeeping import LABEL_NAME, POINT_NAME, REMARK_NAME, RUN_NAME, is_block
+from evokern._tables.bookkeeping import DAY_NAME, LABEL_NAME, POINT_NAME, REMARK_NAME, RUN_NAME, is_block
 from evokern._tables.files.reading import TableFile
 from evokern._tables.kinds import is_named_id
 from evokern._tables.names import find_column, first_few, is_named
@@ -71,7 +71,7 @@ class Sheet:
                 rows[name] = rows[name].where(rows[name].notna(), column.iloc[0])
             elif kinds[name] != "id" and is_block(name, column):
                 held.append(name)
-                rows[name] = int(column.max()) + 1 if is_whole else None
+                rows[name] = int(column.max()) + 1 if is_whole and not is_named(name, DAY_NAME) else None
             elif is_whole and rows[name].isna().all() and (kinds[name] == "id" or _counts_up(column)):
                 rows[name] = int(column.max()) + 1 + np.arange(len(rows))
         if held := [name for name in held if name in experiments and experiments[name].nunique() == 1]:

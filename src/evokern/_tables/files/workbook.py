@@ -20,7 +20,8 @@ from evokern._tables.files.rows import Rows
 from evokern._tables.spellings import duration_text
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-COVER_NAME = re.compile(r"(?i)read[ _-]?me|about|cover|contents|instructions|legend|key|notes|info|metadata|campaign")
+COVER_NAME = re.compile(r"(?i)read[ _-]?me|about|cover|contents|instructions|legend|key|notes|info|metadata")
+CAMPAIGN_SHEET = "campaign"  # Where `suggest --append` keeps its settings.
 SAMPLE_ROWS = 200
 
 # Day 0 of the two date systems. Among times of day, 24:00 and later arrive as dates soon after it.
@@ -57,6 +58,7 @@ def _open(content: bytes, wanted: str | int | None, notes: list[str]) -> tuple[s
     workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     visible = python_calamine.SheetVisibleEnum.Visible
     names = [each.name for each in workbook.sheets_metadata if each.visible == visible]
+    names = [name for name in names if name != CAMPAIGN_SHEET] or names
     found = None
     for name in names if wanted is None else [_sheet_name(wanted, workbook.sheet_names)]:
         sheet = workbook.get_sheet_by_name(name)
