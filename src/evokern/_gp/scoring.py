@@ -14,9 +14,9 @@ from evokern._gp.tuning import diagnostics
 from evokern._gp.tuning.complexity import description_length
 from evokern._gp.tuning.log_loss import tune_log_loss
 from evokern._gp.tuning.newton import Tuned, tune
-from evokern._gp.tuning.priors import LEAST_RIDGE, TYPICAL_RIDGE
 from evokern._gp.work import cholesky_work
 from evokern._likelihoods.losses import LOSSES
+from evokern._priors import LEAST_RIDGE, TYPICAL_RIDGE
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Scale, Shift, Sum
 from evokern.kernels._gram import diagonal

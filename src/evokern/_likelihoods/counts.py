@@ -11,6 +11,7 @@ from scipy.stats import nbinom
 from evokern._likelihoods.base import Likelihood, Unseen
 from evokern._likelihoods.heavy_tailed import HeavyTailed
 from evokern._likelihoods.latent import Latent
+from evokern._priors import COUNT_PRECISIONS, TYPICAL_COUNT_TERMS
 from evokern._typing import Floats
 
 _LEAST_RATE = 1e-4
@@ -58,11 +59,14 @@ class Counts(HeavyTailed):
         if not (incumbent.range.are_events and isinstance(incumbent, HeavyTailed)):
             return None
         latent, observed, counts = unseen
-        start, doubt = np.log([0.5, 0.5, 0.02, 0.02 / max(observed.mean(), 1)]), incumbent.doubt(latent)
+        start, doubt = (
+            np.log(np.divide(TYPICAL_COUNT_TERMS, [1, 1, 1, max(observed.mean(), 1)])),
+            incumbent.doubt(latent),
+        )
 
         def loss(free: Floats) -> float:
             found = NegativeBinomial(*np.exp(free)).log_probability(observed, latent.mean, doubt)
-            return (((free - start) ** 2 @ [1, 1, 0.1, 0.1]) / 2 - counts @ found) / counts.sum()
+            return (((free - start) ** 2 @ COUNT_PRECISIONS) / 2 - counts @ found) / counts.sum()
 
         found = minimize(loss, start, method="SLSQP", bounds=[(each - 8, each + 16) for each in start])
         if not found.fun < _CLEARLY_BETTER - np.average(incumbent.log_density(latent, observed), weights=counts):

@@ -10,12 +10,12 @@ from evokern._likelihoods.base import Likelihood, Unseen
 from evokern._likelihoods.latent import Latent
 from evokern._likelihoods.mixture import Mixture
 from evokern._likelihoods.student import Student
+from evokern._priors import HEAVINESS, LOG_SKEW
 from evokern._tables.schema import Schema
 from evokern._typing import Floats
 
 # A tail's heaviness is 1 / its degrees of freedom.
 _LIGHTEST, _WORTH_TELLING, _HEAVIEST = 0.002, 1 / 6, 0.4
-_HEAVINESS_PRIOR, _LOG_SKEW_PRIOR = 0.15, 0.1  # standard deviations around a normal shape
 _LOG_INFLATIONS = -12.0, 12.0
 _LEAST_LOG_DENSITY = -700.0
 
@@ -32,7 +32,7 @@ class HeavyTailed(Likelihood):
         def loss(free: Floats) -> float:
             heaviness, log_skew, log_inflation = free
             densities = placed.log_density(Student(1 / heaviness, np.exp(log_skew)), np.exp(log_inflation))
-            prior = (heaviness / _HEAVINESS_PRIOR) ** 2 + (log_skew / _LOG_SKEW_PRIOR) ** 2
+            prior = (heaviness / HEAVINESS) ** 2 + (log_skew / LOG_SKEW) ** 2
             return (prior / 2 - counts @ np.maximum(densities, _LEAST_LOG_DENSITY)) / counts.sum()
 
         bounds = [(_LIGHTEST, _HEAVIEST), (-1.0, 1.0), _LOG_INFLATIONS]

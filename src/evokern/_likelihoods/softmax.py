@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evokern._priors import CLASS_OFFSET_PRECISION, CLASS_SCALE_PRECISION, SCALE_PRECISION
 from evokern._typing import Floats
 
 _MIN_SCALE = 1e-6  # positive, so that the order of the outputs survives even when they carry no signal
 _MAX_STEPS = 40
-_SCALE_PRECISION, _CLASS_SCALE_PRECISION, _OFFSET_PRECISION = 1e-3, 0.3, 1.0
 # Rows of each class that count as mislabelled. A temperature alone cannot mend a misplaced border, and needs more.
 _SMOOTHING, _SMOOTHING_OF_TEMPERATURE = 0.1, 0.5
 
@@ -35,10 +35,12 @@ class Softmax:
 
         # The free parameters are one shared scale and, unless that is all, each class's extra scale and offset.
         basis = np.vstack([np.ones((n_classes, 1)), np.zeros((n_classes, 1))])
-        precision = np.array([_SCALE_PRECISION])
+        precision = np.array([SCALE_PRECISION])
         if not temperature_only:
             basis = np.hstack([basis, np.eye(2 * n_classes)])
-            precision = np.concatenate([precision, np.repeat([_CLASS_SCALE_PRECISION, _OFFSET_PRECISION], n_classes)])
+            precision = np.concatenate(
+                [precision, np.repeat([CLASS_SCALE_PRECISION, CLASS_OFFSET_PRECISION], n_classes)]
+            )
         scale, offset = np.split(basis @ _newton(outputs, shares, weights, basis, precision), 2)
         if scale.mean() < _MIN_SCALE:
             # Leave-one-out outputs of pure noise point away from their own label. That is no signal to exploit.

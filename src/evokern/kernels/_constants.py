@@ -1,28 +1,12 @@
-"""The numbers in a formula that tuning may move, each with its range and its prior."""
+"""The numbers in a formula that tuning may move, each with its prior."""
 
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evokern._priors import LENGTH, TruncatedNormal
 from evokern._typing import Floats
-
-
-class Range(NamedTuple):
-    """A normal prior of this `deviation` on a constant's offset from its typical value, cut off at `low` and `high`.
-
-    The offset of a positive constant is the log of its ratio to the typical value. That of a signed one is the
-    difference, in its `unit`.
-    """
-
-    deviation: float
-    low: float
-    high: float
-    signed: bool = False
-
-
-LENGTH = Range(2.0, -9.0, 9.0)
-AMPLITUDE = Range(5.0, -24.0, 6.0)
 
 
 class Constants(NamedTuple):
@@ -31,7 +15,7 @@ class Constants(NamedTuple):
     name: str
     values: Floats
     typical: Floats  # what the data would suggest before any tuning
-    range: Range = LENGTH
+    range: TruncatedNormal = LENGTH
     unit: Floats | float = 1.0
 
     def offsets(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from evokern._priors import AMPLITUDE
 from evokern._typing import Floats
 from evokern.kernels._base import (
     Evaluator,
@@ -18,7 +19,7 @@ from evokern.kernels._base import (
     tile_shape,
 )
 from evokern.kernels._columns import changed
-from evokern.kernels._constants import AMPLITUDE, Constants, finite_number
+from evokern.kernels._constants import Constants, finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._leaves import loops
 from evokern.kernels._statistics import Statistics

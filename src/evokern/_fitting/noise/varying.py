@@ -9,6 +9,7 @@ from scipy.special import betaln
 from scipy.stats import rankdata
 
 from evokern._likelihoods.noise_formula import PREDICTION, NoiseFormula, Ramp
+from evokern._priors import NOISE_SLOPE
 from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 from evokern.kernels._inputs import Inputs
@@ -17,7 +18,6 @@ _FREEDOMS = (2.5, 12.0)  # of the residuals' Student likelihood
 _KNOTS = np.linspace(0, 1, 9)  # quantiles, at which ramps start and stop
 _MOST_RAMPS, _MOST_COLUMNS, _MOST_LEVELS = 6, 16, 30
 _MOST_EXAMINED = 128  # columns; the others are ruled out at a glance
-_SLOPE_PRIOR = 4.0  # a standard deviation, in the log of the variance
 _DOUBT = 2.0  # the nats by which a first ramp must beat the best of as many that mean nothing
 
 
@@ -125,7 +125,7 @@ def _fit_log_variance(basis: Floats, ratios: Floats, counts: Floats) -> _Fit:
 
     def loss(free: Floats, freedom: float) -> tuple[float, Floats]:
         losses, slopes = _losses(ratios, free @ basis, freedom)
-        pull = free / _SLOPE_PRIOR**2
+        pull = free / NOISE_SLOPE**2
         return float(counts @ losses + free @ pull / 2), basis @ (counts * slopes) + pull
 
     def fit(freedom: float) -> _Fit:
@@ -147,6 +147,6 @@ def formula_loss(
     slopes, share = counts * slopes, np.exp(of_noise - total)
     gradient = [*ramps @ (slopes * (share + reach * (1 - share))), slopes.sum(), slopes @ share]
     # The offset and the reach stay near 0 unless the residuals can tell the network's errors from the noise.
-    precisions = np.append(np.full(len(free) - 2, _SLOPE_PRIOR**-2), [1.0, 1.0])
+    precisions = np.append(np.full(len(free) - 2, NOISE_SLOPE**-2), [1.0, 1.0])
     gradient = np.append(gradient, slopes @ ((1 - share) * exponent)) + precisions * free
     return float(counts @ losses + precisions @ free**2 / 2), gradient

@@ -2,6 +2,7 @@
 
 import math
 
+from evokern._priors import COLUMN_CHOICE_SHARE, NATS_PER_LEAF
 from evokern._tables.table import LEFT_OUT
 from evokern.kernels import Kernel, Leaf, Linear, Same, combination, descriptor
 from evokern.kernels._columns import Column, Label, Transform
@@ -9,15 +10,12 @@ from evokern.kernels._statistics import Statistics
 from evokern.kernels._transforms.blocks import Block
 from evokern.kernels._transforms.ranks import OfOneColumn
 
-_PER_LEAF = 1.5
-_PER_CHOICE = 0.7  # of the full cost of naming columns, since most choices are near to one another
-
 
 def description_length(kernel: Kernel, statistics: Statistics, n_rows: int) -> float:
     n_columns = sum(kind not in LEFT_OUT for kind in statistics.kinds)
     return sum(
-        _PER_LEAF
-        + _PER_CHOICE * _of_columns(leaf.columns or (), n_columns, statistics)
+        NATS_PER_LEAF
+        + COLUMN_CHOICE_SHARE * _of_columns(leaf.columns or (), n_columns, statistics)
         + _of_curving(leaf, statistics, n_rows)
         for leaf in kernel.leaves()
         if not isinstance(leaf, Same)

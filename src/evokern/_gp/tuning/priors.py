@@ -4,18 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evokern import _priors as priors
 from evokern._gp.problem import Problem
 from evokern._typing import Floats
 from evokern.kernels import Kernel
-from evokern.kernels._constants import AMPLITUDE, Constants, Range
+from evokern.kernels._constants import Constants
 
 MAX_FREE_PER_FIELD = 128
 ROWS_PER_FREE_WIDTH = 20  # with fewer, a width for each column overfits classes
-TYPICAL_RIDGE = 0.1  # for a kernel with a unit diagonal, as is the least
-LEAST_RIDGE = 1e-12  # with less, the rounding of K shows in the evidence
-
-_RIDGE = Range(12.0, np.log(LEAST_RIDGE / TYPICAL_RIDGE), 9.0)
-_CLASS_RIDGE = Range(5.0, -16.0, 9.0)  # labels never call for less, and the hinge's Newton steps fail there
 _GRID = 2.0**-20
 
 
@@ -30,9 +26,11 @@ class _Tie:
 
     @classmethod
     def of(cls, field: slice, offsets: Floats, problem: Problem) -> "_Tie":
-        expected, confidence = 0.56, 3.0
-        if problem.is_classification:  # a label says little, and the few rows at the border of a class are easy to fit
-            expected, confidence = float(np.clip(0.0036 * len(problem) / len(offsets), 0.04, 0.56)), 10.0
+        expected, confidence = priors.WIDTH_VARIANCE, priors.WIDTH_CONFIDENCE
+        if problem.is_classification:
+            by_rows = priors.CLASS_WIDTH_VARIANCE_PER_ROW * len(problem) / len(offsets)
+            expected = float(np.clip(by_rows, priors.LEAST_CLASS_WIDTH_VARIANCE, expected))
+            confidence = priors.CLASS_WIDTH_CONFIDENCE
         return cls(field, max(float(offsets.var()), expected), expected, confidence)
 
     def learn(self, offsets: Floats, covariance: Floats) -> None:
@@ -55,8 +53,8 @@ class Prior:
     """
 
     def __init__(self, kernel: Kernel, alpha: float, problem: Problem, max_free_per_field: int) -> None:
-        ridges = _CLASS_RIDGE if problem.is_classification else _RIDGE
-        ridge = Constants("ridge", np.array([alpha]), np.array([TYPICAL_RIDGE * problem.typical_weight]), ridges)
+        ridges = priors.CLASS_RIDGE if problem.is_classification else priors.RIDGE
+        ridge = Constants("ridge", np.array([alpha]), np.array([priors.TYPICAL_RIDGE * problem.typical_weight]), ridges)
         groups = [*kernel._constants(problem.inputs.statistics), ridge]
         start: list[float] = []
         owner: list[int] = []
@@ -75,7 +73,7 @@ class Prior:
         self.kernel, self.start, self.owner = kernel, np.array(start), np.array(owner)
         self.lower, self.upper = np.minimum(low, self.start), np.maximum(high, self.start)
         # How far each may move in one step, beside the others: weights and the ridge span many decades.
-        self.stride = np.where(signed, 0.5, np.where(self._deviations < AMPLITUDE.deviation, 1.0, 2.5))
+        self.stride = np.where(signed, 0.5, np.where(self._deviations < priors.AMPLITUDE.deviation, 1.0, 2.5))
         self._values, self._units = np.concatenate([group.values for group in groups]), np.concatenate(units)
         self._is_signed = signed[self.owner] > 0
         # Takes derivatives in the constants to derivatives in the free parameters.

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from evokern._priors import COMBINATION_WEIGHT
 from evokern._typing import Floats
 from evokern.kernels._columns import Column, Transform, as_columns, centre_of, changed, pull, spread_of, values_of
-from evokern.kernels._constants import Constants, Range, finite_number
+from evokern.kernels._constants import Constants, finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 
-_WEIGHT = Range(1.0, -30.0, 30.0, signed=True)
 _NAMED = 4
 
 
@@ -75,7 +75,9 @@ class Combination(Transform):
         return 1.0
 
     def constants(self, statistics: Statistics) -> list[Constants]:
-        own = Constants("weights", np.array(self.weights), np.zeros(len(self.weights)), _WEIGHT, self.units(statistics))
+        own = Constants(
+            "weights", np.array(self.weights), np.zeros(len(self.weights)), COMBINATION_WEIGHT, self.units(statistics)
+        )
         return [own, *(group for _, part in self._inner() for group in part.constants(statistics))]
 
     def with_constants(self, values: Iterator[float]) -> Self:

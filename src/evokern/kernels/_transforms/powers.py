@@ -7,15 +7,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from evokern._priors import EXPONENT, TYPICAL_EXPONENT
 from evokern._runtime.compiling import compiled
 from evokern._typing import Floats
 from evokern.kernels._columns import Column, Label, changed
-from evokern.kernels._constants import Constants, Range, finite_number
+from evokern.kernels._constants import Constants, finite_number
 from evokern.kernels._inputs import Inputs
 from evokern.kernels._statistics import Statistics
 from evokern.kernels._transforms.ranks import OfOneColumn
 
-_EXPONENT, _TYPICAL_EXPONENT = Range(0.75, -2.5, 2.5, signed=True), np.full(1, 0.5)
 _POWER_REACH, _LOG_REACH = 2.0, 16.0  # as factors on the lowest and the highest training value
 _CLEARANCE = 0.5  # in spreads, between a column that is not positive and its origin
 
@@ -126,7 +126,7 @@ class Power(_Curved):
         return float(statistics.spread[position] * statistics.unit[position])
 
     def constants(self, statistics: Statistics) -> list[Constants]:
-        return [Constants("exponent", np.array([self.exponent]), _TYPICAL_EXPONENT, _EXPONENT)]
+        return [Constants("exponent", np.array([self.exponent]), np.full(1, TYPICAL_EXPONENT), EXPONENT)]
 
     def with_constants(self, values: Iterator[float]) -> Self:
         return changed(self, exponent=next(values))
