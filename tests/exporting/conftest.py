@@ -112,6 +112,7 @@ def formulas():
         "Overlap(weight=[0.3, 2])",
         "Tanimoto(['bit', 'on'])",
         "Tanimoto(['a', 'gappy'])",
+        "Contrast(['kind']) * Curve([log('a')]) + Contrast(['gappy']) * Curve(['b'], width=0.7)",
         "Same()",
         "Same(['gappy', 'bit'])",
         "Gaussian([normalized(band('a', 'g')), 'kind'])",

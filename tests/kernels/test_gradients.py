@@ -64,6 +64,7 @@ KERNELS = [
     k.Periodic(NUMBERS, period=2, width=[0.6, 1]),
     k.Overlap([2, 4], weight=[0.3, 2]),
     k.Overlap(),
+    k.Contrast([2]) * k.Curve([0], width=1.3) + k.Contrast([k.power(6, 0.5)]) * k.Curve([k.power(7, 0.3)]),
     k.Positional(),
     k.Positional(weight=0.4),
     k.Spectrum() * k.Gaussian(NUMBERS) + 2 * k.Tanimoto(NUMBERS),

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from evokern import kernels as k
@@ -183,3 +184,23 @@ def test_leaves_that_share_their_distances_equal_those_that_do_not(inputs_of, fa
         shared, plain = (upper_gram(family(width=each), inputs) for each in (width, (width,) * 14))
         assert_allclose(np.triu(shared), np.triu(plain), rtol=1e-12)
     assert len(inputs._remembered) == 1
+
+
+def test_a_contrast_is_a_centred_line_or_offsets_that_sum_to_zero(inputs_of):
+    X = np.column_stack([A[:6, 0], [0, 1, 2, 0, 1, 2]])
+    inputs = inputs_of(X, ["number", "category"])
+    line, offsets = (cross_gram(k.Contrast([j])._resolve(inputs.statistics), inputs, inputs) for j in (0, 1))
+    z = (X[:, 0] - X[:, 0].mean()) / X[:, 0].std()
+    assert_allclose(line, np.outer(z, z))
+    assert_allclose(offsets, np.where(X[:, 1, None] == X[:, 1], 1, -0.5))
+
+
+def test_a_curve_has_no_mean_or_slope_over_a_normal_column_and_a_wide_one_is_a_parabola(inputs_of):
+    z = ndtri((np.arange(1000) + 0.5) / 1000)
+    inputs = inputs_of(5 + 3 * z[:, None])
+    curve, wide = (
+        cross_gram(k.Curve([0], width=width)._resolve(inputs.statistics), inputs, inputs) for width in (4, 90)
+    )
+    assert_allclose([curve.mean(axis=0), z @ curve / len(z)], 0, atol=0.02)
+    assert curve.diagonal().mean() == pytest.approx(1, abs=0.01)
+    assert_allclose(wide[20:-20, 20:-20], np.outer(z**2 - 1, z**2 - 1)[20:-20, 20:-20] / 2, atol=0.06)

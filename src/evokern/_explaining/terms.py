@@ -75,7 +75,8 @@ class Terms:
         in_days = (np.array(statistics.kinds) == "date") & (statistics.unit == 1)
         dates = [label for label, position in named.items() if in_days[position]]
         by_label = {label: shares.get(position, 0.0) for label, position in named.items()}
-        return sentence(kernel, ColumnFacts(by_label, dates, statistics.names))
+        categories = [label for label, position in named.items() if statistics.is_category[position]]
+        return sentence(kernel, ColumnFacts(by_label, dates, statistics.names, categories))
 
     @property
     def shares(self) -> Floats:

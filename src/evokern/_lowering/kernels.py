@@ -13,6 +13,7 @@ from evokern._tables.table import STRINGS
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Leaf
 from evokern.kernels._inputs import Inputs
+from evokern.kernels._leaves.centred import standardised
 from evokern.kernels._leaves.features import Features
 from evokern.kernels._leaves.loops import NO_CAP
 from evokern.kernels._selection import Selection
@@ -70,6 +71,9 @@ class _WithCentres:
         ours = where(self.row.is_missing, 0.0, self.row.values)[selection.positions]
         return ours, np.nan_to_num(self.centres.table.values[:, selection.positions].T)
 
+    def theirs(self, ours: Vector, theirs: Floats) -> Vector:
+        return constant(theirs)
+
     def distances(self, ours: Vector, theirs: Floats, caps: Floats | float = NO_CAP, *, squared: bool) -> Vector:
         return distances(ours, theirs, np.full(ours.length, caps), squared=squared)
 
@@ -81,6 +85,9 @@ class _WithCentres:
 
 
 class _WithItself(_WithCentres):
+    def theirs(self, ours: Vector, theirs: Floats) -> Vector:
+        return ours
+
     def distances(self, ours: Vector, theirs: Floats, caps: Floats | float = NO_CAP, *, squared: bool) -> Vector:
         return constant(0.0)
 
@@ -172,6 +179,12 @@ def _same(leaf: kernels.Same, selection: Selection, pairs: _WithCentres) -> Vect
     return 1 - less(0.0, pairs.distances(ours, theirs, squared=False))
 
 
+def _centred(leaf: kernels.Contrast | kernels.Curve, selection: Selection, pairs: _WithCentres) -> Vector:
+    ours = standardised(pairs.row.selected(selection), selection)
+    theirs = pairs.theirs(ours, standardised(selection.values(pairs.centres)[0], selection))
+    return leaf._between(ours, theirs, selection, exp)
+
+
 _LEAVES: dict[type, _Rule] = {
     kernels.Gaussian: _radial(lambda leaf, r2: exp(-0.5 * r2)),
     kernels.Laplace: _radial(lambda leaf, distance: exp((sqrt(distance) if leaf._squared else distance) * -1)),
@@ -187,6 +200,8 @@ _LEAVES: dict[type, _Rule] = {
     kernels.Overlap: _overlap,
     kernels.Tanimoto: _tanimoto,
     kernels.Same: _same,
+    kernels.Contrast: _centred,
+    kernels.Curve: _centred,
 }
 
 _OPERATORS: dict[type, Callable[..., Vector]] = {

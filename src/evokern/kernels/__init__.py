@@ -4,6 +4,7 @@ from evokern.kernels import _canonical, _direct, _gaussian_process  # noqa: F401
 from evokern.kernels._base import Kernel
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
+from evokern.kernels._leaves.centred import Contrast, Curve
 from evokern.kernels._leaves.discrete import Overlap, Tanimoto
 from evokern.kernels._leaves.dot import Linear, Polynomial, Sigmoid
 from evokern.kernels._leaves.periodic import Periodic
@@ -34,6 +35,8 @@ from evokern.kernels._transforms import Ratio as ratio
 __all__ = [
     "Additive",
     "Constant",
+    "Contrast",
+    "Curve",
     "Exp",
     "Gaussian",
     "InverseMultiquadric",

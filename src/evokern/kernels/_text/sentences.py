@@ -9,6 +9,7 @@ from evokern.kernels._base import Kernel, in_words
 from evokern.kernels._columns import Column, Label, Transform, label_of
 from evokern.kernels._leaf import Leaf
 from evokern.kernels._leaves.additive import Additive
+from evokern.kernels._leaves.centred import Contrast, Curve
 from evokern.kernels._leaves.discrete import Overlap, Tanimoto
 from evokern.kernels._leaves.dot import Linear, Polynomial, Sigmoid
 from evokern.kernels._leaves.periodic import Periodic
@@ -21,6 +22,7 @@ _NAMED_COLUMNS = 4
 
 _ADJECTIVES: dict[type[Leaf], str] = {
     Gaussian: "smooth",
+    Curve: "curved",
     Matern52: "smooth",
     Matern32: "fairly smooth",
     Laplace: "rough",
@@ -33,11 +35,12 @@ _DEGREES = {1: "straight-line", 2: "quadratic", 3: "cubic"}
 
 @dataclass(frozen=True)
 class ColumnFacts:
-    """What a fitted model adds to a formula: which columns to name first, which count days, and positions' names."""
+    """What a fitted model adds to a formula: which columns to name first, their kinds, and positions' names."""
 
     shares: Mapping[Label, float] = field(default_factory=dict)
     dates: Collection[Label] = ()
     names: Sequence[str] | None = None
+    categories: Collection[Label] = ()
 
     def name(self, column: Column) -> str:
         if isinstance(column, Transform):
@@ -77,7 +80,9 @@ def _leaf_phrase(leaf: Leaf, facts: ColumnFacts) -> str:
     several = leaf.columns is None or len(leaf.columns) > 1
     together = " together" * several
     match leaf:
-        case Linear():
+        case Contrast() | Linear() if leaf.columns and all(column in facts.categories for column in leaf.columns):
+            return f"an offset for each level of {columns}"
+        case Contrast() | Linear():
             return f"a straight-line effect of {columns}"
         case Polynomial():
             return f"a {_DEGREES.get(leaf.degree, f'degree-{leaf.degree} polynomial')} effect of {columns}{together}"
