@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from sklearn.metrics import log_loss
 
 from evokern._gp.candidate import Candidate
 from evokern._gp.periods import likely_periods
 from evokern._gp.scoring import Scorer
+from evokern._gp.solvers.exact import validate
 from evokern._gp.tuning.evidence import Evidence
 from evokern._gp.tuning.newton import tune
 from evokern._likelihoods.transforms import TargetMap
@@ -38,6 +42,32 @@ def test_tuned_constants_are_charged_for(noisy_problem):
     assert plain.score == plain.error
     assert tuned.optimism > 0
     assert tuned.score == pytest.approx(tuned.error * (1 + tuned.optimism))
+
+
+def labelled(problem):
+    return replace(problem, targets=np.eye(2)[(problem.targets[:, 0] > 0).astype(int)], is_classification=True)
+
+
+def test_the_effective_share_of_rows_is_that_of_refitted_residuals(noisy_problem):
+    problem = labelled(noisy_problem(lambda X: X[:, 0], n=30))
+    kernel, codes = Gaussian(width=2.0), problem.encoded(None)
+    covariance, squares = kernel(problem.inputs.table.values) + 0.1 * np.eye(30), []
+    for row in range(30):
+        rest = np.delete(np.arange(30), row)
+        weights = np.linalg.solve(covariance[np.ix_(rest, rest)], covariance[rest, row])
+        variance = covariance[row, row] - weights @ covariance[rest, row]
+        squares.append((codes[row, 0] - weights @ codes[rest, 0]) ** 2 / variance)
+    share = Evidence(kernel, problem.inputs, codes, np.full(30, 0.1), False).effective_share()
+    assert share == pytest.approx(np.mean(squares) ** 2 / np.mean(np.square(squares)))
+
+
+@pytest.mark.parametrize("loss", ["squared", "squared_hinge"])
+def test_classes_are_scored_by_their_held_out_log_loss_and_a_charge(noisy_problem, loss):
+    problem = labelled(noisy_problem(lambda X: X[:, 0] + X[:, 1], n=80))
+    result = Scorer(problem, by_evidence=True)(Candidate(Gaussian(), loss=loss, tuning_steps=3, is_tied=True))
+    held_out = problem.predictions(validate(problem, result.candidate)[1], None)
+    charge = 80 * (np.log(result.score) - log_loss(problem.targets, held_out))
+    assert 1.5 < charge < 1.5 + 3.001  # a leaf, and at most its weight, its width and the ridge
 
 
 def test_periods_are_found_on_uneven_samples_and_not_in_noise(noisy_problem):

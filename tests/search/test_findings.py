@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from evokern import EvolvedKernelRegressor, KernelNetworkRegressor
+from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor
 from evokern import kernels as k
 from evokern.kernels._transforms.blocks import Block
 from evokern.search import AutoSearch
@@ -24,6 +24,13 @@ def test_a_product_of_powers_extrapolates():
     X, beyond = rng.uniform(1, 4, (40, 4)), rng.uniform(4, 8, (200, 4))
     model = evolve(X, law(X) * (1 + 0.02 * rng.normal(size=40)))
     assert np.sqrt(np.mean((model.predict(beyond) / law(beyond) - 1) ** 2)) < 0.05
+
+
+def test_classes_that_two_columns_decide_together_are_found_among_idle_ones():
+    X = np.random.default_rng(0).normal(size=(1150, 10))
+    y = X[:, 0] * X[:, 1] > 0
+    model = EvolvedKernelClassifier(search=AutoSearch(generations=3), n_jobs=1, random_state=0).fit(X[:150], y[:150])
+    assert model.score(X[150:], y[150:]) > 0.93
 
 
 def test_a_peak_on_a_drifting_baseline_is_read_from_the_spectrum_as_a_block():

@@ -74,6 +74,18 @@ def test_leaders_with_scores_on_an_older_scale_are_scored_again(tmp_path):
     assert model.history_["evaluations"].tolist() == [run.evaluations + len(run.pending)]
 
 
+def test_a_classifiers_finished_search_of_format_1_is_scored_again(tmp_path):
+    model, X, y, _ = CASES["cases"]()["default_classifier"]
+    saved = evokern.load(FROZEN / "version_1" / "cases" / "default_classifier.evk")
+    session = saved._evolution.session
+    session.run.pending = session.run.pending[:3]
+    Checkpoint(tmp_path / "search.evk").write(session)
+    model.set_params(checkpoint=tmp_path / "search.evk").fit(X[: -CASES["N_NEW"]], y[: -CASES["N_NEW"]])
+    assert len(model.history_) == len(saved.history_)
+    assert len(model.leaderboard_) > 1
+    assert model.leaderboard_["score"].min() > 1 > saved.leaderboard_["score"].min()
+
+
 @every("*/cases/*.evk")
 def test_each_kind_of_model_answers_as_it_did_also_when_saved_again(path, tmp_path):
     (_, X, y, _), new = CASES["cases"]()[path.stem], slice(-CASES["N_NEW"], None)

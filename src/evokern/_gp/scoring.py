@@ -16,6 +16,7 @@ from evokern._gp.tuning.log_loss import tune_log_loss
 from evokern._gp.tuning.newton import Tuned, tune
 from evokern._gp.work import cholesky_work
 from evokern._likelihoods.losses import LOSSES
+from evokern._likelihoods.softmax import log_loss
 from evokern._priors import LEAST_RIDGE, TYPICAL_RIDGE
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Scale, Shift, Sum
@@ -30,7 +31,9 @@ class Scorer:
 
     With `by_evidence`, a tuned candidate's score is exp(nats / rows), where the nats are the negative log of its
     evidence times its structure's prior. That is the typical error of predicting each row from those before it, as a
-    share of the target's deviation. Otherwise it is the validation error, enlarged for the constants that were tuned.
+    share of the target's deviation. The evidence of class codes would reward fitting the codes far from any border, so
+    for classes the nats are the labels' held-out log loss, one for each tuned constant, and those of the prior.
+    Otherwise the score is the validation error, enlarged for the constants that were tuned.
     """
 
     problem: Problem
@@ -62,9 +65,10 @@ class Scorer:
         problem, transform, statistics = self.problem, candidate.target_transform, self.problem.inputs.statistics
         length = description_length(candidate.kernel, statistics, len(problem))
         size, offset = len(problem) * problem.n_outputs, length + self._stretch(candidate)
-        tuned = self._tune(candidate, size * math.log(candidate.cutoff) - offset if self.by_evidence else math.inf)
+        cutoff = candidate.cutoff if self.by_evidence and not problem.is_classification else math.inf
+        tuned = self._tune(candidate, size * math.log(cutoff) - offset)
         score = float(np.exp((tuned.evidence + offset) / size))
-        if self.by_evidence and candidate.cutoff < score < math.inf:
+        if cutoff < score < math.inf:
             return Result(candidate, work=tuned.work)
         kernel, alpha = _normalised(tuned.kernel, tuned.alpha, problem)
         candidate = replace(candidate, kernel=kernel, alpha=alpha, cutoff=math.inf)
@@ -83,7 +87,9 @@ class Scorer:
         held_out = problem.predictions(outputs - optimism * residuals, transform)
         if not self.by_evidence:
             score = max(problem.error(held_out), result.error)
-        elif score == math.inf:  # the hinge and indefinite kernels have no evidence, and this is about on its scale
+        elif problem.is_classification:
+            score = _perplexity(problem, problem.predictions(outputs, transform), tuned.freedom + length)
+        elif score == math.inf:  # indefinite kernels have no evidence, and this is about on its scale
             score = problem.error(held_out) / problem.error(np.average(problem.targets, 0, problem.weights)[None])
         return replace(
             result,
@@ -126,6 +132,12 @@ class Scorer:
 def has_evidence(problem: Problem, alpha: Ridge) -> bool:
     """Whether the evidence answers what the user asked: the rows are independent, and no scorer or ridge is given."""
     return problem.validation.tests is None and problem.metric == "rmse" and not alpha
+
+
+def _perplexity(problem: Problem, held_out: Floats, charge: float) -> float:
+    """exp of the nats a row that the labels take, given their held-out probabilities and a charge in nats."""
+    counts = problem.weights / problem.typical_weight
+    return math.exp((charge + log_loss(held_out, problem.targets, counts)) / counts.sum())
 
 
 def _normalised(kernel: Kernel, alpha: float, problem: Problem) -> tuple[Kernel, float]:

@@ -67,6 +67,11 @@ def class_codes(shares: Floats) -> Floats:
     return codes[:, 1:] if shares.shape[1] == 2 else codes
 
 
+def log_loss(probabilities: Floats, shares: Floats, counts: Floats) -> float:
+    """The nats that it takes to spell out the labels, where each row stands for `counts` of them."""
+    return -float(counts @ (shares * np.log(probabilities + 1e-300)).sum(axis=1))
+
+
 def _per_class(outputs: Floats) -> Floats:
     return np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs
 

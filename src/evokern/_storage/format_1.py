@@ -94,7 +94,8 @@ def _problem(**fields: Any) -> Any:
 def _session(**fields: Any) -> Any:
     """If its scores are on another scale, its leaders become the next batch to be scored."""
     session = _built("session", **fields)
-    if "founders" in (run := session.run).state and "tidied" not in run.state:
+    run, is_classifier = session.run, "loss" in session.origin.settings
+    if "founders" in run.state and (is_classifier or "tidied" not in run.state):
         run.state.update(survivors=[], founders=[], tidied=math.inf)
         run.pending, run.leaders = [result.candidate for result in run.leaders], []
         for row in run.history:  # or the change of scale would pass for a gain, or for the lack of one

@@ -5,13 +5,15 @@ from scipy.optimize import nnls
 
 from evokern._gp.candidate import Result
 from evokern._gp.problem import Problem
-from evokern._likelihoods.losses import LOSSES
+from evokern._likelihoods.softmax import log_loss
 from evokern._typing import Floats, Indices
 
 # The pull toward the prior, or with none toward equal weights, in rows' worth of the best member's squared error.
 _PULL, _EVEN_PULL = 20.0, 50.0
 # No formula is exactly true, so evidence is tempered (Miller and Dunson 2019), and counts as so many rows at most.
 _TEMPERATURE, _MOST_ROWS = 1.5, 10.0
+# Classes are scored on the same held-out rows that the stack sees, so it has little to add to their prior.
+_CLASS_TEMPERATURE, _CLASS_PULL = 0.7, 80.0
 _CLEAR = 1.0  # standard errors
 _NEGLIGIBLE = 0.01
 
@@ -38,32 +40,36 @@ def stack_weights(
     if losses is not None:
         distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
         crowding = np.exp(-distances / max(np.median(distances[losses.argmin()]), 1e-12)).sum(axis=1)
-        prior = np.exp((losses.min() - losses) / (_TEMPERATURE / len(problem) + 1 / _MOST_ROWS)) / crowding
-        pulls = _PULL / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
+        temperature, pull = _TEMPERATURE / len(problem) + 1 / _MOST_ROWS, _PULL
+        if problem.is_classification:  # a sum of log losses has a standard error of about its square root
+            temperature, pull = _CLASS_TEMPERATURE * np.sqrt(losses.min() / len(problem) + 1e-12), _CLASS_PULL
+        prior = np.exp((losses.min() - losses) / temperature) / crowding
+        pulls = pull / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
     return _thinned(_on_simplex(errors + np.diag(pulls / len(rows))), errors, max_members)
 
 
 def comparable_losses(problem: Problem, results: list[Result], by_evidence: bool) -> Floats:
-    """The log of each tuned result's error, as well as it is known.
+    """Each tuned result's loss in nats a row, as well as it is known: a log loss, or the log of an error.
 
-    Evidence ranks the structures under one loss and target transform. Between transforms it also judges the shape of
-    the noise, so it gives way where the held-out errors clearly say otherwise; between losses, it always does.
+    Evidence ranks the structures under one target transform. Between transforms it also judges the shape of the noise,
+    so it gives way where the held-out errors clearly say otherwise.
     """
     weights, targets = problem.weights[problem.validation.rows], problem.targets[problem.validation.rows]
-    squares = weights * (((np.array([result.held_out for result in results]) - targets) / problem.units) ** 2).sum(
-        axis=2
-    )
+    held_out = np.array([result.held_out for result in results])
+    if problem.is_classification:
+        validated = np.array([log_loss(each, targets, weights / weights.sum()) for each in held_out])
+        return np.log([result.score for result in results]) if by_evidence else validated
+    squares = weights * (((held_out - targets) / problem.units) ** 2).sum(axis=2)
     validated = 0.5 * np.log(squares.sum(axis=1) + 1e-300)
     if not by_evidence:
         return validated
     losses, offsets = np.log([result.score + 1e-300 for result in results]), {}
-    order = sorted(range(len(results)), key=lambda i: (not LOSSES[results[i].candidate.loss].is_quadratic, losses[i]))
+    first, *_ = order = np.argsort(losses, kind="stable")
     for index in order:
-        first, candidate = order[0], results[index].candidate
-        if (family := (candidate.loss, candidate.target_transform)) not in offsets:
+        if (family := results[index].candidate.target_transform) not in offsets:
             gains = squares[first] - squares[index]
             is_overruled = gains.sum() > _CLEAR * gains.std() * np.sqrt(len(gains))
-            anchor = index if is_overruled or candidate.loss != results[first].candidate.loss else first
+            anchor = index if is_overruled else first
             offsets[family] = validated[anchor] - np.log(results[anchor].score + 1e-300)
         losses[index] += offsets[family]
     return losses

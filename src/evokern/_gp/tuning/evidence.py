@@ -91,6 +91,11 @@ class Evidence:
             * (information - along[:, None] * along / fit)
         )
 
+    def effective_share(self) -> float:
+        """The share of the rows that carry the error: Kish's effective size of the squared leave-one-out residuals."""
+        squares = self.weights**2 / np.maximum(self._inverse.diagonal(), 1e-300)[:, None] + 1e-100
+        return float(squares.mean() ** 2 / (squares**2).mean())
+
     @cached
     def _inverse(self) -> Floats:
         inverse = self._factor.into_matrix()

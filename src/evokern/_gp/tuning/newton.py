@@ -18,7 +18,6 @@ from evokern.kernels import Kernel, Same
 _MAX_MOVE = 1.5  # in strides, per step
 _ENOUGH, _ENOUGH_PER_ROW = 0.2, 0.002  # nats; a step that promises less is not taken
 _SAME_CURVATURE = 1.5  # in strides; it costs half of a step, and is kept over this distance
-_DITHER = 0.1
 _DAMPINGS = np.append(0, np.logspace(-2, 14, 49))
 _HOPE = 4  # the most that is still expected, as a multiple of what the next step promises
 
@@ -56,9 +55,6 @@ def tune(
     # Only a kernel with a term for what repeats share can tell that from how they differ.
     squares, n_repeats = problem.scatter(transform) if Same in map(type, kernel.leaves()) else (0.0, 0)
 
-    if problem.is_classification:
-        targets, squares = targets + _dither(problem), squares + n_repeats * problem.typical_weight * _DITHER**2
-
     def evidence_at(free: Floats) -> Evidence:
         nonlocal work
         work += gram_cost + factor_cost
@@ -66,7 +62,7 @@ def tune(
         scatter = Scatter(squares / alpha, n_repeats, alpha)
         return Evidence(kernel, problem.inputs, targets, problem.noise.diagonal(alpha), problem.intercept, scatter)
 
-    free, radius, enough = prior.start, _MAX_MOVE, max(_ENOUGH, _ENOUGH_PER_ROW * len(problem))
+    free, radius = prior.start, _MAX_MOVE
     present = evidence_at(free)
     between, weights = present.between, present.weights
     travelled = math.inf
@@ -74,14 +70,22 @@ def tune(
         work += 2 * gram_cost + 2 * factor_cost
         if travelled >= _SAME_CURVATURE:
             work += 3.5 * gram_cost
-            curvature, travelled = present.curvature(prior.gather), 0.0
-            if not np.isfinite(curvature).all():
+            full_curvature, travelled = present.curvature(prior.gather), 0.0
+            if not np.isfinite(full_curvature).all():
                 raise LinAlgError("The kernel's derivatives overflow.")
+        # The error of class codes lies in a few rows at the borders, so their evidence counts as that many rows.
+        power = present.effective_share() if problem.is_classification else 1.0
+        curvature, enough = power * full_curvature, max(_ENOUGH, _ENOUGH_PER_ROW * power * len(problem))
         if done:
             prior.learn_ties(free, curvature)
-        gradient, hessian = prior.gather @ present.gradient() + prior.precision @ free, curvature + prior.precision
+        gradient = power * prior.gather @ present.gradient() + prior.precision @ free
+        hessian = curvature + prior.precision
         limits = prior.lower - free, prior.upper - free, prior.stride
-        value, gained, steps = present.value + prior.penalty(free), 0.0, _DampedSteps(gradient, hessian, *limits)
+        value, gained, steps = (
+            power * present.value + prior.penalty(free),
+            0.0,
+            _DampedSteps(gradient, hessian, *limits),
+        )
         del present  # frees its matrix before the next is built
         if done > 1 and between + prior.occam(free, curvature) - _HOPE * steps.promise > cutoff:
             break
@@ -92,7 +96,7 @@ def tune(
                 break
             try:
                 present = evidence_at(free + step)
-                gained = value - present.value - prior.penalty(free + step)
+                gained = value - power * present.value - prior.penalty(free + step)
             except LinAlgError:
                 gained = -np.inf
             if not gained > 0.25 * promised:
@@ -105,15 +109,9 @@ def tune(
         travelled += np.abs(step / prior.stride).max() if gained > 0.5 * promised else np.inf
     # On targets with no noise, rounding can leave the curvature indefinite.
     freedom = float(np.clip(np.trace(np.linalg.solve(hessian, curvature)), 0, len(free)))
-    information = curvature.diagonal()[prior.owner][:-1]
+    information = full_curvature.diagonal()[prior.owner][:-1]
     evidence = between + prior.occam(free, curvature)
     return Tuned(*prior.setting(prior.rounded(free)), freedom, information, work, evidence, weights)
-
-
-def _dither(problem: Problem) -> Floats:
-    """Fixed noise for class codes. They are exactly 1 or -1, and a density on exact values would have no bound."""
-    noise = np.random.default_rng(0).normal(0, _DITHER, (len(problem), problem.n_outputs))
-    return noise * np.sqrt(problem.typical_weight / problem.weights)[:, None]
 
 
 class _DampedSteps:

@@ -233,9 +233,9 @@ def _best_and_simplest(founders: list[Result]) -> list[Candidate]:
 
 
 def _under_other_loss(state: State, survey: Survey) -> Iterator[Candidate]:
-    """Try the other loss on two founders, and on more of them once it has taken over."""
+    """Try the other loss on three founders, and on more of them once it has taken over."""
     founders, other = state["founders"], survey.losses[-1]
-    for candidate in founders if state["survivors"][0].candidate.loss == other else founders[:2]:
+    for candidate in founders if state["survivors"][0].candidate.loss == other else founders[:3]:
         if candidate.loss != other:
             yield replace(candidate, loss=other, is_tied=_ties_widths(other, survey))
 
