@@ -117,3 +117,15 @@ def test_quantiles_are_shares(quantiles):
 def test_a_range_that_cannot_hold_is_refused(bounds, message):
     with pytest.raises(ValueError, match=message):
         KernelNetworkRegressor(target_range=bounds).fit(X, Y)
+
+
+def test_a_coverage_next_to_one_has_finite_ends():
+    model = KernelNetworkRegressor(noise="auto").fit(X, Y)
+    (low, high), usual = (model.predict_interval(NEW[:1], each)[0] for each in (1 - 1e-16, 0.9))
+    assert -np.inf < low < usual[0] < usual[1] < high < np.inf
+
+
+@pytest.mark.parametrize("factor", [1e200, 1e-200])
+def test_the_score_does_not_depend_on_the_target_s_size(factor):
+    scores = [KernelNetworkRegressor().fit(X[:20], y[:20]).score(X[20:], y[20:]) for y in (Y, factor * Y)]
+    assert scores[1] == pytest.approx(scores[0])

@@ -103,6 +103,14 @@ def test_outliers_are_found_beyond_the_rows_that_a_pilot_sees(monkeypatch):
     assert error(model) < 0.03
 
 
+@pytest.mark.parametrize("is_code", [False, True])
+def test_misses_that_lie_together_are_a_peak_unless_they_are_all_one_code(is_code):
+    rows, y = X[:60].copy(), (Y + 0.05 * NOISE)[:60]
+    rows[BAD] = 0.6 + 0.02 * NOISE[:6].reshape(3, 2)
+    y = np.where(BAD, 9.0 if is_code else y + 6, y)
+    assert given(noise="auto", alpha=0.1).fit(rows, y)._model.problem.targets.max() == y[~BAD if is_code else ...].max()
+
+
 def test_suspects_have_the_residuals_of_networks_refitted_without_them():
     model = given(alpha=0.01).fit(X[:60], SPOILED)._model
     (found,) = find_suspects(model.problem, model.best.candidate, 4.0)

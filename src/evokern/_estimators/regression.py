@@ -92,6 +92,9 @@ class Regressor(RegressorMixin, Acting):
         """R^2, averaged over the targets, each on the rows where it is known."""
         predicted = self.predict(X)
         targets = read_amounts(as_array(y, len(predicted)), gaps=True)
+        if targets.size == predicted.size:  # in units whose squares neither overflow nor vanish
+            units = np.exp2(np.frexp(np.abs(np.nan_to_num(targets)).max(axis=0))[1] - 1)
+            targets, predicted = targets / units, predicted.reshape(targets.shape) / units
         if not np.isnan(targets).any() or targets.shape != predicted.shape:
             return float(r2_score(targets, predicted, sample_weight=sample_weight))
         weights = check_weights(sample_weight, len(targets))[:, None] * ~np.isnan(targets)

@@ -27,7 +27,7 @@ def quantiles(model: Model, table: Table, levels: Floats) -> Floats:
 
 def interval(model: Model, table: Table, coverage: float) -> Floats:
     """Shape (rows, targets, 2)."""
-    return quantiles(model, table, np.array([1 - coverage, 1 + coverage]) / 2)
+    return quantiles(model, table, np.minimum(np.array([1 - coverage, 1 + coverage]) / 2, np.nextafter(1, 0)))
 
 
 def log_density(model: Model, table: Table, targets: Floats) -> Floats:

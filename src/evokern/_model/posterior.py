@@ -1,6 +1,7 @@
 """What a regression believes about the noise-free function."""
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from evokern._model.model import Model
 from evokern._tables.table import Table
@@ -29,10 +30,14 @@ def _draws(model: Model, table: Table, count: int, rng: np.random.Generator) -> 
     owners = rng.choice(len(model.blend.weights), count, p=model.blend.weights / model.blend.weights.sum())
     for index, (_, member) in enumerate(model.blend.in_turn()):
         if len(own := np.flatnonzero(owners == index)) and len(table):
-            # Not Cholesky: close rows, or a member that is sure, leave the covariance singular.
-            variances, axes = np.linalg.eigh(member.network.covariance(table))
-            root = axes * np.sqrt(np.maximum(variances, 0))
-            departures = root @ rng.standard_normal((len(own), len(table), model.width))
+            root = _root(member.network.covariance(table))
+            departures = root @ rng.standard_normal((len(own), root.shape[1], model.width))
             outputs = member.network.outputs(table) + model.blend.inflation * np.sqrt(member.amplitude) * departures
             total[own] = member.response.predict(outputs.reshape(-1, model.width)).reshape(outputs.shape)
     return model.blend.clip(total)
+
+
+def _root(covariance: Floats) -> Floats:
+    """R with R R' = covariance. Close rows leave that singular, so the factorisation pivots and stops at its rank."""
+    factor, pivots, rank, _ = dpstrf(covariance, lower=True)
+    return np.tril(factor[:, :rank])[np.argsort(pivots)]

@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 
 from evokern._fitting.noise.calibrating import effective_counts
 from evokern._fitting.noise.errors import known_variances, total_variances
-from evokern._fitting.noise.outliers import DOUBTFUL, Suspects, find_suspects, stand_apart
+from evokern._fitting.noise.outliers import DOUBTFUL, Suspects, corroborated, find_suspects, stand_apart
 from evokern._fitting.noise.varying import find_formula
 from evokern._gp.candidate import Candidate, Result
 from evokern._gp.problem import Problem
@@ -85,7 +85,9 @@ def _without_outliers(problem: Problem, trust: Floats, pilot: Pilot, *, is_expec
             return trust, pilot
         tuned, tried = tuned.on(sample.subset(np.delete(np.arange(len(sample)), suspects))), suspects
     found = [each for each in found if len(each.rows) and (is_expected or _are_gross(each, sample, tuned))]
-    if not found:
+    if not is_expected:
+        found = [each._replace(rows=np.setdiff1d(each.rows, corroborated(sample, each))) for each in found]
+    if not any(len(each.rows) for each in found):
         return trust, pilot
     outliers = rows[_union(found)]
     if len(rows) < len(problem):

@@ -3,18 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import gammainc
 
 from evokern._gp.candidate import Candidate
 from evokern._gp.problem import Problem
 from evokern._gp.solving import solve
 from evokern._likelihoods.student import Student
 from evokern._linalg.inverses import Inverse, factorise
+from evokern._tables.table import ORDERED
 from evokern._typing import Floats, Indices
 from evokern.kernels._gram import upper_gram
 
 DOUBTFUL = 3.0  # standard deviations
 
 _MOST_SHARE, _FEWEST_TRUSTED = 0.2, 8
+_CHANCE = 0.05
 _MASKED = 2.5  # the z to which outliers of one size, in a sixth of the rows, reduce each other
 
 
@@ -80,6 +84,28 @@ def _peel(inverse: Inverse, direction: Floats, diagonal: Floats, targets: Floats
     ratios = residuals / np.sqrt(variances)
     deviation = float(np.sqrt(np.mean(np.delete(ratios, rows) ** 2))) or 1e-150
     return Suspects(rows, residuals, ratios / deviation, deviation, float(np.delete(targets, rows).std()))
+
+
+def corroborated(problem: Problem, suspects: Suspects) -> Indices:
+    """The suspects whose nearest row is a suspect on the same side, if chance seldom makes so many such pairs.
+
+    Bad readings fall anywhere. Misses that lie together are a feature that the pilot is too smooth for, such as a peak.
+    """
+    rows, inputs, statistics = suspects.rows, problem.inputs, problem.inputs.statistics
+    is_ordered = np.isin(statistics.kinds, ORDERED)
+    numbers, codes = (
+        inputs.scaled[is_ordered].T / statistics.spread[is_ordered],
+        inputs.scaled[statistics.is_category].T,
+    )
+    distances = cdist(numbers[rows], numbers, "sqeuclidean") + 2 * (codes[rows, None] != codes).sum(axis=2)
+    distances[np.arange(len(rows)), rows] = np.inf
+    sides = np.bincount(rows, np.sign(suspects.residuals[rows]), len(inputs))
+    is_same = (problem.targets[rows, None] == problem.targets).all(axis=2)  # as a code for "no reading" would be
+    is_nearest, is_ally = distances == distances.min(axis=1, keepdims=True), (sides == sides[rows, None]) & ~is_same
+    support = (is_nearest & is_ally).sum(axis=1) / is_nearest.sum(axis=1)  # in a design, several rows are as near
+    by_chance = is_ally.sum() / (len(inputs) - 1)
+    # Two rows are often each other's nearest, so they count as one pair.
+    return rows[support > 0] if support.any() and gammainc(support.sum() / 2, by_chance / 2) < _CHANCE else rows[:0]
 
 
 def stand_apart(z: Floats, rows: Indices) -> float:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -42,6 +42,7 @@ _CLEAR_NATS, _CLEAR_SHARE = 1.0, 0.005
 _RIDGE_LIFT, _LIFTED_RIDGE = 100.0, 1e-3
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class AutoSearch(Search):
     """Evolves sums of products of leaves on subsets of the columns, starting from structures that are often strong.
 
@@ -67,26 +68,14 @@ class AutoSearch(Search):
 
     _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True, prefers_evidence=True)
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 12,
-        generations: int | None = None,
-        initial: Sequence[Kernel | str] | None = (),
-        leaves: Sequence[Any] | None = None,
-        operators: Sequence[str] | None = None,
-        max_leaves: int = 6,
-        selection: str | SelectionScheme = "tournament",
-        tuning_steps: int = 10,
-    ) -> None:
-        self.population_size = population_size
-        self.generations = generations
-        self.initial = initial
-        self.leaves = leaves
-        self.operators = operators
-        self.max_leaves = max_leaves
-        self.selection = selection
-        self.tuning_steps = tuning_steps
+    population_size: int = 12
+    generations: int | None = None
+    initial: Sequence[Kernel | str] | None = ()
+    leaves: Sequence[Any] | None = None
+    operators: Sequence[str] | None = None
+    max_leaves: int = 6
+    selection: str | SelectionScheme = "tournament"
+    tuning_steps: int = 10
 
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         for name in ("population_size", "max_leaves", "tuning_steps"):

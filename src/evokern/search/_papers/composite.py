@@ -1,6 +1,6 @@
 """The searches of Vidnerova (2011) that evolve two elementary kernels together."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
@@ -8,42 +8,21 @@ import numpy as np
 
 from evokern.kernels import Kernel, Leaf, Product, Scale, Sum
 from evokern.kernels._columns import Label
-from evokern.search._base import SelectionScheme, Survey
-from evokern.search._papers.genetic import ELEMENTARY, GeneticSearch, Genome, Ranges, blend, decode, elementary
+from evokern.search._base import Survey
+from evokern.search._papers.genetic import GeneticSearch, Genome, Ranges, blend, decode, elementary
 from evokern.search._selection import pick
 
 _SIDES = ("left", "right")
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _PairSearch(GeneticSearch):
     """A genome holds the ridge and the genes of two sub-kernels, "left" and "right", which crossover swaps whole."""
 
     _real_genes: ClassVar[tuple[str, ...]] = ("parameter",)  # of each sub-kernel
 
-    def __init__(
-        self,
-        *,
-        kernels: str | Sequence[str] = tuple(ELEMENTARY),
-        population_size: int = 50,
-        generations: int | None = 300,
-        selection: str | SelectionScheme = "tournament",
-        tournament_size: int = 2,
-        crossover_rate: float = 0.8,
-        mutation_rate: float = 0.2,
-        mutation_scale: float = 0.1,
-        elites: int = 2,
-        ranges: Mapping[str, tuple[float, float]] | None = None,
-    ) -> None:
-        self.kernels = kernels
-        self.population_size = population_size
-        self.generations = generations
-        self.selection = selection
-        self.tournament_size = tournament_size
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.mutation_scale = mutation_scale
-        self.elites = elites
-        self.ranges = ranges
+    population_size: int = 50
+    generations: int | None = 300
 
     def _size(self) -> int:
         self._check_count("population_size", 1)

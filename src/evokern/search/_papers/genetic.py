@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ Genome = dict[str, Any]
 Ranges = dict[str, tuple[float, float]]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class GeneticSearch(Search):
     """Elitism, selection from the whole population, crossover of pairs within a niche, then mutation."""
 
@@ -42,14 +44,14 @@ class GeneticSearch(Search):
         evolves_ridge=True,
     )
 
-    kernels: str | Sequence[str]
-    selection: str | SelectionScheme
-    tournament_size: int
-    crossover_rate: float
-    mutation_rate: float
-    mutation_scale: float
-    elites: int
-    ranges: Mapping[str, tuple[float, float]] | None
+    kernels: str | Sequence[str] = tuple(ELEMENTARY)
+    selection: str | SelectionScheme = "tournament"
+    tournament_size: int = 2
+    crossover_rate: float = 0.8
+    mutation_rate: float = 0.2
+    mutation_scale: float = 0.1
+    elites: int = 2
+    ranges: Mapping[str, tuple[float, float]] | None = None
 
     @abstractmethod
     def _size(self) -> int:

@@ -1,6 +1,7 @@
 """The tuned standard kernels of Scardapane et al. (2014)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +22,7 @@ def gaussian(gamma: float) -> Gaussian:
     return Gaussian(width=(2 * gamma) ** -0.5)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class GridSearch(Search):
     """The best standard kernel on a grid: the baselines RN-G, RN-P and RN-L of Scardapane et al. (2014).
 
@@ -39,18 +41,10 @@ class GridSearch(Search):
     _conventions = CONVENTIONS_2014
     generations = 1
 
-    def __init__(
-        self,
-        *,
-        families: str | Sequence[str] = FAMILIES,
-        gammas: Sequence[float] = POWERS_OF_TWO,
-        degrees: Sequence[int] = tuple(range(2, 16)),
-        alphas: Sequence[float] = RIDGES,
-    ) -> None:
-        self.families = families
-        self.gammas = gammas
-        self.degrees = degrees
-        self.alphas = alphas
+    families: str | Sequence[str] = FAMILIES
+    gammas: Sequence[float] = POWERS_OF_TWO
+    degrees: Sequence[int] = tuple(range(2, 16))
+    alphas: Sequence[float] = RIDGES
 
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         survey.resolve(self._candidates()[0].kernel)

@@ -1,20 +1,21 @@
 """The genetic search with species of Vidnerova (2011)."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from evokern._gp.candidate import Result
 from evokern.kernels import Kernel
-from evokern.search._base import SelectionScheme, State, Survey
-from evokern.search._papers.genetic import ELEMENTARY, GeneticSearch, Genome, Ranges, blend, elementary
+from evokern.search._base import State, Survey
+from evokern.search._papers.genetic import GeneticSearch, Genome, Ranges, blend, elementary
 
 FOUNDERS_PER_SPECIES = 10
 
 _REAL_GENES = ("parameter", "alpha")
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class SpeciesSearch(GeneticSearch):
     """Co-evolves one species per elementary kernel, with the ridge in the genome (Vidnerova 2011).
 
@@ -40,30 +41,8 @@ class SpeciesSearch(GeneticSearch):
         Other (low, high) for the "parameter" p, by default (0, 2), or for the ridge "alpha", (1e-6, 10).
     """
 
-    def __init__(
-        self,
-        *,
-        kernels: str | Sequence[str] = tuple(ELEMENTARY),
-        population_size: int | None = None,
-        generations: int | None = 200,
-        selection: str | SelectionScheme = "tournament",
-        tournament_size: int = 2,
-        crossover_rate: float = 0.8,
-        mutation_rate: float = 0.2,
-        mutation_scale: float = 0.1,
-        elites: int = 2,
-        ranges: Mapping[str, tuple[float, float]] | None = None,
-    ) -> None:
-        self.kernels = kernels
-        self.population_size = population_size
-        self.generations = generations
-        self.selection = selection
-        self.tournament_size = tournament_size
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.mutation_scale = mutation_scale
-        self.elites = elites
-        self.ranges = ranges
+    population_size: int | None = None
+    generations: int | None = 200
 
     def tell(self, state: State, results: list[Result]) -> dict[str, float]:
         super().tell(state, results)

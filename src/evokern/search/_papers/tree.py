@@ -1,6 +1,7 @@
 """Genetic programming of kernel trees: RN-GP and RN-GP-FS of Scardapane et al. (2014)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -22,6 +23,7 @@ from evokern.search._selection import ranks, selection_scheme
 SHARING = {"factor": 1.0, "interval": 3, "entropy_ratio": 0.5}
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class TreeSearch(Search):
     """Evolves trees of kernels by genetic programming: RN-GP of Scardapane et al. (2014), with its settings.
 
@@ -61,44 +63,23 @@ class TreeSearch(Search):
 
     _conventions = CONVENTIONS_2014
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 70,
-        generations: int | None = 50,
-        selection: str | SelectionScheme = "tournament",
-        tournament_size: int = 6,
-        crossover_rate: float = 0.9,
-        mutation_rate: float = 0.2,
-        elites: int = 2,
-        max_depth: int = 6,
-        initial_depths: Sequence[int] = (1, 2, 3),
-        initial: Sequence[Kernel | str] | None = None,
-        leaves: Sequence[LeafChoice] | Mapping[Any, float] | None = None,
-        operators: Sequence[str] | Mapping[str, float] | None = None,
-        constants: Mapping[str, Distribution] | None = None,
-        decimals: int = 3,
-        min_rcond: float = 1e-6,
-        fitness_sharing: bool | Mapping[str, float] = False,
-        ridge_grid: GridSearch | None = None,
-    ) -> None:
-        self.population_size = population_size
-        self.generations = generations
-        self.selection = selection
-        self.tournament_size = tournament_size
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.elites = elites
-        self.max_depth = max_depth
-        self.initial_depths = initial_depths
-        self.initial = initial
-        self.leaves = leaves
-        self.operators = operators
-        self.constants = constants
-        self.decimals = decimals
-        self.min_rcond = min_rcond
-        self.fitness_sharing = fitness_sharing
-        self.ridge_grid = ridge_grid
+    population_size: int = 70
+    generations: int | None = 50
+    selection: str | SelectionScheme = "tournament"
+    tournament_size: int = 6
+    crossover_rate: float = 0.9
+    mutation_rate: float = 0.2
+    elites: int = 2
+    max_depth: int = 6
+    initial_depths: Sequence[int] = (1, 2, 3)
+    initial: Sequence[Kernel | str] | None = None
+    leaves: Sequence[LeafChoice] | Mapping[Any, float] | None = None
+    operators: Sequence[str] | Mapping[str, float] | None = None
+    constants: Mapping[str, Distribution] | None = None
+    decimals: int = 3
+    min_rcond: float = 1e-6
+    fitness_sharing: bool | Mapping[str, float] = False
+    ridge_grid: GridSearch | None = None
 
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         self._check_settings()
