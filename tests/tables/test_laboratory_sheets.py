@@ -154,6 +154,10 @@ def test_levels_that_resemble_amounts(column, cells, note):
     assert note in notes if note else not notes
 
 
+def test_truth_values_may_be_continued_as_digits(column):
+    assert repr(column(["TRUE", "false", "1", "0"])[0]) == "[True, False, True, False]"
+
+
 def mean(values):
     return f"{np.mean(values):.2f}"
 

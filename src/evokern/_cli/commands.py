@@ -29,11 +29,18 @@ app = Typer(
 )
 command = app.command(cls=SectionedCommand)
 
-SavedModel = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here.")]
+SavedModel = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here, such as model.evk.")
+]
 
 WrittenTable = Annotated[
     Path | None,
-    Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write to this .csv, .tsv, .xlsx or .parquet file, not to standard output.",
+    ),
 ]
 
 
@@ -68,7 +75,8 @@ def fit(
     *,
     output: SavedModel = None,
     checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep the search here as it runs, and carry on from it.")
+        Path | None,
+        Option(metavar="FILE", help="Save the search here as it runs. If the file exists, carry on from it."),
     ] = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
@@ -93,7 +101,9 @@ def predict(
     data: DataFile,
     *,
     output: WrittenTable = None,
-    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy a column, as ids are. Repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Copy this column to the output. Repeatable.")
+    ] = None,
     interval: Annotated[
         float | None, Option(metavar="SHARE", help="Add bounds that hold this share of outcomes, such as 0.9.")
     ] = None,
@@ -126,10 +136,11 @@ def predict(
 @with_sections
 def suggest(
     source: Annotated[
-        str | None, Argument(metavar="[RUNS]", help="A table of runs, or a saved model; none for a first design.")
+        str | None,
+        Argument(metavar="[RUNS]", help="A table of runs, or a saved model. Leave it out for a first design."),
     ] = None,
     *,
-    count: Annotated[int, Option("-n", metavar="N", help="How many experiments to suggest.")] = 1,
+    count: Annotated[int, Option("-n", metavar="N", help="Suggest this many experiments.")] = 1,
     output: WrittenTable = None,
     quiet: Quiet = False,
     runs: RunOptions,
@@ -154,14 +165,20 @@ def update(
     data: DataFile,
     *,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here; else in its own place.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save the model here, and leave the old file as it is."),
     ] = None,
     target: Annotated[
-        list[str] | None, Option("--target", "-t", metavar="COLUMN", help="If the model cannot name it. Repeatable.")
+        list[str] | None,
+        Option("--target", "-t", metavar="COLUMN", help="Name the target, if the model does not know it. Repeatable."),
     ] = None,
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None,
-    std: Annotated[str | None, Option(metavar="COLUMN", help="Each row's known error, as a deviation.")] = None,
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Rows that are validated together.")] = None,
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="Weight each row by this column.")] = None,
+    std: Annotated[
+        str | None, Option(metavar="COLUMN", help="Take each row's known standard deviation from this column.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep the groups in this column together when validating.")
+    ] = None,
     reading: FileOptions,
 ) -> None:
     """Add rows to a regression, keeping its formulas."""
@@ -175,7 +192,7 @@ def show(
     model: ModelFile,
     exact: Annotated[bool, Option("--exact", help="Write only the formula, in full, to copy or edit.")] = False,
     row: Annotated[int, Option(metavar="N", help="Show the kernel in this row of the leaderboard.")] = 0,
-    top: Annotated[int, Option(metavar="N", help="The most effects, kernels and columns to list.")] = 10,
+    top: Annotated[int, Option(metavar="N", help="List at most this many effects, kernels and columns.")] = 10,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model found, then its formula and leaderboard."""
@@ -189,8 +206,10 @@ def show(
 def report(
     model: ModelFile,
     *,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write, such as report.html.")],
-    title: Annotated[str | None, Option(metavar="TEXT", help="The page's title; else the model's file name.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Write the page here, such as report.html.")],
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="Give the page this title, in place of the model's file name.")
+    ] = None,
     decision: DecisionOptions,
 ) -> None:
     """Explain a model on one self-contained HTML page."""
@@ -203,7 +222,7 @@ def report(
 def export(
     model: ModelFile,
     *,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .xlsx, .onnx or .c file.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Write this .xlsx, .onnx or .c file.")],
     deviation: Annotated[bool, Option("--deviation", help="Also give each prediction's standard deviation.")] = False,
 ) -> None:
     """Write a model as a workbook, ONNX or C, to run without evokern."""
@@ -217,7 +236,7 @@ def export(
 def evaluate(
     data: DataFile,
     *,
-    folds: Annotated[int, Option(metavar="N", help="How many times to search and test.")] = 5,
+    folds: Annotated[int, Option(metavar="N", help="Search and test this many times.")] = 5,
     as_json: AsJson = False,
     quiet: Quiet = False,
     columns: ColumnOptions,

@@ -36,7 +36,9 @@ def run_inspect(path: str, reading: FileOptions, kinds: list[str] | None, *, as_
     )
     if any(kind in LEFT_OUT for kind in file.format.kinds):
         display.line()
-        display.paragraph("Ids and constants are left out of a fit. Change a kind with --kind COLUMN=KIND.")
+        display.paragraph(
+            "Ids, bookkeeping and constants are left out of a fit. Change a kind with --kind COLUMN=KIND."
+        )
 
 
 def _describe(column: pd.Series, kind: Kind) -> dict[str, Any]:

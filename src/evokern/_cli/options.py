@@ -9,7 +9,10 @@ from typer import Argument, Option
 SearchName = Literal["auto", "tree", "species", "sum", "linear_combination", "product", "grid"]
 
 DataFile = Annotated[
-    str, Argument(metavar="DATA", help="CSV or other text, Excel, Parquet, ARFF or libsvm; - is standard input.")
+    str,
+    Argument(
+        metavar="DATA", help="A table as CSV or other text, Excel, Parquet, ARFF or libsvm. Give - for standard input."
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `evokern fit`.")]
 AsJson = Annotated[bool, Option("--json", help="Write the result as JSON.")]
@@ -34,19 +37,29 @@ Described = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
-    """Reading the file (worked out unless given)."""
+    """Reading the file (evokern works these out unless you give them)."""
 
-    sheet: Annotated[str | None, Option(metavar="SHEET", help="An Excel sheet, by name or position from 0.")] = None
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
-    separator: Annotated[str | None, Option(metavar="MARK", help="One character, tab, or space.")] = None
-    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: a point or a comma.")] = None
-    dayfirst: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1251.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="SHEET", help="Read this Excel sheet. Give its name, or its position from 0.")
+    ] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Say whether the first row holds the names.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="MARK", help="Split columns at this character, or at tab or space.")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="Take a point or a comma as the decimal mark.")] = None
+    dayfirst: Annotated[
+        bool | None, Option("--day-first/--month-first", help="Say whether 01/02/2024 is in February or January.")
+    ] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Read the text in this encoding, such as cp1251.")] = (
+        None
+    )
     skip_rows: Annotated[
-        str | None, Option(metavar="ROWS", help="Leave out so many rows at the top, or ranges such as 2-3,40-.")
+        str | None, Option(metavar="ROWS", help="Leave out this many rows at the top, or ranges such as 2-3,40-.")
     ] = None
     missing: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="A code for no value, such as -9999. Repeatable.")
+        list[str] | None, Option(metavar="VALUE", help="Read this as no value, such as -9999. Repeatable.")
     ] = None
 
 
@@ -54,21 +67,31 @@ class FileOptions:
 class ColumnOptions:
     """Columns (by name, or by position from 0)."""
 
-    target: Annotated[list[str], Option("--target", "-t", metavar="COLUMN", help="What to predict. Repeatable.")]
+    target: Annotated[list[str], Option("--target", "-t", metavar="COLUMN", help="Predict this column. Repeatable.")]
     task: Annotated[
         Literal["regression", "classification"] | None,
-        Option("--task", metavar="TASK", help="regression or classification; else inferred."),
+        Option("--task", metavar="TASK", help="Choose regression or classification. By default the target decides."),
     ] = None
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     kind: Kinds = None
     descriptors: Described = None
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")] = None
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="Weight each row by this column.")] = None
     std: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Each row's known error, as a deviation. Once for each target.")
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="Take each row's known standard deviation from this column. Give one for each target.",
+        ),
     ] = None
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Validate on whole groups, such as patients.")] = None
-    time_order: Annotated[bool, Option("--time-order", help="Validate on rows later in the file.")] = False
-    order_by: Annotated[str | None, Option(metavar="COLUMN", help="Validate on rows later in this column.")] = None
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep each group, such as a patient, together when validating.")
+    ] = None
+    time_order: Annotated[
+        bool, Option("--time-order", help="Validate by predicting later rows of the file from earlier ones.")
+    ] = False
+    order_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Do the same, with the rows in the order of this column.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,31 +99,40 @@ class SearchOptions:
     """The search."""
 
     search: Annotated[
-        SearchName, Option(metavar="NAME", help="auto, tree, species, sum, linear_combination, product or grid.")
+        SearchName,
+        Option(metavar="NAME", help="Search by auto, tree, species, sum, linear_combination, product or grid."),
     ] = "auto"
-    time_budget: Annotated[float | None, Option(metavar="SECONDS", help="The most time for one fit.")] = None
-    seed: Annotated[int, Option(metavar="N", help="The seed of everything random.")] = 0
-    generations: Annotated[int | None, Option(metavar="N", help="How many generations to run.")] = None
-    population_size: Annotated[int | None, Option(metavar="N", help="Candidates that are kept to breed.")] = None
-    initial: Annotated[list[str] | None, Option(metavar="FORMULA", help="A kernel to start from. Repeatable.")] = None
+    time_budget: Annotated[float | None, Option(metavar="SECONDS", help="Spend at most this long on one fit.")] = None
+    seed: Annotated[int, Option(metavar="N", help="Seed all random choices with this number.")] = 0
+    generations: Annotated[int | None, Option(metavar="N", help="Run this many generations.")] = None
+    population_size: Annotated[int | None, Option(metavar="N", help="Keep this many kernels to breed from.")] = None
+    initial: Annotated[list[str] | None, Option(metavar="FORMULA", help="Start from this kernel. Repeatable.")] = None
     leaves: Annotated[
         list[str] | None, Option("--leaf", metavar="NAME", help="Use only these leaves, such as Gaussian. Repeatable.")
     ] = None
     operators: Annotated[
-        list[str] | None, Option("--operator", metavar="NAME", help="Use only these: sum, product, exp. Repeatable.")
+        list[str] | None,
+        Option("--operator", metavar="NAME", help="Use only these of sum, product and exp. Repeatable."),
     ] = None
-    max_leaves: Annotated[int | None, Option(metavar="N", help="The most leaves in a formula.")] = None
-    ensemble_size: Annotated[int | None, Option(metavar="N", help="The most kernels to blend.")] = None
-    scoring: Annotated[str | None, Option(metavar="NAME", help="Select by this scikit-learn scorer.")] = None
+    max_leaves: Annotated[int | None, Option(metavar="N", help="Allow at most this many leaves in a formula.")] = None
+    ensemble_size: Annotated[int | None, Option(metavar="N", help="Blend at most this many kernels.")] = None
+    scoring: Annotated[str | None, Option(metavar="NAME", help="Choose kernels by this scikit-learn scorer.")] = None
     noise: Annotated[
         Literal["auto", "constant", "varying", "robust"],
-        Option(metavar="KIND", help="auto, constant, varying (with the inputs) or robust (to outliers)."),
+        Option(
+            metavar="KIND",
+            help="Take the noise as constant, varying (with the inputs) or robust (to outliers), or let auto decide.",
+        ),
     ] = "auto"
     target_range: Annotated[
-        str, Option(metavar="LOW:HIGH", help="Bounds on the target, such as 0:100 or 0:. auto finds counts; or none.")
+        str,
+        Option(
+            metavar="LOW:HIGH",
+            help="Keep predictions in a range, such as 0:100 or 0:. auto recognises counts, and none sets no range.",
+        ),
     ] = "auto"
     class_weight: Annotated[
-        list[str] | None, Option(metavar="LABEL=W", help="A class's weight (repeatable), or balanced.")
+        list[str] | None, Option(metavar="LABEL=W", help="Give a class this weight, or say balanced. Repeatable.")
     ] = None
 
 
@@ -108,9 +140,13 @@ class SearchOptions:
 class MachineOptions:
     """Resources."""
 
-    jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Workers; every core by default.")] = None
-    memory_limit: Annotated[str | None, Option(metavar="SIZE", help="Memory for the matrices, such as 4GB.")] = None
-    solver: Annotated[str, Option(metavar="NAME", help="auto, exact, cg or nystrom.")] = "auto"
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", help="Use this many cores. The default is all.")
+    ] = None
+    memory_limit: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep the matrices within this much memory, such as 4GB.")
+    ] = None
+    solver: Annotated[str, Option(metavar="NAME", help="Solve by auto, exact, cg or nystrom.")] = "auto"
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask scheduler.")] = None
 
 
@@ -119,10 +155,11 @@ class DecisionOptions:
     """Two classes."""
 
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to detect; by default the yes, or else the rarer.")
+        str | None,
+        Option(metavar="LABEL", help="Detect this class. The default is one named like yes, or else the rarer."),
     ] = None
     threshold: Annotated[
-        float | None, Option(metavar="P", help="Call a row positive from this probability up; 0.5 by default.")
+        float | None, Option(metavar="P", help="Call a row positive from this probability up. The default is 0.5.")
     ] = None
 
     @property

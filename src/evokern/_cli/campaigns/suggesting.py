@@ -73,7 +73,7 @@ def run_suggest(
 
 
 def _write(rows: pd.DataFrame, output: Path | None, sheet: Sheet | None) -> None:
-    check_replaceable(output, rows, sheet.file.frame if sheet else None)
+    check_replaceable(output, rows, sheet.file if sheet else None)
     write_rows(rows, output, like=sheet.file if sheet else None)
 
 

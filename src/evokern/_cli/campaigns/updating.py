@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from evokern._cli.campaigns.known_runs import compare_runs
-from evokern._cli.files import check_destination, read
+from evokern._cli.files import check_destination, check_name, read
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import FileOptions
 from evokern._cli.saving import save_model
@@ -34,6 +34,7 @@ def run_update(
 ) -> None:
     output = output or model_path
     check_destination(output, path)
+    check_name(None if output == model_path else output, "model")
     if is_classifier(model := load(model_path)) and std is not None:
         raise ValueError("--std is for regression, and this model is a classifier.")
     like = with_targets(model, targets)

@@ -193,8 +193,8 @@ class Converter:
         if not pc.all(pc.string_is_ascii(pa.array(text.array))).as_py():
             text = text.str.replace("10([⁻⁰¹²³⁴-⁹])", r"10^\1", regex=True)
             text = text.str.normalize("NFKC").astype(text.dtype)  # Full-width digits and no-break spaces.
-        if kind != "date" and text.str.lower().isin(("true", "false")).all():
-            return (text.str.lower() == "true").astype(bool if len(text) == len(written) else "boolean")
+        if kind != "date" and _are_truth_values(text):
+            return text.str.lower().isin(("true", "1")).astype(bool if len(text) == len(written) else "boolean")
         if kind not in ("number", "date") and (is_code(text) or _are_long_ids(text) or has_level_none(written, text)):
             return None
         if kind != "date" and (durations := _durations(text, is_required=kind == "number")) is not None:
@@ -276,6 +276,12 @@ class Converter:
         return pd.Series(
             text.mask(text.isin(self.missing)).to_numpy(dtype=object, na_value=np.nan), index=written.index
         )
+
+
+def _are_truth_values(text: pd.Series) -> bool:
+    """Rows that a program added may say 1 and 0 where the others say TRUE and FALSE."""
+    spellings = set(text.str.lower().unique())
+    return spellings <= {"true", "false", "1", "0"} and bool(spellings & {"true", "false"})
 
 
 def _without_guards(text: pd.Series) -> pd.Series:

@@ -1,0 +1,31 @@
+"""Which earlier outputs `suggest` may write over."""
+
+import pandas as pd
+import pytest
+
+from evokern._cli.campaigns.replacing import check_replaceable
+from evokern._tables.files.reading import read_file
+
+RUNS = "heat;dose;y\n20 °C;0,5;0\n40 °C;1,125;55\n60 °C;2;failed\n"
+NEW = pd.DataFrame({"heat": [30], "dose": [1.0], "y": [None], "prediction": [50.0]})
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_lost"),
+    [
+        ("25 °C;1,125;;52", False),
+        ("40 °C;1,125;55,0;52\n60 °C;2;failed;40", False),
+        ("25 °C;1,125;55;52", True),
+        ("25 °C;1,125;failed;52", True),
+        ("25 °C;1,125;;52\n\nNote: use the new bottle", True),
+    ],
+)
+def test_only_what_the_runs_hold_too_is_written_over(tmp_path, rows, is_lost):
+    (tmp_path / "runs.csv").write_text(RUNS, encoding="utf-8")
+    (output := tmp_path / "next.csv").write_text(f"heat;dose;y;prediction\n{rows}\n", encoding="utf-8")
+    runs = read_file(tmp_path / "runs.csv")
+    if is_lost:
+        with pytest.raises(ValueError, match="not replaced"):
+            check_replaceable(output, NEW, runs)
+    else:
+        assert check_replaceable(output, NEW, runs) is None
