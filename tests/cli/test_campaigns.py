@@ -137,3 +137,16 @@ def test_predict_adds_gradients(evokern, regressor, data, houses):
     assert found.columns.tolist() == ["id", "prediction", "gradient_size", "gradient_noise"]
     expected = load(regressor).predict_gradient(houses.drop(columns=["price", "band"]))
     np.testing.assert_allclose(found.iloc[:, 2:], expected[:, [1, 3]], atol=1e-9)
+
+
+def test_update_takes_a_target_that_was_filled_in_later(evokern, saved, tmp_path):
+    sheet = (
+        pd.DataFrame({"heat": np.linspace(0, 1, 30).round(3)}).eval("cheap = sin(9 * heat)").eval("costly = 2 * cheap")
+    )
+    early, path = sheet.assign(costly=sheet["costly"][::3]), tmp_path / "linked.evk"
+    save(KernelNetworkRegressor("Gaussian(width=0.2)").fit(early[["heat"]], early[["cheap", "costly"]]), path)
+    assert load(path)._model.borrowings.any()
+    assert "no new rows" in evokern.error("update", path, saved(early))
+    early.loc[4, "costly"] = sheet.loc[4, "costly"]
+    assert "Added 1 row" in evokern("update", path, saved(early)).err
+    assert load(path).describe_rows()["target"].value_counts().to_dict() == {"cheap": 30, "costly": 11}

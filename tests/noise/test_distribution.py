@@ -11,6 +11,7 @@ from evokern._fitting.building import Fit, assemble
 from evokern._fitting.training import Training
 from evokern._gp.candidate import Candidate
 from evokern._gp.solvers.exact import Exact, fit_exactly
+from evokern._likelihoods.base import Likelihood
 from evokern._likelihoods.student import Student
 
 RNG = np.random.default_rng(0)
@@ -129,3 +130,22 @@ def test_a_coverage_next_to_one_has_finite_ends():
 def test_the_score_does_not_depend_on_the_target_s_size(factor):
     scores = [KernelNetworkRegressor().fit(X[:20], y[:20]).score(X[20:], y[20:]) for y in (Y, factor * Y)]
     assert scores[1] == pytest.approx(scores[0])
+
+
+def test_a_likelihood_needs_only_its_fit_quantiles_and_density(monkeypatch):
+    class Normal(Likelihood):
+        @classmethod
+        def fit(cls, unseen, incumbent):
+            return cls(inflation=incumbent.widening)
+
+        def quantiles(self, latent, levels):
+            return stats.norm.ppf(levels, self.mean(latent)[:, None], self.deviation(latent)[:, None])
+
+        def log_density(self, latent, observed):
+            return stats.norm.logpdf(observed, self.mean(latent), self.deviation(latent))
+
+    monkeypatch.setattr("evokern._fitting.noise.calibrating.CHALLENGERS", (Normal,))
+    model = blended([None, "log"]).update(X[:3] + 0.01, Y[:3])
+    expected = stats.norm(*model.predict(NEW, return_std=True))
+    assert_allclose(model.predict_interval(NEW).T, expected.interval(0.9))
+    assert_allclose(model.log_density(NEW, Y[:50]), expected.logpdf(Y[:50]))
