@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evokern._cli.messages import counted, tell
 from evokern._explaining.importance import used_positions
 from evokern._tables.cells import to_levels
 from evokern._tables.files.file_format import FileFormat
-from evokern._tables.files.reading import TableFile
+from evokern._tables.files.reading import Place, TableFile
 from evokern._tables.levels import UNSEEN, Levels
 from evokern._tables.names import unnamed
 from evokern._tables.schema import Schema
@@ -23,6 +24,16 @@ def file_format(model: Any) -> FileFormat:
     schema = model._model.schema
     names = schema.names or tuple(map(unnamed, range(len(schema.kinds))))
     return FileFormat(names=names, kinds=schema.kinds, inputs=names, header=schema.names is not None)
+
+
+def remembered_file(model: Any) -> TableFile:
+    """The training file without its rows, from which new rows can still take their separator, units and durations."""
+    like = file_format(model)
+    durations = [
+        name for name, form in zip(like.inputs, model._model.schema.forms, strict=False) if form == "durations"
+    ]
+    empty = pd.DataFrame(columns=durations, dtype="timedelta64[s]")
+    return TableFile(empty, empty, like, (), Place("", None, None, np.empty(0, np.intp), ()))
 
 
 def with_targets(model: Any, given: list[str]) -> FileFormat:

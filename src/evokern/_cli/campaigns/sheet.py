@@ -79,7 +79,7 @@ class Sheet:
                 f"The predictions hold {first_few(list(map(repr, held)))} as in the latest runs. If such a column is a"
                 " setting that you choose, give it --bounds."
             )
-        return _rounded(rows)
+        return rounded_predictions(rows)
 
     @property
     def _has_result(self) -> pd.Series:
@@ -114,7 +114,7 @@ def _counts_up(column: pd.Series) -> bool:
     return bool(column.diff().iloc[1:].eq(1).all())
 
 
-def _rounded(rows: pd.DataFrame) -> pd.DataFrame:
+def rounded_predictions(rows: pd.DataFrame) -> pd.DataFrame:
     """Each target's predictions and bounds, with three digits of its narrowest interval."""
     names = _predictions_among(tuple(rows.columns))
     for start in range(0, len(names), 3):

@@ -14,20 +14,21 @@ from sklearn.base import is_classifier
 from evokern._cli.campaigns.options import RegionOptions, RunOptions
 from evokern._cli.campaigns.replacing import check_replaceable
 from evokern._cli.campaigns.settings import read_bounds, read_goal
-from evokern._cli.campaigns.sheet import Sheet
+from evokern._cli.campaigns.sheet import Sheet, rounded_predictions
 from evokern._cli.campaigns.summary import show_standing
 from evokern._cli.files import check_destination, read
 from evokern._cli.learning.estimator import build_estimator, workers
 from evokern._cli.learning.training import training_in
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import FileOptions, MachineOptions, SearchOptions
-from evokern._cli.stored import file_format, inputs_for, with_targets
+from evokern._cli.stored import file_format, inputs_for, remembered_file, with_targets
 from evokern._cli.using.predicting import write_rows
 from evokern._estimators.saving import load
 from evokern._estimators.suggesting import campaign_of
 from evokern._runtime.atomic import descriptor
 from evokern._runtime.blas import one_blas_thread
 from evokern._suggesting.request import Request
+from evokern._tables.files.reading import TableFile
 from evokern._tables.files.writing import check_output
 
 _FEWEST_RUNS = 3  # for a model
@@ -59,7 +60,9 @@ def run_suggest(
 
     sheet = None if source is None or _is_model(source) else Sheet.read(source, reading, runs)
     if source is None or (sheet and len(sheet.finished.frame) < _FEWEST_RUNS):
-        _write(_first_design(request, region, others, sheet, runs.target or [], rng), output, sheet)
+        _write(
+            _first_design(request, region, others, sheet, runs.target or [], rng), output, sheet.file if sheet else None
+        )
         return
     if sheet:
         model = _fitted(sheet, search, machine, quiet)
@@ -69,12 +72,15 @@ def run_suggest(
         model._model = replace(model._model, file_format=with_targets(model, runs.target or []).to_data())
     experiments = _experiments(model, request, region, others, sheet, output, rng)
     chosen = list(experiments) if region.candidates else [each.rpartition("=")[0] for each in region.bounds or ()]
-    _write(sheet.laid_out(experiments, chosen) if sheet else experiments, output, sheet)
+    if sheet:
+        _write(sheet.laid_out(experiments, chosen), output, sheet.file)
+    else:
+        _write(rounded_predictions(experiments), output, remembered_file(model))
 
 
-def _write(rows: pd.DataFrame, output: Path | None, sheet: Sheet | None) -> None:
-    check_replaceable(output, rows, sheet.file if sheet else None)
-    write_rows(rows, output, like=sheet.file if sheet else None)
+def _write(rows: pd.DataFrame, output: Path | None, runs: TableFile | None) -> None:
+    check_replaceable(output, rows, runs)
+    write_rows(rows, output, like=runs)
 
 
 def _is_model(source: str) -> bool:

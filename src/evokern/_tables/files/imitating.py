@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables import cells
+from evokern._tables.files.notation import CURRENCY
 from evokern._tables.files.reading import TableFile
 from evokern._tables.spellings import duration_text
 
@@ -101,7 +102,9 @@ def _around_number(examples: list[str], unit: str) -> tuple[str, str]:
         match = re.fullmatch(r"-?([^\d(+-]*)[\d.,' ]*\d(\D*)", example)
         if match and unit == unicodedata.normalize("NFKC", match[1] + match[2]).replace(" ", ""):
             return match[1], match[2]
-    return "", unit
+    if re.fullmatch(CURRENCY, unit):
+        return unit, ""
+    return "", unit if unit in ("", "%") else f" {unit}"
 
 
 def _day_format(examples: dict[Any, str], dayfirst: bool | None) -> str:

@@ -80,7 +80,7 @@ def _separator(extension: str, like: TableFile | None) -> str:
     """That of `like`, unless the two names ask for different ones."""
     if like is None or like.format.separator in (None, WHITESPACE, ONE_COLUMN) or SEPARATORS[extension] == "\t":
         return SEPARATORS[extension]
-    is_converted = extension == ".csv" and SEPARATORS.get(Path(like.place.path).suffix.lower()) == "\t"
+    is_converted = extension == ".csv" and like.format.separator == "\t" and not like.place.path.endswith(".csv")
     return "," if is_converted else str(like.format.separator)
 
 

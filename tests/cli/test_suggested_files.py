@@ -1,4 +1,4 @@
-"""Which earlier outputs `suggest` may write over."""
+"""How `suggest` writes its rows, and which earlier outputs it may write over."""
 
 import pandas as pd
 import pytest
@@ -29,3 +29,12 @@ def test_only_what_the_runs_hold_too_is_written_over(tmp_path, rows, is_lost):
             check_replaceable(output, NEW, runs)
     else:
         assert check_replaceable(output, NEW, runs) is None
+
+
+def test_a_saved_model_remembers_how_its_sheet_was_written(evokern, tmp_path):
+    rows = [f"{20 + 10 * (row % 3)} °C;{row % 4 + 1}:30:00;{row % 3 + row % 4},5" for row in range(12)]
+    (tmp_path / "runs.csv").write_text("\n".join(["heat;took;y", *rows]), encoding="utf-8")
+    evokern.tiny("fit", tmp_path / "runs.csv", "-t", "y", "-o", tmp_path / "m.evk")
+    line = evokern("suggest", tmp_path / "m.evk", "--bounds", "heat=35", "--bounds", "took=0.125").out.splitlines()[1]
+    assert line.startswith("35 °C;03:00:00;")
+    assert "." not in line
