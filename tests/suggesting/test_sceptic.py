@@ -11,6 +11,7 @@ from evokern._suggesting import gains
 from evokern._suggesting.beliefs import with_sceptic
 from evokern._suggesting.goals import Goal
 from evokern._suggesting.sceptic import Processes, tempered
+from evokern._suggesting.spacing import Ruler
 from evokern.search import AutoSearch
 
 X = pd.DataFrame(stats.qmc.Halton(2, seed=0).random(24), columns=["a", "b"])
@@ -19,7 +20,13 @@ NEW = X[:6] * 0.9 + 0.07
 
 def sceptic_of(rows, y, variants=8):
     model = KernelNetworkRegressor().fit(rows, y)
-    beliefs = with_sceptic(model._model, model._model.problem, model._encode(rows), variants, np.random.default_rng(0))
+    beliefs = with_sceptic(
+        model._model,
+        model._model.problem,
+        Ruler.over(model._encode(rows), np.zeros(2, bool)),
+        variants,
+        np.random.default_rng(0),
+    )
     assert sum(each.weight for each in beliefs) == pytest.approx(1)
     return beliefs[-1], model._encode
 
@@ -35,7 +42,10 @@ def test_tempering_draws_from_the_posterior():
 def test_the_kernel_and_the_evidence_are_the_textbook_ones():
     rng = np.random.default_rng(0)
     points, y = np.array([rng.random(9), rng.integers(3, size=9)]), rng.random((9, 1))
-    processes, precisions = Processes(rng.standard_normal((6, 10)), np.array([False, True])), rng.uniform(1, 2, 9)
+    processes, precisions = (
+        Processes(rng.standard_normal((6, 10)), np.array([False, True]), np.zeros((2, 1, 1))),
+        rng.uniform(1, 2, 9),
+    )
     assert set(processes.is_rough) == {False, True}
     gaps = np.stack([np.abs(points[0] - points[0, :, None]), 0.5 * (points[1] != points[1, :, None])], axis=2)
     response, expected = processes.response(y), []
@@ -78,10 +88,10 @@ def test_variants_gain_the_mean_of_what_each_would(measure, monkeypatch):
     def gain(belief):
         rng = np.random.default_rng(0)
         if measure == "knowledge":
-            found = gains.Knowledge([belief], goal, encode(X), np.array([1.0, 2]))
+            found = gains.Knowledge([belief], goal, encode(X[:1]), encode(X), np.array([1.0, 2]))
         else:
             found = gains.Improvement.over([belief], goal, encode(X[:7]), -np.ones((7, 2)), np.ones(2), 1, rng)
-        return np.exp(found.gain(encode(X[7:8]), 1.0, rng)(encode(X[8:])))
+        return np.exp(found.given(encode(X[7:8]), rng)(encode(X[8:])).log_gains(1.0))
 
     each = np.mean([gain(alone(slice(start, start + 2))) for start in range(0, 8, 2)], axis=0)
     assert each.max() > 0.001
@@ -103,7 +113,7 @@ def test_units_change_nothing():
         {"goal": {"gain": "max"}, "constraints": "cost <= 0.5"},
         {"goal": {"gain": "max", "cost": "min"}},
         {"goal": {"gain": 1.5}},
-        {"goal": {"flat": "max"}},
+        {"goal": {"flat": "max", "gain": "max"}},
         {"goal": "explore"},
     ],
 )

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import pdist
 
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, suggest
 from evokern._suggesting import gains, normal
@@ -63,7 +63,11 @@ def test_the_gain_is_the_improvement_in_joint_draws(monkeypatch):
     runs, goal = model._encode(X[:8]), Goal.read("min", ["y"], np.array([[-np.inf, np.inf]]))
     beliefs, random = beliefs_of(model._model), np.random.default_rng(0)
     measure = gains.Improvement.over(beliefs, goal, runs, model._model.predict(runs), np.ones(1), 1, random)
-    found = np.exp(measure.gain(model._encode(X[14:16]), 1.0, random)(model._encode(new)))
+    found = np.exp(measure.given(model._encode(X[14:16]), random)(model._encode(new)).log_gains(1.0))
+    one_by_one = measure.given(runs.take(slice(0)), random)(model._encode(X[8:16]))
+    one_by_one.take(6, random)
+    one_by_one.take(7, random)
+    np.testing.assert_allclose(np.exp(one_by_one.log_gains(1.0))[:6], found, rtol=0.1, atol=1e-4)
     draws = model.sample_y(pd.concat([new, X[:8], X[14:16]]), 100_000, random_state=0)
     np.testing.assert_allclose(
         found, np.maximum(draws[6:].min(axis=0) - draws[:6], 0).mean(axis=1), rtol=0.1, atol=1e-4
@@ -149,12 +153,6 @@ def test_a_mixture_sums_to_one(step):
     np.testing.assert_allclose(found.iloc[0, :4], [0.2, 0.5, 0.3, 0], atol=0.03)
 
 
-def test_a_mixture_that_was_not_declared_is_pointed_out():
-    rows = X.assign(c=1 - X["a"])
-    with pytest.warns(UserWarning, match=r"In every run a \+ c = 1\. Give that as a constraint"):
-        suggest(fitted(rows, hill(rows)))
-
-
 def test_targets_with_gaps_are_drawn_differentiated_and_improved():
     y = pd.DataFrame({"gain": hill(X).where(X.index < 14), "cost": X["b"] + hill(X)})
     model, rows = KernelNetworkRegressor("Gaussian(width=1.5)", alpha=1e-5).fit(X, y), X[:3] + 0.05
@@ -189,46 +187,6 @@ def test_a_false_law_does_not_end_exploration():
     assert suggest(sure, random_state=0, bounds={"x": (0, 3)})["x"].item() > 0.35
 
 
-def test_a_constant_target_still_gives_a_spread_batch():
-    assert pdist(suggest(fitted(X, np.ones(24)), n=3, random_state=0)[["a", "b"]]).min() > 0.1
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_first_design_is_a_latin_hypercube():
-    bounds = {"x": (0, 1), "heat": (20, 75, 5), "solvent": ("water", "oil", "air"), "time": 2.5}
-    design = suggest(None, bounds=bounds, n=12, random_state=0)
-    assert design.columns.tolist() == list(bounds)
-    assert sorted(design["heat"]) == list(range(20, 80, 5))
-    assert sorted(np.floor(12 * design["x"])) == list(range(12))
-    assert (design["solvent"].value_counts().tolist(), set(design["time"])) == ([4, 4, 4], {2.5})
-    factorial = suggest(None, bounds={"p": [0, 1], "q": ["no", "yes"]}, n=8, random_state=0)
-    assert factorial.value_counts().tolist() == [2, 2, 2, 2]
-
-
-def test_other_first_designs_fill_their_space():
-    mixture = suggest(None, bounds=dict.fromkeys("abc", (0, 1)), constraints="a + b + c == 1", n=10, random_state=0)
-    np.testing.assert_allclose(mixture.sum(axis=1), 1, atol=1e-12)
-    assert pdist(mixture).min() > 0.2
-    assert cdist(suggest(None, bounds=SQUARE, n=4, pending=X[:8], random_state=0), X[:8]).min() > 0.15
-    chosen = suggest(None, candidates=X, n=4, random_state=0)
-    pd.testing.assert_frame_equal(chosen, X.loc[chosen.index])
-    assert pdist(chosen).min() > 0.3
-
-
-@pytest.mark.parametrize(
-    ("text", "coefficients", "low", "high"),
-    [
-        ("a + 2*a b <= 1", [1, 2, 0], -np.inf, 1),
-        ("-(a - 1e-1) / 2 ≥ `a b` * 3", [-0.5, -3, 0], -0.05, np.inf),
-        ("a + '450' = 1", [1, 0, 1], 1, 1),
-        ("450 > a", [-1, 0, 0], -450, np.inf),
-    ],
-)
-def test_constraints_are_read_as_written(text, coefficients, low, high):
-    (found,), _ = read_constraints(text, ["a", "a b", "450"], ["y"])
-    assert (found.coefficients.tolist(), found.low, found.high) == (coefficients, low, high)
-
-
 def test_limits_and_goals_name_targets():
     _, limits = read_constraints(["1 <= cost <= 9", "-2 * cost >= -8"], ["a"], ["gain", "cost"])
     assert limits.tolist() == [[-np.inf, np.inf], [1, 4]]
@@ -248,11 +206,19 @@ def test_limits_and_goals_name_targets():
         ({"constraints": "plates >= 20"}, "region is empty.*'plates' from 2 to 8"),
         ({"constraints": "plates = 2.5"}, "region is empty.*in their steps"),
         ({"constraints": "plate <= 3"}, "Did you mean 'plates'"),
-        ({"constraints": "plates * plates <= 3"}, "must be linear"),
+        ({"constraints": "plates * plates <= 3"}, "region is empty"),
+        ({"bounds": {"plates": (0, 5, "log")}}, "only between positive numbers"),
+        ({"bounds": {"plates": (1, 5, "logs")}}, "a list of levels or one value"),
+        ({"same": ["plate"]}, "same names an unknown column"),
+        ({"goal": "pass"}, "needs a limit among the constraints"),
+        ({"tolerances": {"plates": 1}}, "need the goal 'pass'"),
+        ({"tolerances": {"solvent": 1}}, "needs a column of numbers"),
+        ({"tolerances": {"plates": -1}}, "a number from 0 up"),
+        ({"descriptors": {"solvent": X}}, "fitted without these descriptors"),
         ({"constraints": "plates / 0 <= 3"}, "finite numbers"),
         ({"constraints": "plates"}, "Cannot read the constraint"),
         ({"constraints": "plates != 3"}, "Cannot read the constraint"),
-        ({"constraints": "print('plates') < 1"}, "There is no column 'print'"),
+        ({"constraints": "print('plates') < 1"}, "There is no function 'print'"),
         ({"constraints": "solvent <= 1"}, "'solvent', which is not a number"),
         ({"constraints": "y <= plates"}, "limit one target alone"),
         ({"constraints": ["y <= 1", "y >= 2"]}, "no range for the target"),

@@ -8,6 +8,7 @@ import numpy as np
 from evokern._estimators.base import KernelEstimator
 from evokern._fitting.training import Data
 from evokern._model import posterior, slopes
+from evokern._suggesting.request import read_specification
 from evokern._typing import Floats
 
 
@@ -28,6 +29,20 @@ class Acting(KernelEstimator):
         table = self._encode(X)
         draws = posterior.draws(self._model, table, n_samples, np.random.default_rng(random_state))
         return draws[:, 0] if self._model.width == 1 else draws
+
+    def predict_passing(self, X: Any, limits: Any, tolerances: Any = None) -> Floats:
+        """For each row, the probability that a new observation meets all the limits, shape (rows,).
+
+        Parameters
+        ----------
+        X : table
+        limits : str or list of str
+            Such as ["yield >= 80", "6.8 <= ph <= 7.2"]. Targets without names are y, or y0, y1, ...
+        tolerances : dict or None
+            The standard deviation with which a column can be set. The settings then scatter normally around each row.
+        """
+        table = self._encode(X)
+        return read_specification(self._model, limits, tolerances).probability(table)
 
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, y_std: Any = None) -> Self:
         """Add rows, as if the same formulas, ridges and blend had been fitted to the old and the new together.

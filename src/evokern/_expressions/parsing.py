@@ -30,11 +30,12 @@ _DEEPEST = 250  # so that every walk of the tree stays within Python's limit on 
 
 @dataclass(frozen=True)
 class Condition:
-    """low <= expression <= high"""
+    """low <= expression <= high, and if it `is_strict`, it was written with < or >."""
 
     expression: Expression
     low: float
     high: float
+    is_strict: bool = False
 
 
 def parse(text: str, columns: Sequence[str], levels: LevelsByPosition | None = None, what: str = "law") -> Expression:
@@ -57,7 +58,7 @@ def parse_conditions(
     for comparison in reader.comparisons(reader.tree):
         match comparison:
             case Call(sign, (left, right)) if sign in _RANGES:
-                conditions.append(Condition(call("-", left, right), *_RANGES[sign]))
+                conditions.append(Condition(call("-", left, right), *_RANGES[sign], sign in ("<", ">")))
             case Call("!="):
                 raise reader.error("Only a category can be told to differ from a value; use <= or >=.")
             case _:

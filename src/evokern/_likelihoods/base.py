@@ -50,6 +50,10 @@ class Likelihood(ABC):
     def log_density(self, latent: Latent, observed: Floats) -> Floats:
         """A log probability for a count, or for a value at a bound that observations reach."""
 
+    @abstractmethod
+    def probability(self, latent: Latent, low: float, high: float) -> Floats:
+        """That an observation lies from `low` to `high`, both included."""
+
     @property
     def widening(self) -> float:
         """The inflation, with what heavy tails add to a deviation."""

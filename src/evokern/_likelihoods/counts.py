@@ -76,6 +76,10 @@ class Counts(HeavyTailed):
     def quantiles(self, latent: Latent, levels: Floats) -> Floats:
         return self.events.frozen(latent.mean[:, None], self.doubt(latent)[:, None]).ppf(levels) + 0.0
 
+    def probability(self, latent: Latent, low: float, high: float) -> Floats:
+        events = self.events.frozen(latent.mean, self.doubt(latent))
+        return np.maximum(events.sf(np.ceil(low) - 1) - events.sf(np.floor(high)), 0)
+
     def log_density(self, latent: Latent, observed: Floats) -> Floats:
         found = self.events.log_probability(np.abs(observed.round()), latent.mean, self.doubt(latent))
         return np.where(observed < 0, -np.inf, found)

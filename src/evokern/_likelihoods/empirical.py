@@ -34,6 +34,13 @@ class Empirical(Likelihood):
     def quantiles(self, latent: Latent, levels: Floats) -> Floats:
         return self.range.recorded(self.mean(latent)[:, None] + self.deviation(latent)[:, None] * self._z_at(levels))
 
+    def probability(self, latent: Latent, low: float, high: float) -> Floats:
+        ranks, z_scores = self._sorted
+        with np.errstate(over="ignore"):
+            z = (self.range.recorded_within(low, high)[:, None] - self.mean(latent)) / (self.deviation(latent) + _TINY)
+        below = ndtr(ndtri(np.interp(z, z_scores, ranks)) + z - np.clip(z, z_scores[0], z_scores[-1]))
+        return below[1] - below[0]
+
     def log_density(self, latent: Latent, observed: Floats) -> Floats:
         deviation = self.deviation(latent) + _TINY
         with np.errstate(over="ignore"):

@@ -58,6 +58,9 @@ class HeavyTailed(Likelihood):
     def quantiles(self, latent: Latent, levels: Floats) -> Floats:
         return Mixture.of(latent, self.inflation, self.range).quantiles(self.shape, levels)
 
+    def probability(self, latent: Latent, low: float, high: float) -> Floats:
+        return Mixture.of(latent, self.inflation, self.range).between(self.shape, low, high)
+
     def log_density(self, latent: Latent, observed: Floats) -> Floats:
         return Mixture.of(latent, self.inflation, self.range).log_density(self.shape, observed)
 

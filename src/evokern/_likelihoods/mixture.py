@@ -77,6 +77,14 @@ class Mixture:
         """Before the range is applied."""
         return np.tensordot(self.weights, shape.cdf(self._z(values, rows)), 1)
 
+    def between(self, shape: Student, low: float, high: float) -> Floats:
+        """The chance that an observation is recorded as from `low` to `high`."""
+        rows, ends = np.arange(self.centres.shape[1]), self.range.recorded_within(low, high)
+        if ends[0] == ends[1]:
+            return np.zeros(len(rows))
+        mass = self.weights @ shape.mass(*(self._z(np.full(len(rows), end), rows) for end in ends))
+        return mass / (self.weights @ shape.mass(*cuts)) if (cuts := self._cuts()) else mass
+
     def quantiles(self, shape: Student, levels: Floats) -> Floats:
         """Shape (rows, levels)."""
         levels = levels[None]

@@ -50,6 +50,13 @@ class Range:
             np.where(self.reaches_high & (values >= self.high), np.inf, values + half),
         )
 
+    def recorded_within(self, low: float, high: float) -> Floats:
+        """The ends of what would be recorded as from `low` to `high`; equal if nothing would."""
+        ends = np.array([max(low, self.low), min(high, self.high)])
+        ends = np.array([np.ceil(ends[0]), np.floor(ends[1])]) if self.is_count else ends
+        starts, stops = self.bins(ends)
+        return np.array([starts[0], stops[1]]) if ends[0] <= ends[1] else np.zeros(2)
+
     def describe(self) -> list[str]:
         ends = [f"{word} {end:g}" for word, end in (("below", self.low), ("above", self.high)) if np.isfinite(end)]
         subject = "The target is a count, and nothing" if self.is_count else "Nothing"

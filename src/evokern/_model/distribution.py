@@ -35,6 +35,15 @@ def log_density(model: Model, table: Table, targets: Floats) -> Floats:
     return _gathered(model, table, lambda own, latent, cells: own.log_density(latent, targets[cells]))
 
 
+def probability_between(model: Model, table: Table, limits: Floats) -> Floats:
+    """Shape (rows, targets, pairs), for `limits` of shape (targets, pairs, 2). The ends count as inside."""
+
+    def of_target(own: Likelihood, latent: Latent, cells: Cells) -> Floats:
+        return np.column_stack([own.probability(latent, *ends) for ends in limits[cells[1]]])
+
+    return _gathered(model, table, of_target)
+
+
 def _gathered(
     model: Model, table: Table, compute: Callable[[Likelihood, Latent, Cells], Floats], entries_each: int = 1
 ) -> Floats:

@@ -1,7 +1,7 @@
 """The values that each column of an experiment may take, from the user's bounds or else from the runs so far."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._runtime.warning import warn
+from evokern._suggesting.box import Axis, Box
 from evokern._tables import cells
 from evokern._tables.bookkeeping import is_block
 from evokern._tables.decoding import column_labels
@@ -18,60 +19,23 @@ from evokern._tables.schema import Schema
 from evokern._tables.table import LEFT_OUT, ORDERED, Kind, Table
 from evokern._typing import Array, Floats, Indices
 
-_FORMS = "(low, high), (low, high, step), a list of levels or one value"
+SCALES = ("linear", "log")
+
+_FORMS = "(low, high), (low, high, step), (low, high, 'log'), a list of levels or one value"
+_THREE_DECADES = 1000 * (1 - 1e-9)
 
 
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """Coordinates from `low` to `high`: any, those a whole number of `step`s above `low`, or only the `marks`.
-
-    A quantity is its own coordinate. Where there are `labels`, the coordinate is a place among them.
-    """
-
-    low: float
-    high: float
-    step: float = 0.0
-    marks: Floats | None = None
-    labels: Array | None = None
-
-    @classmethod
-    def of_labels(cls, labels: Any) -> "Axis":
-        return cls(0, len(labels) - 1, 1, labels=pd.Series(list(labels), dtype=object).to_numpy())
-
-    @property
-    def is_continuous(self) -> bool:
-        return not self.step and self.marks is None and self.low < self.high
-
-    @property
-    def is_whole(self) -> bool:
-        values = np.array([self.low, self.step] if self.marks is None else self.marks)
-        return not self.is_continuous and bool(((values == values.round()) & (np.abs(values) < 2**53)).all())
-
-    def at(self, shares: Floats) -> Floats:
-        """Shares from 0 up to 1 as coordinates, with an equal part for each that is allowed."""
-        if self.marks is not None:
-            return self.marks[(shares * len(self.marks)).astype(int).clip(max=len(self.marks) - 1)]
-        return self.nearest(self.low - self.step / 2 + shares * (self.high - self.low + self.step))
-
-    def nearest(self, values: Floats) -> Floats:
-        if self.marks is not None:
-            return self.marks[np.searchsorted((self.marks[1:] + self.marks[:-1]) / 2, values)]
-        if self.step:
-            values = self.low + self.step * np.round((values - self.low) / self.step)
-        return values.clip(self.low, self.high)
-
-
-def read_axes(bounds: Any, schema: Schema, runs: Table | None) -> tuple[list[Axis], Indices]:
+def read_axes(bounds: Any, schema: Schema, runs: Table | None) -> tuple[Box, Indices]:
     """An axis for each column, and the positions of those that `bounds` names. `runs` supply the others."""
     labels = column_labels(schema)
-    given = {_position(key, labels): value for key, value in checked_bounds(bounds).items()}
+    given = {position_of(key, labels, "bounds"): value for key, value in checked_bounds(bounds).items()}
     axes = [
         _given_axis(given[position], schema, position, runs)
         if position in given
         else _usual_axis(schema, position, runs)
         for position in range(len(labels))
     ]
-    return axes, np.array(sorted(given), dtype=np.intp)
+    return Box(tuple(axes)), np.array(sorted(given), dtype=np.intp)
 
 
 def checked_bounds(bounds: Any) -> Mapping[Any, Any]:
@@ -80,14 +44,14 @@ def checked_bounds(bounds: Any) -> Mapping[Any, Any]:
     return bounds or {}
 
 
-def schema_for(bounds: Mapping[Any, Any]) -> Schema:
+def schema_for(bounds: Mapping[Any, Any], categories: Container[Any]) -> Schema:
     """For a first design, which has only its bounds to go by."""
 
     def kind_of(value: Any) -> Kind:
         held = pd.Series(_listed(value)[:2] if isinstance(value, tuple) else _listed(value)).dtype.kind  # not the step
         return "number" if held in "iuf" else "date" if held == "M" else "category"
 
-    kinds = [kind_of(value) for value in bounds.values()]
+    kinds: list[Kind] = ["category" if key in categories else kind_of(value) for key, value in bounds.items()]
     levels = tuple(
         tuple(sorted(set(cells.to_levels(pd.Series(_listed(value)))))) if kind == "category" else ()
         for value, kind in zip(bounds.values(), kinds, strict=True)
@@ -102,11 +66,11 @@ def encoded_labels(labels: Array, schema: Schema, position: int) -> Table:
     return column.encode(pd.DataFrame({0: pd.Series(labels, dtype=object)}))
 
 
-def _position(key: Any, labels: list[str | int]) -> int:
+def position_of(key: Any, labels: list[str | int], argument: str) -> int:
     try:
         return labels.index(key) if key in labels else find_column(key, labels)
     except ValueError as error:
-        raise ValueError(f"The bounds name an unknown column. {error}") from None
+        raise ValueError(f"{argument} names an unknown column. {error}") from None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -127,9 +91,18 @@ def _given_axis(value: Any, schema: Schema, position: int, runs: Table | None) -
         return axis
     if not isinstance(value, tuple):
         marks = np.unique(_quantities(values, kind, label))
-        return Axis(marks[0], marks[-1], marks=marks)
-    if len(values) not in (2, 3):
+        return _with_usual_scale(Axis(marks[0], marks[-1], marks=marks), marks, kind)
+    scale = values.pop() if len(values) > 2 and isinstance(values[-1], str) and values[-1].isalpha() else None
+    if len(values) not in (2, 3) or scale not in (None, *SCALES):
         raise ValueError(f"The bounds of {label!r} must be {_FORMS}; got {value!r}.")
+    axis = _range(values, kind, schema, position, runs)
+    if scale == "log" and (axis.low <= 0 or kind == "date"):
+        raise ValueError(f"The bounds of {label!r} can be logarithmic only between positive numbers; got {value!r}.")
+    return replace(axis, is_log=scale == "log" if scale else _spans_decades(axis, kind))
+
+
+def _range(values: list[Any], kind: Kind, schema: Schema, position: int, runs: Table | None) -> Axis:
+    label = column_labels(schema)[position]
     (low, high), steps = _quantities(values[:2], kind, label), _quantities(values[2:], "number", label)
     if low > high:
         raise ValueError(
@@ -144,6 +117,15 @@ def _given_axis(value: Any, schema: Schema, position: int, runs: Table | None) -
     )
     is_counted = runs is not None and schema.kinds[position] in ORDERED and _are_whole(runs.values[:, position])
     return Axis(low, high, float(has_whole_ends and is_counted))
+
+
+def _spans_decades(axis: Axis, kind: Kind) -> bool:
+    return kind == "number" and 0 < _THREE_DECADES * axis.low <= axis.high
+
+
+def _with_usual_scale(axis: Axis, values: Floats, kind: Kind) -> Axis:
+    """Evenly spread values span decades too, if one happens to lie near 0."""
+    return replace(axis, is_log=_spans_decades(axis, kind) and bool(np.nanmedian(values) <= axis.high / 10))
 
 
 def _quantities(values: list[Any], kind: Kind, label: str | int) -> Floats:
@@ -167,15 +149,13 @@ def _usual_axis(schema: Schema, position: int, runs: Table | None) -> Axis:
             return Axis.of_labels([max(schema.levels[position], key=lambda level: (len(level), level))])
         return Axis(np.nanmax(values), np.nanmax(values), float(_are_whole(values)))
     if kind == "category":
-        levels = pd.Series(
-            [level or None for level in schema.levels[position] if level or len(schema.levels[position]) == 1]
-        )
+        levels = pd.Series([level or None for level in schema.levels[position]], dtype=object)
         is_numeric = schema.forms and schema.forms[position] == "numbers" and levels.notna().all()
         numbers = pd.to_numeric(levels, errors="coerce") if is_numeric else levels
         return Axis.of_labels(numbers if (cells.to_levels(numbers) == cells.to_levels(levels)).all() else levels)
     if np.isnan(values).all() or (kind in LEFT_OUT and len(np.unique(values)) > 1):
         return Axis.of_labels([None])
-    return Axis(np.nanmin(values), np.nanmax(values), float(_are_whole(values)))
+    return _with_usual_scale(Axis(np.nanmin(values), np.nanmax(values), float(_are_whole(values))), values, kind)
 
 
 def _is_past(schema: Schema, position: int, values: Floats) -> bool:

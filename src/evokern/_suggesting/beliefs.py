@@ -13,11 +13,10 @@ from evokern._linalg.inverses import Cholesky
 from evokern._model.blend import Blend, Member
 from evokern._model.linked import Linked
 from evokern._model.model import Model
-from evokern._suggesting.sceptic import Processes, posterior
+from evokern._suggesting.sceptic import Processes, level_gaps, posterior
 from evokern._suggesting.spacing import Ruler
-from evokern._tables.decoding import stacked
 from evokern._tables.table import ORDERED, Table
-from evokern._typing import Floats, Indices
+from evokern._typing import Array, Floats, Indices
 from evokern.kernels._gram import cross_gram, diagonal
 from evokern.kernels._inputs import Inputs
 
@@ -60,12 +59,12 @@ class Belief(ABC):
         """Shape (outputs, first rows, second rows)."""
 
     def outputs_for(self, targets: Floats) -> Floats:
-        """The outputs that predict these targets, by bisection. A target out of reach gives a huge one."""
-        ends = np.zeros(targets.shape)  # as inverse hyperbolic sines, which span every magnitude
+        """The outputs that predict these targets. A target out of reach gives a huge one."""
+        response = self.response
         with np.errstate(all="ignore"):
-            for step in 20 * 0.5 ** np.arange(48):
-                ends += np.where(self.response.predict(np.sinh(ends)) < targets, step, -step)
-        return np.sinh(ends)
+            if response.floor is not None and response.smearing is not None:
+                targets = response.floor + (targets - response.floor) / response.smearing
+            return response.encode(targets).clip(-1e8, 1e8)
 
 
 class _Halves(NamedTuple):
@@ -151,11 +150,13 @@ class _Placing:
     """From rows to the sceptic's points. A gap stands at the middle of the runs."""
 
     columns: Indices
+    has_levels: Array
+    ruler: Ruler
     middles: Floats
-    spans: Floats
 
     def points(self, table: Table) -> Floats:
-        return np.nan_to_num((table.values[:, self.columns] - self.middles) / self.spans).T.copy()
+        shares = np.nan_to_num(self.ruler.scaled(table)[:, self.columns] - self.middles)
+        return np.where(self.has_levels, table.values[:, self.columns], shares).T.copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +168,7 @@ class _OfSceptic(Belief):
     whitened: Floats  # the runs' outputs, shape (outputs, 1, runs)
 
     @classmethod
-    def of(cls, problem: Problem, everywhere: Table, most: int, rng: np.random.Generator) -> "_OfSceptic | None":
+    def of(cls, problem: Problem, ruler: Ruler, most: int, rng: np.random.Generator) -> "_OfSceptic | None":
         """None if the runs are too many or too wide, or have no number, date or category."""
         table, targets = problem.inputs.table, problem.targets
         columns = np.flatnonzero(np.isin(table.kinds, [*ORDERED, "category"]) & ~np.isnan(table.values).all(axis=0))
@@ -176,10 +177,11 @@ class _OfSceptic(Belief):
             return None
         count = int(np.clip(affordable, _LEAST_VARIANTS, most))
         has_levels = np.array(table.kinds)[columns] == "category"
-        spans = np.where(has_levels, 1.0, Ruler.over(stacked(table, everywhere)).spans[columns])
-        placing = _Placing(columns, np.nanmedian(table.values[:, columns], axis=0), spans)
+        placing = _Placing(columns, has_levels, ruler, np.nanmedian(ruler.scaled(table)[:, columns], axis=0))
+        described = problem.inputs.statistics.descriptors
+        gaps = level_gaps([described[j].coordinates if j in described else None for j in columns.tolist()])
         runs, precisions = placing.points(table), problem.weights / problem.typical_weight
-        processes = posterior(runs, has_levels, targets, precisions, count, rng)
+        processes = posterior(runs, has_levels, gaps, targets, precisions, count, rng)
         targets = np.tile(targets, count)
         response = processes.response(targets)
         whitening = np.linalg.inv(np.linalg.cholesky(processes.observed(runs, precisions)))
@@ -206,11 +208,9 @@ def beliefs_of(model: Model) -> list[Belief]:
     return [_OfParts.of(model)] if isinstance(model, Linked) else _members(model.blend, 1.0)
 
 
-def with_sceptic(
-    model: Model, problem: Problem, everywhere: Table, most: int, rng: np.random.Generator
-) -> list[Belief]:
+def with_sceptic(model: Model, problem: Problem, ruler: Ruler, most: int, rng: np.random.Generator) -> list[Belief]:
     """Those, and if it can be had the sceptic, with at `most` so many variants."""
-    if not isinstance(model, Linked) and (sceptic := _OfSceptic.of(problem, everywhere, most, rng)):
+    if not isinstance(model, Linked) and (sceptic := _OfSceptic.of(problem, ruler, most, rng)):
         return [*_members(model.blend, 1 - sceptic.weight), sceptic]
     return beliefs_of(model)
 

@@ -1,110 +1,110 @@
-"""Reading constraints such as `a + 2 * b <= 1` and `cost <= 5`. They are parsed, and never executed."""
+"""Constraints among the inputs, such as `heat * time <= 3000`, and limits on a target, such as `cost <= 5`."""
 
-import ast
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from evokern._tables.names import find_column
+from evokern._expressions.calculus import derivative, evaluate, linear_form
+from evokern._expressions.parsing import Condition, LevelsByPosition, parse_conditions
+from evokern._expressions.tree import Call, Column, Expression
+from evokern._runtime.caching import cached
 from evokern._typing import Floats
-
-_EXAMPLES = "as in 'a + b + c = 1', '0 <= a - 2 * b <= 5' or 'cost <= 3'"
-_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "\N{MINUS SIGN}": "-", "\N{MULTIPLICATION SIGN}": "*"})
-_RANGES = {
-    ast.Lt: (-np.inf, 0.0),
-    ast.LtE: (-np.inf, 0.0),
-    ast.Gt: (0.0, np.inf),
-    ast.GtE: (0.0, np.inf),
-    ast.Eq: (0.0, 0.0),
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """low <= coefficients @ values <= high"""
+    """low <= expression <= high. Points have shape (rows, columns)."""
 
     text: str
-    coefficients: Floats
+    expression: Expression
     low: float
     high: float
 
+    @cached
+    def positions(self) -> list[int]:
+        return [column.position for column in self._slopes]
 
-def read_constraints(given: Any, inputs: Sequence[str], targets: Sequence[str]) -> tuple[list[Constraint], Floats]:
+    @cached
+    def counted(self) -> list[int]:
+        """The columns whose zeros it counts."""
+        counts = (node for node in self.expression.find(Call) if node.function == "count")
+        return [each.position for node in counts for each in node.operands if isinstance(each, Column)]
+
+    def replaces(self, other: "Constraint") -> bool:
+        """Whether it is on a multiple of the same straight sum."""
+        width = max(self.positions + other.positions) + 1
+        own, theirs = linear_form(self.expression, width), linear_form(other.expression, width)
+        if not (own and theirs):
+            return False
+        return bool(abs(own[0] @ theirs[0]) > 0.9999 * np.linalg.norm(own[0]) * np.linalg.norm(theirs[0]))
+
+    def shortfall(self, points: Floats) -> Floats:
+        """What must be added to the expression to meet the constraint; NaN where it is undefined."""
+        values = evaluate(self.expression, points)
+        with np.errstate(invalid="ignore"):
+            return values.clip(self.low, self.high) - values
+
+    def gradient(self, points: Floats) -> Floats:
+        found = np.zeros(points.shape)
+        for column, slope in self._slopes.items():
+            found[:, column.position] = evaluate(slope, points)
+        return np.where(np.isfinite(found), found, 0.0)
+
+    @cached
+    def _slopes(self) -> dict[Column, Expression]:
+        return {column: derivative(self.expression, column) for column in self.expression.find(Column)}
+
+
+def read_constraints(
+    given: Any, inputs: Sequence[str], targets: Sequence[str], levels: LevelsByPosition | None = None
+) -> tuple[list[Constraint], Floats]:
     """Those among the inputs, and each target's lowest and highest allowed value, shape (targets, 2)."""
     texts = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    linear, limits = [], np.tile([-np.inf, np.inf], (len(targets), 1))
-    for each in (each for text in texts for each in _parse(text, [*inputs, *targets])):
-        of_inputs, of_targets = np.split(each.coefficients, [len(inputs)])
-        if not of_targets.any():
-            linear.append(Constraint(each.text, of_inputs, each.low, each.high))
-            continue
-        if np.count_nonzero(each.coefficients) > 1:
-            raise ValueError(f"The constraint {each.text!r} joins a target to another column; limit one target alone.")
-        if each.low == each.high:
-            raise ValueError(f"The constraint {each.text!r} fixes a target. Give it a range, or make that its goal.")
-        target = np.flatnonzero(of_targets)[0]
-        low, high = np.sort(np.array([each.low, each.high]) / of_targets[target])
-        limits[target] = max(limits[target, 0], low), min(limits[target, 1], high)
-        if limits[target, 0] >= limits[target, 1]:
-            raise ValueError(f"The constraints leave no range for the target {targets[target]!r}.")
-    return linear, limits
+    constraints, limits = [], np.tile([-np.inf, np.inf], (len(targets), 1))
+    for text in texts:
+        for condition in parse_conditions(text, [*inputs, *targets], levels):
+            for each in _without_abs(condition):
+                columns = each.expression.find(Column)
+                form = linear_form(each.expression, len(inputs) + len(targets))
+                if not columns or (form and not (np.isfinite([*form[0], form[1]]).all() and form[0].any())):
+                    raise ValueError(f"Each comparison in the constraint {text!r} needs a column, and finite numbers.")
+                if max(column.position for column in columns) < len(inputs):
+                    constraints.append(_constraint(text, each))
+                    continue
+                if len(columns) > 1 or not form:
+                    raise ValueError(
+                        f"The constraint {text!r} has a target in a formula; limit one target alone, as in 'cost <= 5'."
+                        " To limit a formula, give its values a column of their own, and make that a target."
+                    )
+                target = columns[0].position - len(inputs)
+                low, high = _limit(text, each, form[0][columns[0].position], form[1])
+                limits[target] = max(limits[target, 0], low), min(limits[target, 1], high)
+                if limits[target, 0] >= limits[target, 1]:
+                    raise ValueError(f"The constraints leave no range for the target {targets[target]!r}.")
+    return constraints, limits
 
 
-def _parse(text: Any, names: Sequence[str]) -> Iterable[Constraint]:
-    if not isinstance(text, str):
-        raise TypeError(f"A constraint is text, {_EXAMPLES}; got {text!r}.")
-    try:
-        tree = ast.parse(_with_placeholders(text, names), mode="eval").body
-        if not isinstance(tree, ast.Compare) or any(type(sign) not in _RANGES for sign in tree.ops):
-            raise SyntaxError
-        with np.errstate(all="ignore"):
-            sides = [_linear(side, len(names)) for side in (tree.left, *tree.comparators)]
-            differences = [left - right for left, right in pairwise(sides)]
-        if not all(np.isfinite(each).all() and each[:-1].any() for each in differences):
-            raise ValueError("Each comparison needs a column, and finite numbers.")
-    except (SyntaxError, RecursionError, MemoryError, OverflowError):
-        raise ValueError(f"Cannot read the constraint {text!r}. Compare sums of columns, {_EXAMPLES}.") from None
-    except ValueError as error:
-        raise ValueError(f"Cannot read the constraint {text!r}. {error}") from None
-    for sign, difference in zip(tree.ops, differences, strict=True):
-        low, high = _RANGES[type(sign)]
-        yield Constraint(text, difference[:-1], low - difference[-1], high - difference[-1])
+def _without_abs(condition: Condition) -> Iterator[Condition]:
+    """abs(a) <= b is the two conditions a <= b and -a <= b, which are straight if a is."""
+    match condition:
+        case Condition(Call("-", (Call("abs", (inner,)), bound)), low) if low == -np.inf:
+            yield from (replace(condition, expression=each - bound) for each in (inner, -inner))
+        case _:
+            yield condition
 
 
-def _with_placeholders(text: str, names: Sequence[str]) -> str:
-    """Python's syntax, with `_3` for the fourth name. Only a name that is a number needs its quotes."""
-    bare = [re.escape(name) for name in sorted(names, key=len, reverse=True) if re.search(r"[^\d.\s]", name)]
-    pattern = rf"""([`"'])(.+?)\1|(?<![\w.])(?:{"|".join(bare) or "(?!)"})(?!\w)|(?<![\w.])[^\W\d]\w*"""
-
-    def placeholder(match: re.Match[str]) -> str:
-        name = match[2] or match[0]
-        if name not in names and name.isdecimal():
-            raise ValueError(f"There is no column {name!r}.")
-        return f" _{find_column(name, names)} "
-
-    return re.sub(r"(?<![<>=!])=(?!=)", "==", re.sub(pattern, placeholder, text).translate(_SIGNS)).strip()
+def _constraint(text: str, condition: Condition) -> Constraint:
+    """For a setting, < means <=. A count is whole, so there it means one fewer."""
+    found = Constraint(text, condition.expression, condition.low, condition.high)
+    margin = 1e-9 * (condition.is_strict and set(found.counted) == set(found.positions))
+    return replace(found, low=found.low + margin, high=found.high - margin)
 
 
-def _linear(node: ast.expr, count: int) -> Floats:
-    """The coefficient of each name, and then the constant term."""
-    match node:
-        case ast.Name(id=name):
-            return (np.arange(count + 1) == int(name[1:])).astype(float)
-        case ast.Constant(value=int() | float() as value):
-            return np.append(np.zeros(count), float(value))
-        case ast.UnaryOp(op=ast.UAdd() | ast.USub() as sign, operand=operand):
-            return _linear(operand, count) * (-1 if isinstance(sign, ast.USub) else 1)
-        case ast.BinOp(op=ast.Add() | ast.Sub() as sign):
-            return _linear(node.left, count) + _linear(node.right, count) * (-1 if isinstance(sign, ast.Sub) else 1)
-        case ast.BinOp(op=sign):
-            left, right = _linear(node.left, count), _linear(node.right, count)
-            if isinstance(sign, ast.Mult | ast.Div) and not right[:-1].any():
-                return left * right[-1] if isinstance(sign, ast.Mult) else left / right[-1]
-            if isinstance(sign, ast.Mult) and not left[:-1].any():
-                return left[-1] * right
-            raise ValueError("It must be linear: a column may only be multiplied or divided by a number.")
-    raise SyntaxError
+def _limit(text: str, condition: Condition, slope: float, offset: float) -> Floats:
+    """A strict limit leaves out its end, which matters for a count, or for a bound that results reach."""
+    if condition.low == condition.high:
+        raise ValueError(f"The constraint {text!r} fixes a target. Give it a range, or make that its goal.")
+    ends = np.sort((np.array([condition.low, condition.high]) - offset) / slope)
+    return np.where(np.isfinite(ends) & condition.is_strict, np.nextafter(ends, [np.inf, -np.inf]), ends)

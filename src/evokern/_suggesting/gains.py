@@ -4,59 +4,64 @@ The runs' true values are uncertain, and those of pending experiments unknown. S
 of times, and given a draw the gain has a closed form.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._suggesting.beliefs import Belief, Seen
+from evokern._suggesting.beliefs import Belief
+from evokern._suggesting.forecasts import Forecast, Given
 from evokern._suggesting.goals import Goal
 from evokern._suggesting.normal import log_between, log_density, log_excess
 from evokern._tables.decoding import stacked
 from evokern._tables.table import Table
 from evokern._typing import Array, Floats, Indices
 
-Gain = Callable[[Table], Floats]
-
 _DRAWS = 16
 _DRAWS_FOR_FRONT = 64
 _MOST_RIVALS = 32
-_CHUNK_ROWS = 2048
+_WORTH_OF_A_SECOND_PASS = 0.2
 _TINY, _HUGE = 1e-300, 1e300
 
 
-class Given:
-    """A belief, given its outputs at some rows, or observations there. Arrays have the outputs on their first axis.
+class Prospects(ABC):
+    """The gains of some rows, which fall as one after another joins the batch."""
 
-    What is given departs from its mean by `root @ z`, for a standard normal z.
-    """
+    @abstractmethod
+    def log_gains(self, boldness: float) -> Floats:
+        """`boldness` is a factor on every deviation but those of the limits. Less of it stays nearer the optimum."""
 
-    def __init__(self, belief: Belief, table: Table, *, with_noise: bool = False) -> None:
-        self.belief, self.rows = belief, belief.see(table)
-        variances, axes = np.linalg.eigh(belief.covariance(self.rows, self.rows))
-        floor = with_noise * belief.noise + belief.rounding - 2 * variances.min(axis=1, initial=0)
-        deviations = np.sqrt(variances + floor[:, None])[:, None]
-        self.root, self._whitening = axes * deviations, axes / deviations
+    @abstractmethod
+    def take(self, index: int, rng: np.random.Generator) -> None: ...
 
-    def loadings(self, rows: Seen) -> Floats:
-        """How each row's mean moves with z."""
-        return self.belief.covariance(rows, self.rows) @ self._whitening
 
-    def variances(self, rows: Seen, loadings: Floats) -> Floats:
-        return np.maximum(self.belief.variances(rows) - (loadings**2).sum(axis=2), 0) + self.belief.rounding[:, None]
+Outlook = Callable[[Table], Prospects]
 
 
 @dataclass(frozen=True, eq=False)
-class Improvement:
+class Measure(ABC):
+    beliefs: list[Belief]
+    goal: Goal
+    rivals: Table  # the runs that may be the best
+
+    def given(self, pending: Table, rng: np.random.Generator) -> Outlook:
+        outlooks = [self._given(belief, pending, rng) for belief in self.beliefs]
+        weights = np.array([belief.weight for belief in self.beliefs])
+        return lambda table: _Mixed(weights / weights.mean(), [outlook(table) for outlook in outlooks])
+
+    @abstractmethod
+    def _given(self, belief: Belief, pending: Table, rng: np.random.Generator) -> Outlook: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Improvement(Measure):
     """Noisy expected improvement, times the chance of keeping to the limits.
 
     With several aims, each draw follows a random ray from `origin` to the front of its runs, and the gain is the
     expected volume beyond that point. With one aim that point is the best run.
     """
 
-    beliefs: list[Belief]
-    goal: Goal
-    rivals: Table  # the runs that may be the best
     origin: Floats  # utilities that every good run exceeds
     rays: Floats  # (draws, aims)
     rank: int  # of the run to beat: the gain is in the sum of so many best
@@ -85,117 +90,171 @@ class Improvement:
         rivals = np.lexsort((places, ~is_met[: len(runs)]))[: _MOST_RIVALS + rank]
         return cls(beliefs, goal, runs.take(rivals), origin, rays, rank)
 
-    def gain(self, pending: Table, boldness: float, rng: np.random.Generator) -> Gain:
-        """`boldness` is a factor on every deviation but those of the limits. Less of it stays nearer the optimum."""
-        known = stacked(self.rivals, pending)
-        return _mixed(self.beliefs, [self._of(Given(belief, known), boldness, rng) for belief in self.beliefs])
-
-    def _of(self, given: Given, boldness: float, rng: np.random.Generator) -> Gain:
-        belief, goal, width = given.belief, self.goal, len(self.goal.limits)
-        variants = len(belief.noise) // width
-        pairs = max(len(self.rays) // (2 * variants), 1)
-        half = rng.standard_normal((len(belief.noise), len(given.rows.means), pairs))
-        normals, rays = (
-            boldness * np.concatenate([half, -half], axis=2),
-            np.resize(self.rays, (2 * pairs * variants, len(goal.aims))),
+    def _given(self, belief: Belief, pending: Table, rng: np.random.Generator) -> Outlook:
+        return _Drawn.outlook(
+            self._log_gains, Given(belief, stacked(self.rivals, pending)), self.goal, len(self.rays), rng
         )
 
-        def by_draw(values: Floats) -> Floats:
-            """From (rows, draws of a variant, outputs) to (rows, draws, targets)."""
-            return values.reshape(len(values), len(rays), width)
-
-        drawn = by_draw(belief.response.predict(given.rows.means[:, None] + (given.root @ normals).transpose(1, 2, 0)))
-        reaches = _reaches(goal.utilities(drawn), self.origin, rays) * goal.is_met(drawn)
+    def _log_gains(self, drawn: "_Drawn", boldness: float) -> Floats:
+        belief, goal, width = drawn.forecast.belief, self.goal, len(self.goal.limits)
+        known = drawn.known(boldness)
+        rays = np.resize(self.rays, (known.shape[1], len(goal.aims)))
+        reaches = _reaches(goal.utilities(known), self.origin, rays) * goal.is_met(known)
         reach = np.sort(np.vstack([reaches, np.zeros((self.rank, len(rays)))]), axis=0)[-self.rank]
         to_beat = self.origin + reach[:, None] * rays
 
         levels = np.zeros((len(rays), width))
         levels[:, goal.aims] = np.where(goal.signs == 0, goal.values, goal.signs * to_beat)
-        edges = belief.outputs_for(levels.reshape(2 * pairs, -1))
+        edges = belief.outputs_for(levels.reshape(-1, len(belief.noise)))
         edges, slopes = edges.reshape(-1, width), belief.response.slope(edges).reshape(-1, width) + _TINY
-        log_chance = _chance_of(goal, belief, 2 * pairs)
 
-        def gain(table: Table) -> Floats:
-            rows = belief.see(table)
-            loadings = given.loadings(rows)
-            means = by_draw(rows.means[:, None] + (loadings @ normals).transpose(1, 2, 0))
-            deviations = by_draw(np.sqrt(given.variances(rows, loadings)).T[:, None].repeat(2 * pairs, axis=1))
-            total, deviations = log_chance(means, deviations), boldness * deviations
-            for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
-                gap, deviation, slope = (
-                    means[..., target] - edges[:, target],
-                    deviations[..., target],
-                    slopes[:, target],
-                )
-                if sign:
-                    total += log_excess(sign * gap / deviation) + np.log(deviation) + np.log(slope)
-                else:  # the gain is a tent around the value, taken as a bell of the same area and variance
-                    miss = np.abs(to_beat[:, aim]) + _TINY
-                    spread = np.hypot(deviation, miss / slope / np.sqrt(6))
-                    total += log_density(gap / spread) + 2 * np.log(miss) - np.log(slope) - np.log(spread)
-            return _log_mean_exp(total)
+        means, deviations = drawn.moments(boldness)
+        total = _log_chance(goal, belief, means, deviations)
+        for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
+            gap, deviation = means[..., target] - edges[:, target], boldness * deviations[..., target]
+            slope = slopes[:, target]
+            if sign:
+                total += log_excess(sign * gap / deviation) + np.log(deviation) + np.log(slope)
+            else:  # the gain is a tent around the value, taken as a bell of the same area and variance
+                miss = np.abs(to_beat[:, aim]) + _TINY
+                spread = np.hypot(deviation, miss / slope / np.sqrt(6))
+                total += log_density(gap / spread) + 2 * np.log(miss) - np.log(slope) - np.log(spread)
+        return _log_mean_exp(total)
 
-        return gain
+
+class FirstPass(Measure):
+    """What it is worth if a row passes: less, as far as a pending experiment would then pass too."""
+
+    def _given(self, belief: Belief, pending: Table, rng: np.random.Generator) -> Outlook:
+        return _Drawn.outlook(self._log_gains, Given(belief, pending), self.goal, _DRAWS_FOR_FRONT, rng)
+
+    def _log_gains(self, drawn: "_Drawn", boldness: float) -> Floats:
+        worth = np.where(self.goal.is_met(drawn.known(1.0)).any(axis=0), _WORTH_OF_A_SECOND_PASS, 1.0)
+        chances = _log_chance(self.goal, drawn.forecast.belief, *drawn.moments(1.0)).clip(-1e9)
+        return _log_mean_exp(chances + np.log(worth)) - _log_mean_exp(chances)
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class Knowledge(Measure):
     """How much of the variance over `everywhere` an experiment removes, times the chance of keeping to the limits."""
 
-    beliefs: list[Belief]
-    goal: Goal
     everywhere: Table
     spans: Floats  # of the targets
 
-    def gain(self, pending: Table, boldness: float, rng: np.random.Generator) -> Gain:
-        return _mixed(self.beliefs, [self._of(Given(each, pending, with_noise=True)) for each in self.beliefs])
+    def _given(self, belief: Belief, pending: Table, rng: np.random.Generator) -> Outlook:
+        given = Given(belief, pending, with_noise=True)
+        others = given.forecast(self.everywhere)
+        worth = (belief.response.slope(others.rows.means) / np.resize(self.spans, len(belief.noise))).T[..., None] ** 2
 
-    def _of(self, given: Given) -> Gain:
-        belief, log_chance = given.belief, _chance_of(self.goal, given.belief, 1)
-        others = belief.see(self.everywhere)
-        their_loadings = given.loadings(others)
-        worth = (belief.response.slope(others.means) / np.resize(self.spans, len(belief.noise))).T[..., None] ** 2
+        def outlook(table: Table) -> Prospects:
+            own = given.forecast(table)
+            shared = belief.covariance(own.rows, others.rows) - own.loadings @ others.loadings.mT
+            return _Informative(self.goal, own, Forecast(**vars(others)), shared, worth)
 
+        return outlook
+
+
+@dataclass(eq=False)
+class _Mixed(Prospects):
+    weights: Floats
+    parts: list[Prospects]
+
+    def log_gains(self, boldness: float) -> Floats:
+        gains = np.log(self.weights) + np.column_stack([part.log_gains(boldness) for part in self.parts])
+        return _log_mean_exp(np.where(np.isfinite(gains), gains, -_HUGE))  # an overflow gains nothing
+
+    def take(self, index: int, rng: np.random.Generator) -> None:
+        for part in self.parts:
+            part.take(index, rng)
+
+
+@dataclass(eq=False)
+class _Drawn(Prospects):
+    """Joint draws of the known rows, and what each implies for the others.
+
+    Departures from the means have shape (outputs, rows, draws of a variant). The methods give (rows, draws, targets).
+    """
+
+    gains: Callable[["_Drawn", float], Floats]
+    width: int
+    forecast: Forecast
+    departures: Floats
+    known_means: Floats
+    known_departures: Floats
+
+    @classmethod
+    def outlook(
+        cls, gains: Callable[["_Drawn", float], Floats], given: Given, goal: Goal, draws: int, rng: np.random.Generator
+    ) -> Outlook:
+        outputs, width = len(given.belief.noise), len(goal.limits)
+        normals = _opposed((outputs, len(given.rows.means), max(draws * width // outputs, 2)), rng)
+        known = given.root @ normals
+
+        def outlook(table: Table) -> Prospects:
+            forecast = given.forecast(table)
+            return cls(gains, width, forecast, forecast.loadings @ normals, given.rows.means, known)
+
+        return outlook
+
+    def log_gains(self, boldness: float) -> Floats:
+        return self.gains(self, boldness)
+
+    def take(self, index: int, rng: np.random.Generator) -> None:
+        normals = _opposed(self.departures[:, :1].shape, rng)
+        self.departures += self.forecast.condition(self.forecast.pivot(index)) * normals
+        self.known_means = np.vstack([self.known_means, self.forecast.rows.means[index]])
+        self.known_departures = np.concatenate([self.known_departures, self.departures[:, [index]]], axis=1)
+
+    def known(self, boldness: float) -> Floats:
+        """The known rows' targets."""
+        outputs = self.known_means[:, None] + boldness * self.known_departures.transpose(1, 2, 0)
+        return self._by_draw(self.forecast.belief.response.predict(outputs))
+
+    def moments(self, boldness: float) -> tuple[Floats, Floats]:
+        """The means and deviations of the other rows' outputs."""
+        means = self.forecast.rows.means[:, None] + boldness * self.departures.transpose(1, 2, 0)
+        deviations = np.sqrt(self.forecast.variances).T[:, None].repeat(means.shape[1], axis=1)
+        return self._by_draw(means), self._by_draw(deviations)
+
+    def _by_draw(self, values: Floats) -> Floats:
+        return values.reshape(len(values), values.shape[1] * values.shape[2] // self.width, self.width)
+
+
+@dataclass(eq=False)
+class _Informative(Prospects):
+    goal: Goal
+    own: Forecast
+    others: Forecast
+    shared: Floats  # their covariance
+    worth: Floats  # of a unit of variance at each of the others
+
+    def log_gains(self, boldness: float) -> Floats:
         def by_variant(values: Floats) -> Floats:
-            return values.reshape(len(values), -1, len(self.spans))
+            return values.reshape(len(values), -1, len(self.goal.limits))
 
-        def gain(table: Table) -> Floats:
-            rows = belief.see(table)
-            loadings = given.loadings(rows)
-            variances = given.variances(rows, loadings)
-            shared = belief.covariance(rows, others) - loadings @ their_loadings.mT
-            removed = by_variant(((shared**2 @ worth)[..., 0] / (variances + belief.noise[:, None])).T)
-            chances = log_chance(by_variant(rows.means), by_variant(np.sqrt(variances).T))
-            return _log_mean_exp(np.log(removed[..., self.goal.aims].sum(axis=2) + _TINY) + chances)
+        belief, variances = self.own.belief, self.own.variances
+        removed = by_variant(((self.shared**2 @ self.worth)[..., 0] / (variances + belief.noise[:, None])).T)
+        chances = _log_chance(self.goal, belief, by_variant(self.own.rows.means), by_variant(np.sqrt(variances).T))
+        return _log_mean_exp(np.log(removed[..., self.goal.aims].sum(axis=2) + _TINY) + chances)
 
-        return gain
+    def take(self, index: int, rng: np.random.Generator) -> None:
+        pivot = self.own.pivot(index, self.own.belief.noise)
+        self.shared -= self.own.condition(pivot) * self.others.condition(pivot).mT
 
 
-def _chance_of(goal: Goal, belief: Belief, draws: int) -> Callable[[Floats, Floats], Floats]:
-    """The log chance of keeping to the limits, from means and deviations of shape (rows, draws * variants, targets)."""
-    limited = np.flatnonzero(np.isfinite(goal.limits).any(axis=1))
+def _opposed(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Standard normals, in pairs of opposite sign along the last axis."""
+    half = rng.standard_normal((*shape[:-1], shape[-1] // 2))
+    return np.concatenate([half, -half], axis=-1)
+
+
+def _log_chance(goal: Goal, belief: Belief, means: Floats, deviations: Floats) -> Floats:
+    """Of keeping to the limits, from outputs' means and deviations of shape (rows, draws * variants, targets)."""
+    if not len(limited := np.flatnonzero(np.isfinite(goal.limits).any(axis=1))):
+        return np.zeros(means.shape[:2])
     limits = np.resize(goal.limits, (len(belief.noise), 2)).T
-    ends = np.where(np.isfinite(limits), belief.outputs_for(limits), limits) if len(limited) else limits
-    ends = np.tile(ends, draws).reshape(2, -1, len(goal.limits))
-
-    def log_chance(means: Floats, deviations: Floats) -> Floats:
-        return log_between(*((end[:, limited] - means[..., limited]) / deviations[..., limited] for end in ends)).sum(
-            -1
-        )
-
-    return log_chance
-
-
-def _mixed(beliefs: list[Belief], gains: list[Gain]) -> Gain:
-    def of_chunk(table: Table) -> Floats:
-        parts = np.column_stack([np.log(each.weight) + own(table) for each, own in zip(beliefs, gains, strict=True)])
-        return _log_mean_exp(np.where(np.isfinite(parts), parts, -_HUGE))  # an overflow gains nothing
-
-    def gain(table: Table) -> Floats:
-        chunks = (table.take(slice(start, start + _CHUNK_ROWS)) for start in range(0, len(table), _CHUNK_ROWS))
-        return np.concatenate([np.empty(0), *map(of_chunk, chunks)])
-
-    return gain
+    ends = (np.resize(end, means.shape[1:]) for end in np.where(np.isinf(limits), limits, belief.outputs_for(limits)))
+    return log_between(*((end[:, limited] - means[..., limited]) / deviations[..., limited] for end in ends)).sum(-1)
 
 
 def _log_mean_exp(values: Floats) -> Floats:

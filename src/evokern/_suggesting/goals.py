@@ -15,7 +15,10 @@ _SIGNS = {"max": 1.0, "min": -1.0, "explore": 1.0}
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """Each of the `aims` is a target to raise (sign 1), to lower (-1), to bring to a value (0), or else to learn."""
+    """Each of the `aims` is a target to raise (sign 1), to lower (-1), to bring to a value (0), or else to learn.
+
+    With no aims, the goal is to pass: to keep to the limits, and no more.
+    """
 
     aims: Indices
     signs: Floats
@@ -26,6 +29,10 @@ class Goal:
     @classmethod
     def read(cls, given: Any, names: Sequence[str], limits: Floats) -> "Goal":
         """One goal for several targets is for those without limits, unless all have them."""
+        if isinstance(given, str) and given == "pass":
+            if np.isinf(limits).all():
+                raise ValueError(f"The goal 'pass' needs a limit among the constraints, such as '{names[0]} >= 80'.")
+            return cls(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0), False, limits)
         if isinstance(given, Mapping):
             wishes = {_target(key, names): wish for key, wish in given.items()}
         elif isinstance(given, list | tuple):
@@ -39,13 +46,22 @@ class Goal:
         for wish in wishes.values() or [given]:
             is_value = isinstance(wish, Real) and not isinstance(wish, bool) and np.isfinite(float(wish))
             if not (is_value or (isinstance(wish, str) and wish in _SIGNS)):
-                raise ValueError(f"A goal is 'max', 'min', 'explore' or a value to reach; got {wish!r}.")
+                raise ValueError(f"A goal is 'max', 'min', 'explore', a value to reach, or 'pass' alone; got {wish!r}.")
         exploring = {wish == "explore" for wish in wishes.values()}
         if len(exploring) > 1:
             raise ValueError("The goal 'explore' cannot be traded off against other goals.")
         signs = np.array([_SIGNS.get(wish, 0.0) for wish in wishes.values()])
         values = np.array([0.0 if wish in _SIGNS else float(wish) for wish in wishes.values()])
         return cls(np.array(list(wishes)), signs, values, exploring.pop(), limits)
+
+    @property
+    def is_passing(self) -> bool:
+        return not len(self.aims)
+
+    @property
+    def concerned(self) -> Indices:
+        """The targets that have an aim or a limit."""
+        return np.union1d(self.aims, np.flatnonzero(np.isfinite(self.limits).any(axis=1)))
 
     def utilities(self, targets: Floats) -> Floats:
         """From (..., targets) to (..., aims), where more is better."""

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 
 from evokern._likelihoods.transforms import TargetMap
@@ -35,6 +36,7 @@ class Processes:
 
     normals: Floats
     has_levels: Array
+    gaps: Floats  # (columns, levels, levels), between described levels; all 0 for any other column
 
     @cached
     def amplitudes(self) -> Floats:
@@ -76,9 +78,8 @@ class Processes:
     def prior(self, first: Floats, second: Floats) -> Floats:
         """Shape (processes, first rows, second rows). It is quickest if the second are many."""
         out = np.empty((len(self.normals), first.shape[1], second.shape[1]))
-        _correlations(
-            first, second, np.where(self.has_levels, _LEVEL_GAP, NO_CAP), self.widths, self.shares, self.is_rough, out
-        )
+        caps = np.where(self.has_levels, _LEVEL_GAP, NO_CAP)
+        _correlations(first, second, caps, self.gaps, self.widths, self.shares, self.is_rough, out)
         out *= self.amplitudes[:, None, None]
         out += _MEAN_VARIANCE
         return out
@@ -103,19 +104,38 @@ class Processes:
         return -0.5 * (factor[:, -1, :-1] ** 2).sum(axis=1) - volume - stretch
 
 
+def level_gaps(coordinates: list[Floats | None]) -> Floats:
+    """From the points of each column's levels, if it is described. An unseen level is last, as it is there."""
+    size = max((len(each) for each in coordinates if each is not None), default=1)
+    gaps = np.zeros((len(coordinates), size, size))
+    for column, points in enumerate(coordinates):
+        if points is not None:
+            points = points[np.minimum(np.arange(size), len(points) - 1)]
+            gaps[column] = _LEVEL_GAP * cdist(points, points)
+    return gaps
+
+
 def posterior(
-    points: Floats, has_levels: Array, targets: Floats, precisions: Floats, count: int, rng: np.random.Generator
+    points: Floats,
+    has_levels: Array,
+    gaps: Floats,
+    targets: Floats,
+    precisions: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> Processes:
     """So many processes for each target, with the targets in turn."""
 
     def of(column: Floats) -> Floats:
         start = rng.standard_normal((count, _SHARED + 2 * len(points)))
         return tempered(
-            lambda normals: Processes(normals, has_levels).log_evidence(points, column[:, None], precisions), start, rng
+            lambda normals: Processes(normals, has_levels, gaps).log_evidence(points, column[:, None], precisions),
+            start,
+            rng,
         )
 
     return Processes(
-        np.stack([of(column) for column in targets.T], axis=1).reshape(count * targets.shape[1], -1), has_levels
+        np.stack([of(column) for column in targets.T], axis=1).reshape(count * targets.shape[1], -1), has_levels, gaps
     )
 
 
@@ -138,19 +158,27 @@ def tempered(log_likelihood: Callable[[Floats], Floats], normals: Floats, rng: n
 
 @compiled
 def _correlations(
-    A: Floats, B: Floats, caps: Floats, widths: Floats, shares: Floats, is_rough: Array, out: Floats
+    A: Floats, B: Floats, caps: Floats, gaps: Floats, widths: Floats, shares: Floats, is_rough: Array, out: Floats
 ) -> None:
-    for process in range(len(out)):
-        for i in range(A.shape[1]):
+    distances = np.empty(B.shape)
+    for i in range(A.shape[1]):
+        for j in range(len(A)):
+            if gaps[j, 0, -1] > 0:
+                for k in range(B.shape[1]):
+                    distances[j, k] = gaps[j, int(A[j, i]), int(B[j, k])]
+            else:
+                for k in range(B.shape[1]):
+                    distances[j, k] = min(abs(A[j, i] - B[j, k]), caps[j])
+        for process in range(len(out)):
             total = out[process, i]
             total[:] = 1.0
             for j in range(len(A)):
-                a, b, cap, rate, share = A[j, i], B[j], caps[j], 1 / widths[process, j], shares[process, j]
+                own, rate, share = distances[j], 1 / widths[process, j], shares[process, j]
                 if is_rough[process]:
                     for k in range(len(total)):
-                        r = min(min(abs(a - b[k]), cap) * rate * 5**0.5, 100.0)
+                        r = min(own[k] * rate * 5**0.5, 100.0)
                         total[k] *= 1 - share + share * (1 + r + r * r * (1 / 3)) * _decay(r)
                 else:
                     for k in range(len(total)):
-                        r = min(abs(a - b[k]), cap) * rate
+                        r = own[k] * rate
                         total[k] *= 1 - share + share * _decay(0.5 * r * r)

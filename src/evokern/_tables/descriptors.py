@@ -1,6 +1,6 @@
 """Numbers that describe the levels of a category, such as the size and charge of each ligand."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -51,19 +51,27 @@ def described_schema(X: Any, kinds: KindOverrides | None, given: Any) -> tuple[S
     """A described column is a category, whose levels are those of X and all that are described."""
     if given is None:
         return Schema.infer(X, kinds), {}
-    if not isinstance(given, Mapping):
-        raise TypeError(f"descriptors must map a column to a frame indexed by its levels; got {type(given).__name__}.")
     data = RawInput.of(X)
-    try:
-        keys = {find_column(key, data.names or range(data.frame.shape[1])): key for key in given}
-    except ValueError as error:
-        raise ValueError(f"The descriptors name an unknown column. {error}") from None
     declared: dict[Any, Any] = {**(kinds or {})}
-    schema = Schema.infer(X, declared | dict.fromkeys(keys, "category"))
+    declared |= dict.fromkeys(_keys(given, data.names or range(data.frame.shape[1])), "category")
+    return described(Schema.infer(X, declared), given)
+
+
+def described(schema: Schema, given: Any) -> tuple[Schema, dict[int, Descriptors]]:
+    """The schema with all the levels that are described, and the descriptors by their column's position."""
     levels, found = list(schema.levels), {}
-    for position, key in keys.items():
+    for position, key in _keys({} if given is None else given, schema.names or range(len(levels))).items():
         levels[position], found[position] = _described(key, levels[position], given[key])
     return replace(schema, levels=tuple(levels)), found
+
+
+def _keys(given: Any, labels: Sequence[Hashable]) -> dict[int, Any]:
+    if not isinstance(given, Mapping):
+        raise TypeError(f"descriptors must map a column to a frame indexed by its levels; got {type(given).__name__}.")
+    try:
+        return {find_column(key, labels): key for key in given}
+    except ValueError as error:
+        raise ValueError(f"The descriptors name an unknown column. {error}") from None
 
 
 def _described(column: object, present: tuple[str, ...], frame: Any) -> tuple[tuple[str, ...], Descriptors]:

@@ -30,7 +30,7 @@ class Sheet:
     def read(cls, path: str, reading: FileOptions, options: RunOptions) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
-        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "weight", "std")}
+        roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "descriptors", "weight", "std")}
         columns = ColumnOptions(**roles, task="regression")
         file = read(path, reading, dict.fromkeys(options.target, "number") | declared_kinds(columns))
         names = file.format.names

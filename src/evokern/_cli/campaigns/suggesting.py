@@ -27,7 +27,7 @@ from evokern._estimators.saving import load
 from evokern._estimators.suggesting import campaign_of
 from evokern._runtime.atomic import descriptor
 from evokern._runtime.blas import one_blas_thread
-from evokern._suggesting.request import Request
+from evokern._suggesting.request import Request, with_predictions
 from evokern._tables.files.reading import TableFile
 from evokern._tables.files.writing import check_output
 
@@ -151,10 +151,10 @@ def _experiments(
     bounds = read_bounds(region.bounds, model._model.schema, like.inputs)
     request = replace(request, bounds=bounds, candidates=listed and inputs_for(model, listed))
     with one_blas_thread():
-        campaign = campaign_of(model, request)
+        campaign = campaign_of(model, request, rng)
         with redirect_stdout(sys.stderr if output is None or descriptor(output) == 1 else sys.stdout):
             show_standing(campaign, like.inputs, np.random.default_rng(0))
-        experiments = request.experiments(campaign, rng)
+        experiments = with_predictions(campaign, request.batch(campaign, rng))
     experiments.columns = pd.Index([*like.inputs, *experiments.columns[len(like.inputs) :]])
     if listed is not None:  # its ids and other columns, as written
         kinds = dict(zip(like.names, like.kinds, strict=True))

@@ -8,6 +8,7 @@ from evokern._model.distribution import interval
 from evokern._model.linked import Linked
 from evokern._suggesting.campaign import Campaign
 from evokern._suggesting.request import COVERAGE, target_names
+from evokern._suggesting.standing import best_runs, optimum
 from evokern._tables.cells import from_days
 from evokern._tables.decoding import to_frame
 from evokern._tables.table import LEFT_OUT, Table
@@ -24,7 +25,7 @@ def show_standing(campaign: Campaign, inputs: tuple[str, ...], rng: np.random.Ge
     def show(results: list[str], settings: str) -> None:
         display.paragraph(f"{', '.join(results)} at {settings}", first=INDENT, rest=2 * INDENT)
 
-    best, aims = campaign.best_runs(), campaign.goal.aims
+    best, aims = best_runs(campaign), campaign.goal.aims
     remarks = ["none beats another in all"] * (len(aims) > 1) + ["as the model estimates"] * isinstance(model, Linked)
     display.heading(f"Best run{'s' * (len(aims) > 1)} so far", "; ".join(remarks))
     for row in best[:_MOST_SHOWN]:
@@ -37,7 +38,7 @@ def show_standing(campaign: Campaign, inputs: tuple[str, ...], rng: np.random.Ge
         )
 
     for aim, target in enumerate(aims):
-        table = campaign.options.table(campaign.optimum(aim, rng))
+        table = campaign.options.table(optimum(campaign, aim, rng))
         predicted, bounds = model.predict(table)[0], interval(model, table, COVERAGE)[0]
         title = "Predicted optimum" if len(aims) == 1 else f"Predicted optimum of {names[target]}"
         display.heading(title, f"with {COVERAGE:.0%} intervals")
