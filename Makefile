@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= build/lowest
-TEST_TOOLS := hypothesis onnxruntime openpyxl polars pytest statsmodels
+TEST_TOOLS := hypothesis onnxruntime openpyxl playwright polars pytest statsmodels
 
 .PHONY: demo test test-lowest
 

@@ -32,8 +32,32 @@ def prediction(blend: Blend, row: Row) -> Vector:
 
 def deviation(model: Model, row: Row) -> Vector:
     """As `distribution.mean_and_deviation`."""
+    return join([_deviation(blend, found) for blend, found in _by_blend(model, row)])
+
+
+def moments(model: Model, row: Row, *, noise_free: bool) -> tuple[Vector, Vector]:
+    """Each target's mean before it is clipped, and its deviation."""
+    pairs = _by_blend(model, row)
+    means = [_mean(blend, [each.outputs for each in found]) for blend, found in pairs]
+    return join(means), join([_deviation(blend, found, noise_free) for blend, found in pairs])
+
+
+def mixtures(model: Model, row: Row) -> list[tuple[Vector, Vector]]:
+    """For each target, its members' centres and scales, as in `Mixture.of`."""
+    return [
+        (
+            join([each.outputs[c] for each in found]),
+            sqrt(join([(each.variance + each.noise)[c] for each in found])) * factor,
+        )
+        for blend, found in _by_blend(model, row)
+        for c, factor in enumerate(blend.inflation)
+    ]
+
+
+def _by_blend(model: Model, row: Row) -> list[tuple[Blend, list[_Component]]]:
+    """One blend for all targets; or one for each, moved and widened by what it borrows."""
     if not isinstance(model, Linked):
-        return _deviation(model.blend, _components(model.blend, row))
+        return [(model.blend, _components(model.blend, row))]
     blends = [part.blend for part in model.parts]
     own = [_components(blend, row) for blend in blends]
     means = join([_mean(blend, [each.outputs for each in found]) for blend, found in zip(blends, own, strict=True)])
@@ -46,11 +70,11 @@ def deviation(model: Model, row: Row) -> Vector:
         lent = doubts * shares / (slope * blend.inflation)
         return _Component(found.outputs + means @ shares / slope, found.variance + (lent * lent).sum(), found.noise)
 
-    def of_target(blend: Blend, found: list[_Component], shares: Floats) -> Vector:
+    def of_target(blend: Blend, found: list[_Component], shares: Floats) -> tuple[Blend, list[_Component]]:
         pairs = zip(blend.members, found, strict=True)
-        return _deviation(blend, [with_borrowed(member, blend, each, shares) for member, each in pairs])
+        return blend, [with_borrowed(member, blend, each, shares) for member, each in pairs]
 
-    return join(list(map(of_target, blends, own, model.borrowings.T)))
+    return list(map(of_target, blends, own, model.borrowings.T))
 
 
 def _components(blend: Blend, row: Row) -> list[_Component]:

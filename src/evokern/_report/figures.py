@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -18,19 +19,21 @@ from evokern._explaining.effects import effects_of
 from evokern._explaining.naming import column_names
 from evokern._explaining.terms import Terms
 from evokern.plots._search import diversity_columns
-from evokern.plots._style import BLUE, GREY, INK, ORANGE, prepared
+from evokern.plots._style import GREY, INK, PALETTE, prepared
 from evokern.plots._terms import draw_effect
 from evokern.plots._tree import tree_lines
 
 _WIDTH, _HEIGHT = 4.4, 3.2  # inches; small, so that the text is still legible across a phone
 _MOST_EFFECTS, _MOST_TERMS = 6, 3
 
+_COORDINATES = re.compile(r'<path d="[^"]*"|<use [^>]*>')  # whose last digits are a third of a file
+
 _STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
     "svg.hashsalt": "evokern",
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[BLUE, ORANGE, "#2f8f5b", "#8a5cb8", GREY]),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
     "text.color": INK,
     "xtick.color": GREY,
     "ytick.color": GREY,
@@ -51,8 +54,9 @@ def image(draw: Callable[..., object], height: float = _HEIGHT) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((_WIDTH, height), layout="constrained")
         draw(ax=prepared(figure.subplots()))
-        figure.savefig(svg := io.BytesIO(), format="svg", dpi=200, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        figure.savefig(svg := io.StringIO(), format="svg", dpi=150, metadata={"Date": None})
+    short = _COORDINATES.sub(lambda found: re.sub(r"(\.\d\d)\d+", r"\1", found[0]), svg.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(re.sub(r"\s*\n\s*", " ", short).encode()).decode()
 
 
 def tree_image(model: Any) -> str | None:

@@ -15,8 +15,10 @@ from evokern._explaining.terms import Terms
 from evokern._report import figures
 from evokern._report.findings import findings, suspect_rows
 from evokern._report.measures import classification_measures, number, percent, regression_measures
+from evokern._report.profiler.data import profiler_of
 from evokern._tables.table import LEFT_OUT
 from evokern.kernels._text.outline import outline
+from evokern.plots._style import PALETTE
 from evokern.search._driver import ENDINGS
 
 _MOST_TARGETS, _MOST_TERMS, _TOP_ROWS = 4, 12, 8
@@ -31,6 +33,8 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
     return page.render(
         overview | suspect_rows(model._model),
         title=title,
+        palette=PALETTE,
+        profiler=profiler_of(model._model) if overview["found"] else None,
         version=__version__,
         outputs=_outputs(model, positive, threshold),
         panels=figures.effect_panels(model) if overview["found"] else [],
@@ -51,6 +55,7 @@ def _templates() -> Environment:
     loader = PackageLoader("evokern._report")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(number=number, percent=percent, share=share_name, thousands="{:,}".format)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 

@@ -77,8 +77,8 @@ def contour(
     (across, up), label = axes, _scale_label(fitted, place)
     if up.is_continuous:
         grid = _along(fitted, across), _along(fitted, up)
-        filled = ax.contourf(*grid, heights.T, 12, cmap=_SHADES, norm=CenteredNorm())
-        ax.contour(filled, colors=INK, linewidths=0.3, alpha=0.5, linestyles="solid")
+        filled = ax.contourf(*grid, heights.T, 12, cmap=_SHADES, norm=CenteredNorm(), rasterized=True)
+        ax.contour(filled, colors=INK, linewidths=0.3, alpha=0.5, linestyles="solid", rasterized=True)
         dots = (_along(fitted, axis, values) for axis, values in zip(axes, _seen(fitted, axes).T, strict=True))
         ax.plot(*dots, ".", markersize=3, color=INK, alpha=0.5)
         ax.figure.colorbar(filled, ax=ax, label=label)

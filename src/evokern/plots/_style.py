@@ -9,6 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from evokern._typing import Array, Floats
 
 BLUE, ORANGE, GREY, PALE, INK = "#2563a8", "#d9730d", "#8a94a1", "#e8f0f9", "#1d2733"
+PALETTE = BLUE, ORANGE, "#2f8f5b", "#8a5cb8", "#c8383f", "#2bb0c9", "#8c6239", "#e07fc0", "#a3a51f", GREY
 
 
 def prepared(ax: Axes | None) -> Axes:
