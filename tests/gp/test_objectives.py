@@ -15,7 +15,7 @@ from evokern._gp.solving import System
 from evokern._gp.tuning.evidence import Evidence, Scatter
 from evokern._gp.tuning.log_loss import HeldOutLogLoss
 from evokern._gp.validation import Validation
-from evokern._likelihoods.losses.hinge import SOFTNESS, SquaredHinge
+from evokern._likelihoods.losses import SOFTNESS, SquaredHinge
 from evokern._likelihoods.softmax import class_codes
 from evokern.kernels import Linear, Matern52
 

@@ -132,7 +132,7 @@ def test_the_score_does_not_depend_on_the_target_s_size(factor):
     assert scores[1] == pytest.approx(scores[0])
 
 
-def test_a_likelihood_needs_only_its_fit_quantiles_and_density(monkeypatch):
+def test_a_likelihood_of_another_shape_is_one_class(monkeypatch):
     class Normal(Likelihood):
         @classmethod
         def fit(cls, unseen, incumbent):
@@ -140,6 +140,9 @@ def test_a_likelihood_needs_only_its_fit_quantiles_and_density(monkeypatch):
 
         def quantiles(self, latent, levels):
             return stats.norm.ppf(levels, self.mean(latent)[:, None], self.deviation(latent)[:, None])
+
+        def probability(self, latent, low, high):
+            return np.subtract(*stats.norm.cdf([[high], [low]], self.mean(latent), self.deviation(latent)))
 
         def log_density(self, latent, observed):
             return stats.norm.logpdf(observed, self.mean(latent), self.deviation(latent))

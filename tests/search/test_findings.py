@@ -9,7 +9,7 @@ from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetwo
 from evokern import kernels as k
 from evokern.kernels._transforms.blocks import Block
 from evokern.search import AutoSearch
-from evokern.search._auto.concluding import plainer
+from evokern.search._auto.pruning import plainer
 
 
 def evolve(X, y, groups=None, **options):

@@ -79,8 +79,8 @@ class Network:
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, inputs in self._chunks(table, max(len(self.noise), table.values.shape[1])):
                 cross, prior = self._priors(inputs)
-                variances[rows] = prior - explained_variance(self._factors.inverse, cross, intercept=False)
-                variances[rows] += (self.through_mean(inputs, cross) ** 2).sum(axis=1)
+                explained = explained_variance(self._factors.inverse, cross, intercept=False)
+                variances[rows] = prior - explained + np.square(self.through_mean(inputs, cross)).sum(axis=1)
         # A multiquadric's come out negated, and their size still grows away from the data.
         return self._checked(np.abs(variances), table)
 
@@ -137,7 +137,7 @@ class Network:
         length = max(64, _CHUNK_ENTRIES // entries_per_row)
         for start in range(0, len(table), length):
             rows = slice(start, start + length)
-            yield rows, Inputs(table.take(rows), self.centres.statistics)
+            yield rows, Inputs(table if len(table) <= length else table.take(rows), self.centres.statistics)
 
     def _checked(self, results: Floats, table: Table) -> Floats:
         is_sound = np.abs(results) < _LARGEST

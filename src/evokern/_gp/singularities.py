@@ -1,6 +1,6 @@
 """Keeping the ridge of an indefinite kernel away from the values at which K + alpha I is singular.
 
-The folds have fewer rows, so their poles lie elsewhere. A ridge that evolves freely can score best right on a pole of
+The folds have fewer rows, so theirs lie elsewhere. A ridge that evolves freely can score best right on a singularity of
 the whole table, where the final network's predictions explode.
 """
 
@@ -22,7 +22,7 @@ _NEARBY = 2 ** (np.arange(-8, 9) / 4)
 
 
 def away_from_singularity(result: Result, problem: Problem, deadline: float = np.inf) -> Result:
-    """The result itself, or if it is near a pole, its kernel with the best nearby ridge that is not."""
+    """The result itself, or if it is near a singularity, its kernel with the best nearby ridge that is not."""
     kernel, alpha = result.candidate.kernel, result.candidate.alpha
     if kernel.is_positive_semidefinite or not isinstance(alpha, float) or not np.isfinite(result.score):
         return result

@@ -41,7 +41,7 @@ class Conventions:
     regression_metric: Literal["rmse", "output_mse"] = "rmse"
     classification_metric: Literal["rmse", "error_rate", "output_mse"] = "rmse"
     ensemble_size: int = 1
-    # A ridge that evolves can settle on a pole of an indefinite kernel, and has to be moved off it.
+    # A ridge that evolves can settle where an indefinite kernel makes the system singular, and must be moved.
     evolves_ridge: bool = False
     # Tuned candidates are costly, so the search sees fewer rows of a large table.
     tunes_constants: bool = False

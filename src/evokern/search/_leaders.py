@@ -21,7 +21,7 @@ def updated_leaders(leaders: list[Result], results: Iterable[Result]) -> list[Re
         size = result.candidate.kernel.size
         baselines += result.candidate.is_baseline
         if len(kept) < MAX_LEADERS or size < smallest or (result.candidate.is_baseline and baselines <= MAX_BASELINES):
-            kept.setdefault(identity(result.candidate), _without_clues(result))
+            kept.setdefault(identity(result.candidate), _without_diagnostics(result))
             smallest = min(smallest, size)
     return list(kept.values())
 
@@ -64,7 +64,7 @@ def _operands(kernel: Kernel, operator: type) -> list[Kernel]:
     ]
 
 
-def _without_clues(result: Result) -> Result:
+def _without_diagnostics(result: Result) -> Result:
     """They serve only to breed, and would swell every file."""
     return result if result.residual_association is None else replace(result, slopes=None, residual_association=None)
 

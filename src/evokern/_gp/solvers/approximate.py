@@ -19,8 +19,7 @@ from evokern._gp.solvers.exact import guess_ridge
 from evokern._gp.solvers.reweighting import minimise
 from evokern._gp.solvers.ridge import RidgeSearch, choices_in
 from evokern._gp.solving import HeldOut
-from evokern._likelihoods.losses import LOSSES
-from evokern._likelihoods.losses.base import LeastSquares, Loss
+from evokern._likelihoods.losses import LOSSES, LeastSquares, Loss
 from evokern._runtime.resources import Resources
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel

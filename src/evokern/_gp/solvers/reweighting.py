@@ -11,7 +11,7 @@ import numpy as np
 
 from evokern._gp.solving import Solution, System, solve
 from evokern._gp.validation import Validation
-from evokern._likelihoods.losses.base import LeastSquares, Loss
+from evokern._likelihoods.losses import LeastSquares, Loss
 from evokern._linalg import lapack
 from evokern._linalg.inverses import Cholesky, Pivoted, factorise
 from evokern._linalg.triangles import add_submatrix, mirror

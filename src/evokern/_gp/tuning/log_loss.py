@@ -16,7 +16,7 @@ from evokern._gp.solving import System
 from evokern._gp.tuning.newton import Tuned
 from evokern._gp.tuning.priors import MAX_FREE_PER_FIELD, ROWS_PER_FREE_WIDTH, Prior
 from evokern._gp.work import traced_work
-from evokern._likelihoods.losses.base import Loss
+from evokern._likelihoods.losses import Loss
 from evokern._likelihoods.softmax import Softmax
 from evokern._typing import Floats
 from evokern.kernels import Kernel, Same

@@ -105,16 +105,16 @@ class Breeding:
             for column, relevance in zip(site.leaf.columns, site.relevance, strict=True):
                 for label in used.keys() & labels_of(column):
                     used[label] += np.sqrt(max(relevance, 0.0))
-        clues = [np.array(list(used.values())) + 1e-9]
-        clues.append(np.array([self.palette.survey.association.get(label, 0.0) for label in labels]) + 1e-3)
+        weights = [np.array(list(used.values())) + 1e-9]
+        weights.append(np.array([self.palette.survey.association.get(label, 0.0) for label in labels]) + 1e-3)
         if (left := self.parent.residual_association) is not None:
             positions = self.positions(labels)
             if count == 2 < len(labels) and self.rng.random() < 0.5:
                 first, second = np.triu_indices(len(labels), 1)
                 [pair] = self.draw(range(len(first)), left[np.ix_(positions, positions)][first, second] ** 2)
                 return [labels[first[pair]], labels[second[pair]]]
-            clues.append(left.diagonal()[positions] ** 2 + 1e-9)
-        odds = [share * clue / clue.sum() for share, clue in zip((2, 0.5, 1), clues, strict=False)]
+            weights.append(left.diagonal()[positions] ** 2 + 1e-9)
+        odds = [share * each / each.sum() for share, each in zip((2, 0.5, 1), weights, strict=False)]
         return self.draw(labels, np.sum(odds, axis=0), count)
 
     def positions(self, labels: Sequence[Label]) -> list[int]:

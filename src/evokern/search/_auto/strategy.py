@@ -16,9 +16,9 @@ from evokern._likelihoods.losses import LOSSES
 from evokern.kernels import Constant, Exp, Kernel, Product, Same, Sum
 from evokern.search._auto import variation
 from evokern.search._auto.breeding import Breeding, varying_terms
-from evokern.search._auto.concluding import plainer
 from evokern.search._auto.genome import Term, to_kernel, to_terms
 from evokern.search._auto.palette import Palette
+from evokern.search._auto.pruning import plainer
 from evokern.search._auto.seeds import seeds
 from evokern.search._base import Conventions, Effort, Search, SelectionScheme, State, Survey
 from evokern.search._leaders import structure
