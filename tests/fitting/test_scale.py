@@ -1,5 +1,6 @@
 """The estimators past the exact solver and past the search's rows, with both limits lowered to stay quick."""
 
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,12 +17,14 @@ from evokern import (
     load,
     save,
 )
-from evokern._fitting import budget, building
+from evokern._fitting import budget, building, preparation
 from evokern._fitting.selection import promotion
+from evokern._fitting.training import Data
 from evokern._gp.solvers import approximate
 from evokern._gp.work import candidate_bytes
 from evokern._runtime.resources import Resources
 from evokern.search import AutoSearch, TreeSearch
+from evokern.search._base import Conventions
 
 X, y = make_friedman1(2700, 5, noise=1.0, random_state=0)
 (X, X_test), (y, y_test) = np.split(X, [700]), np.split(y, [700])
@@ -79,6 +82,17 @@ def test_a_papers_search_keeps_its_winner_and_chooses_the_ridge_again():
     model = regressor(search=TreeSearch(population_size=12, generations=1)).fit(X, y)
     assert model.leaderboard_["rows"].tolist()[:2] == [700, 150]
     assert model.score(X_test, y_test) > 0.7
+
+
+@pytest.mark.parametrize("solver", ["exact", "cg", "nystrom"])
+def test_a_large_table_is_not_copied_and_may_still_be_changed_after_the_fit(solver, monkeypatch):
+    monkeypatch.setattr(preparation, "Exact", SimpleNamespace(most_rows=250))
+    model = KernelNetworkRegressor(solver=solver, n_centers=50)
+    problem = preparation.prepare(Data(X, y), model._settings(), Conventions()).whole
+    assert np.shares_memory(problem.inputs.table.values, X) == (solver != "exact")
+    before = model.fit(own := X.copy(), y).predict_interval(X_test)
+    own[:] = 0
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_interval(X_test), before)
 
 
 def test_a_given_ridge_is_kept():

@@ -18,6 +18,7 @@ from evokern._fitting.training import Data, GivenRows, Training
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Metric, Problem
+from evokern._gp.solvers.exact import Exact
 from evokern._gp.validation import Validation
 from evokern._likelihoods.ranges import Range
 from evokern._runtime.warning import warn
@@ -73,8 +74,10 @@ def prepare(
         unmerged = Observations(merged[order], targets[order], weights[order])
         targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])
     intercept = conventions.fit_intercept if settings.fit_intercept == "auto" else settings.fit_intercept
+    if unmerged or len(table) <= Exact.most_rows or settings.solver == "exact":
+        table = table.take(first)  # a copy, so that the caller may change X; other models keep only rows that they take
     problem = Problem(
-        inputs=Inputs(table.take(first), statistics),  # a copy, so that the caller may change X
+        inputs=Inputs(table, statistics),
         targets=targets,
         weights=totals,
         validation=validation_for(splits, kept[first], len(y)),

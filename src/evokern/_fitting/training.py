@@ -15,6 +15,8 @@ from evokern._tables.schema import Schema
 from evokern._typing import Array, Floats, Indices
 from evokern.kernels._statistics import Statistics
 
+_ROWS_AT_ONCE = 2**16  # so that a digest makes no copy of a large table
+
 
 class Data(NamedTuple):
     """The arguments of `fit`. Targets that are fitted one by one share their `statistics`."""
@@ -79,8 +81,11 @@ class Training:
     @cached
     def digest(self) -> str:
         """By which what was learned of these rows' noise is recognised."""
-        arrays = self.whole.inputs.table.values, self.whole.targets, self.whole.weights
-        return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()
+        digest = hashlib.sha256()
+        for array in (self.whole.inputs.table.values, self.whole.targets, self.whole.weights):
+            for block in np.array_split(array, 1 + len(array) // _ROWS_AT_ONCE):
+                digest.update(block.tobytes())
+        return digest.hexdigest()
 
     def reweighted(self, trust: Floats) -> "Training":
         kind = self.noise.kind

@@ -18,6 +18,7 @@ from evokern.search import Search, Survey
 from evokern.search._driver import Limits, Run, StopReason
 
 MAX_HISTORY = 1000
+_CELLS_AT_ONCE = 2**20  # so that a digest makes no copy of a large table
 _RECENT_HISTORY = 100  # far more than any stopping rule looks back
 
 # These cannot change a generation's outcome, or else they show in the seed or in the data's digests.
@@ -114,7 +115,8 @@ def _digest(arrays: Iterable[Array], text: str = "") -> str:
     digest = hashlib.sha256(text.encode())
     for array in arrays:
         digest.update(repr(array.shape).encode())
-        digest.update(np.where(np.isnan(array), np.nan, array).astype("<f8").tobytes())  # NaNs differ in their bits
+        for block in np.array_split(array, 1 + array.size // _CELLS_AT_ONCE):
+            digest.update(np.where(np.isnan(block), np.nan, block).astype("<f8").tobytes())  # NaNs differ in their bits
     return digest.hexdigest()
 
 
