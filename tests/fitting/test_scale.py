@@ -19,11 +19,14 @@ from evokern import (
 )
 from evokern._fitting import budget, building, preparation
 from evokern._fitting.selection import promotion
+from evokern._fitting.selection.sharp_effects import sharp_effects
 from evokern._fitting.training import Data
+from evokern._gp.sampling import subsample
 from evokern._gp.solvers import approximate
 from evokern._gp.work import candidate_bytes
 from evokern._runtime.resources import Resources
-from evokern.search import AutoSearch, TreeSearch
+from evokern.kernels import Gaussian
+from evokern.search import AutoSearch, Candidate, TreeSearch
 from evokern.search._base import Conventions
 
 X, y = make_friedman1(2700, 5, noise=1.0, random_state=0)
@@ -93,6 +96,24 @@ def test_a_large_table_is_not_copied_and_may_still_be_changed_after_the_fit(solv
     before = model.fit(own := X.copy(), y).predict_interval(X_test)
     own[:] = 0
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_interval(X_test), before)
+
+
+def test_an_effect_of_each_value_is_kept_though_the_search_cannot_see_it():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(70, size=2700)
+    rows, effects = np.column_stack([np.vstack([X, X_test]), codes]), 4 * rng.normal(size=70)[codes]
+    targets = np.append(y, y_test) + effects
+    free, restricted = (
+        regressor(search=clone(TINY).set_params(leaves=leaves)).fit(rows[:700], targets[:700])
+        for leaves in (None, ["Gaussian"])
+    )
+    assert np.std(free.predict(rows[700:]) - targets[700:]) < 0.6 * effects.std()
+    assert {type(leaf).__name__ for leaf in restricted.kernel_.leaves()} == {"Gaussian"}
+
+
+def test_a_smooth_table_has_no_sharp_effects():
+    problem = preparation.prepare(Data(X_test, y_test), regressor()._settings(), Conventions()).whole
+    assert sharp_effects(Candidate(Gaussian(width=1.0), 0.01), subsample(problem, 120), problem) is None
 
 
 def test_a_given_ridge_is_kept():

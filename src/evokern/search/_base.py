@@ -136,6 +136,10 @@ class Search(BaseEstimator, ABC):
     def _effort(self, survey: Survey) -> Effort:
         return Effort(min(_MOST_WORK, _WORK_PER_ROW * survey.n_rows))
 
+    def _could_have_found(self, candidate: Candidate) -> bool:
+        """Whether the settings allow a finalist with a term that the fit has added."""
+        return False
+
     def _is_preparing(self, state: State) -> bool:
         """Whether the batch just asked for only prepares the search: it is no generation, and cannot win."""
         return False

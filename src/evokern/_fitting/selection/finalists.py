@@ -12,6 +12,7 @@ from evokern._fitting.context import Context
 from evokern._fitting.selection.leaderboard import presentable
 from evokern._fitting.selection.promotion import MAX_PROMOTED, promote
 from evokern._fitting.selection.ranking import Ranking
+from evokern._fitting.selection.sharp_effects import sharp_effects
 from evokern._fitting.selection.stacking import comparable_losses, stack_weights
 from evokern._gp.candidate import Candidate, Result
 from evokern._gp.problem import Problem
@@ -21,6 +22,7 @@ from evokern._gp.solvers.exact import validate
 from evokern._gp.work import candidate_bytes
 from evokern._typing import Floats
 from evokern.search._backends import start_workers
+from evokern.search._base import Search
 
 _MOST_MOVING, _MOST_PROMOTING = 0.3, 0.35  # shares of the time that is left
 _HARDLY_WORSE = 2.0  # nats
@@ -47,10 +49,26 @@ def rank_finalists(finalists: list[Result], sample: Problem, problem: Problem, c
         score = partial(_score_promoted, context, budget.deadline_that_leaves(math.inf, 1 - _MOST_PROMOTING))
         with interruption.survived():
             ranking = promote(ranking, problem, work, budget.resources.memory, score)
+            if ranking.rows[0] < len(problem) and budget.resources.seconds_left():
+                ranking = _with_sharp_effects(ranking, sample, problem, context.search.strategy)
     rounded = partial(presentable, statistics=problem.inputs.statistics, keep_alpha=context.settings.alpha is not None)
     return replace(
         ranking, results=[replace(result, candidate=rounded(result.candidate)) for result in ranking.results]
     )
+
+
+def _with_sharp_effects(ranking: Ranking, sample: Problem, problem: Problem, search: Search) -> Ranking:
+    """Each finalist gains the term, if the search's settings allow it."""
+    if (term := sharp_effects(ranking.results[0].candidate, sample, problem)) is None:
+        return ranking
+
+    def extended(result: Result) -> Result:
+        if not isinstance(alpha := result.candidate.alpha, float) or not alpha:
+            return result
+        candidate = replace(result.candidate, kernel=result.candidate.kernel + alpha / problem.typical_weight * term)
+        return replace(result, candidate=candidate) if search._could_have_found(candidate) else result
+
+    return replace(ranking, results=list(map(extended, ranking.results)))
 
 
 def _plainest_of_the_best(finalists: list[Result], losses: Floats, sample: Problem) -> int:

@@ -131,6 +131,9 @@ class AutoSearch(Search):
         clear_gain = max(_CLEAR_NATS / survey.n_rows, _CLEAR_SHARE)
         return Effort(_SEARCH_WORK + _SEARCH_WORK_PER_ROW * survey.n_rows, patience, clear_gain)
 
+    def _could_have_found(self, candidate: Candidate) -> bool:
+        return self.leaves is None and self._allows(candidate)
+
     def _given(self, palette: Palette) -> list[Candidate]:
         formulas = [] if self.initial is None else listed(self.initial)
         return [self._founder(to_terms(palette.survey.resolve(formula)), palette.survey) for formula in formulas]
