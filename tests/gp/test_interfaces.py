@@ -28,12 +28,6 @@ def test_the_curvature_and_its_slope_are_derivatives(likelihood):
     assert_allclose(likelihood.least_squares(targets, outputs)[1:], differences, atol=1e-6)
 
 
-def test_the_gradient_of_the_noise():
-    noise = Noise(np.array([0.5, 1.0, 3.0]))
-    differences = (noise.diagonal(0.2 * np.exp(STEP)) - noise.diagonal(0.2 * np.exp(-STEP))) / (2 * STEP)
-    assert_allclose(noise.gradient(0.2)[:, -1], differences)
-
-
 @pytest.mark.parametrize("name", SOLVERS)
 def test_a_solver_follows_the_noise_and_not_the_weights(noisy_problem, name):
     problem, candidate = noisy_problem(lambda X: np.sin(X[:, 0]), n=60, columns=1), Candidate(Gaussian(width=1.0), 0.01)

@@ -74,16 +74,12 @@ def test_leaders_with_scores_on_an_older_scale_are_scored_again(tmp_path):
     assert model.history_["evaluations"].tolist() == [run.evaluations + len(run.pending)]
 
 
-def test_a_classifiers_finished_search_of_format_1_is_scored_again(tmp_path):
-    model, X, y, _ = CASES["cases"]()["default_classifier"]
-    saved = evokern.load(FROZEN / "version_1" / "cases" / "default_classifier.evk")
-    session = saved._evolution.session
-    session.run.pending = session.run.pending[:3]
-    Checkpoint(tmp_path / "search.evk").write(session)
-    model.set_params(checkpoint=tmp_path / "search.evk").fit(X[: -CASES["N_NEW"]], y[: -CASES["N_NEW"]])
-    assert len(model.history_) == len(saved.history_)
-    assert len(model.leaderboard_) > 1
-    assert model.leaderboard_["score"].min() > 1 > saved.leaderboard_["score"].min()
+def test_a_classifiers_search_of_format_1_is_scored_again():
+    _, X, y, _ = CASES["cases"]()["default_classifier"]
+    model = evokern.load(FROZEN / "version_1" / "cases" / "default_classifier.evk")
+    assert model.leaderboard_["score"].min() < 1
+    model.set_params(warm_start=True, callback=lambda progress: True).fit(X[: -CASES["N_NEW"]], y[: -CASES["N_NEW"]])
+    assert model.leaderboard_["score"].min() > 1
 
 
 @every("*/cases/*.evk")

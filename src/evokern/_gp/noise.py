@@ -23,10 +23,6 @@ class Noise:
         precisions = self.precisions if rows is None else self.precisions[rows]
         return np.divide(alpha, precisions, where=precisions > 0, out=np.full(len(precisions), np.inf))
 
-    def gradient(self, alpha: float) -> Floats:
-        """Of the diagonal in the log of each of its constants, of which alpha is the last; shape (rows, constants)."""
-        return self.diagonal(alpha)[:, None]
-
     def take(self, rows: Indices) -> "Noise":
         return Noise(self.precisions[rows])
 

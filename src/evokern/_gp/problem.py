@@ -95,20 +95,16 @@ class Problem:
             return self.unmerged.of(rows)
         return Observations(np.arange(len(rows)), self.targets[rows], self.weights[rows])
 
-    def encoded(self, transform: TargetTransform) -> Floats:
-        """What the network's outputs are fitted to."""
-        if not self.is_classification:
-            return self.target_map(transform).encode(self.targets)
-        return class_codes(self.targets)
+    def encoded(self, transform: TargetTransform, targets: Floats | None = None) -> Floats:
+        """What the network's outputs are fitted to: the problem's own targets, or others on their scale."""
+        targets = self.targets if targets is None else targets
+        return class_codes(targets) if self.is_classification else self.target_map(transform).encode(targets)
 
     def scatter(self, transform: TargetTransform) -> tuple[Floats | float, int]:
         """Each output's weighted sum of squares within merged rows, and how many rows merging took away."""
-        if self.is_classification:  # every row's own codes were 1 or -1
-            n_rows = round(self.weights.sum() / self.typical_weight)
-            return self.weights @ (1 - self.encoded(None) ** 2), max(n_rows - len(self), 0)
         if not (seen := self.unmerged):
             return 0.0, 0
-        own = self.target_map(transform).encode(seen.targets)
+        own = self.encoded(transform, seen.targets)
         precisions = seen.weights * self.trust[seen.rows]
         return precisions @ (own - self.encoded(transform)[seen.rows]) ** 2, len(seen.rows) - len(self)
 

@@ -70,8 +70,6 @@ def _advance(
 
 
 def _finalists(run: Run, search: Search, overview: Survey, scorer: Scorer, deadline: float) -> list[Result]:
-    if run.history and run.pending and not run.leaders:  # it had ended, and its leaders still await new scores
-        return updated_leaders([], filter(None, map(scorer, run.pending)))
     winner = search.conclude(run.state) if run.history else None
     if winner and winner.tuning_steps and run.leaders and time.time() >= deadline:
         winner = None  # tuning takes long

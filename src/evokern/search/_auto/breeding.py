@@ -15,7 +15,7 @@ from evokern.kernels._columns import Column, Label, labels_of
 from evokern.kernels._transforms.ranks import OfOneColumn
 from evokern.search._auto.features import MAX_LEARNED, Warp
 from evokern.search._auto.genome import Term, to_terms
-from evokern.search._auto.palette import Palette, takes_one_column
+from evokern.search._auto.palette import GAUSSIAN, LINEAR, Palette, takes_one_column
 from evokern.search._selection import pick
 
 WARPS: tuple[Warp, ...] = ("raw", "raw", "rank", "log", "power", "power")
@@ -156,7 +156,8 @@ class Breeding:
         assert template is not None
         labels = palette.suitable[template]
         if palette.features.blocks and palette.may_transform(template) and self.rng.random() < 0.8:
-            return palette.on(palette.draw_for_block(self.rng) or template, [palette.features.random_block(self.rng)])
+            usual = LINEAR if self.rng.random() < 0.7 else GAUSSIAN
+            return palette.on(usual if palette.offers(usual) else template, [palette.features.random_block(self.rng)])
         if takes_one_column(template):
             labels = self.promising(labels, 1)
         elif self.rng.random() >= share_on_all_columns and template.tunable:

@@ -102,10 +102,6 @@ class Palette:
         odds = np.array([self.odds[template] for template in choices])
         return choices[rng.choice(len(choices), p=odds / odds.sum())] if choices else None
 
-    def draw_for_block(self, rng: np.random.Generator) -> Leaf | None:
-        template = LINEAR if rng.random() < 0.7 else GAUSSIAN
-        return template if self.offers(template) else None
-
     def make(self, template: Leaf, labels: Sequence[Label] | None = None, warp: Warp = "raw") -> Any:
         """The template on some or all of its columns, with constants from the data."""
         labels = self.suitable[template] if labels is None else labels
