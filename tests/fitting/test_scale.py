@@ -116,6 +116,12 @@ def test_a_smooth_table_has_no_sharp_effects():
     assert sharp_effects(Candidate(Gaussian(width=1.0), 0.01), subsample(problem, 120), problem) is None
 
 
+def test_no_log_is_tried_if_a_row_outside_the_subsample_is_negative():
+    targets = np.exp(y / 5)
+    targets[np.random.default_rng(0).permutation(700)[-1]] = -0.1
+    assert "log" not in set(regressor(noise="constant").fit(X, targets).leaderboard_["target_transform"])
+
+
 def test_a_given_ridge_is_kept():
     assert regressor(alpha=0.0123, n_centers=50).fit(X, y).alpha_ == 0.0123
 

@@ -20,8 +20,11 @@ _LEAST_RATIO = 1.2  # of the highest target to the lowest
 _FEWEST_REPEATS, _LEAST_SHARE_REPEATED = 3, 0.05  # with fewer, a repeat is an accident
 
 
-def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Survey:
-    """`loss` and `target_transform` are the user's settings, where "auto" leaves the choice to the search."""
+def survey(problem: Problem, loss: str, target_transform: TargetTransform, whole: Problem | None = None) -> Survey:
+    """`loss` and `target_transform` are the user's settings, where "auto" leaves the choice to the search.
+
+    If the problem is a subsample, the transforms must also suit the targets of the `whole`.
+    """
     statistics, targets = problem.inputs.statistics, problem.encoded(None)
     labels, kinds = statistics.labels, statistics.kinds
     usable = [position for position, kind in enumerate(kinds) if kind not in LEFT_OUT]
@@ -34,7 +37,7 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
     periods = {labels[j]: likely_periods(problem, j) for j in ordered[:_MAX_COLUMNS_WITH_PERIODS]}
     transforms: tuple[TargetTransform, ...] = (target_transform,)
     if target_transform == "auto":
-        transforms = _transforms_for(problem, targets)
+        transforms = _transforms_for(problem, targets, (whole or problem).targets)
     task: Literal["regression", "classification"] = "classification" if problem.is_classification else "regression"
     losses = tuple(
         name for name, each in LOSSES.items() if task in each.tasks and problem.n_outputs <= each.most_outputs
@@ -53,11 +56,11 @@ def survey(problem: Problem, loss: str, target_transform: TargetTransform) -> Su
     )
 
 
-def _transforms_for(problem: Problem, centred: Floats) -> tuple[TargetTransform, ...]:
+def _transforms_for(problem: Problem, centred: Floats, targets: Floats) -> tuple[TargetTransform, ...]:
     """None, and then the likeliest. Powers suit a positive target that is near enough to 0 for them to bend it."""
-    is_skewed, lowest = skewness(centred, problem.weights).mean() > _SKEWED, problem.targets.min(axis=0)
+    is_skewed, lowest = skewness(centred, problem.weights).mean() > _SKEWED, targets.min(axis=0)
     shifted = ("shifted_log",) if is_skewed else ()
-    if (lowest < 0).any() or (problem.targets.max(axis=0) <= _LEAST_RATIO * lowest).any():
+    if (lowest < 0).any() or (targets.max(axis=0) <= _LEAST_RATIO * lowest).any():
         return None, *shifted
     return (None, "log", "sqrt", -1.0, 2.0, *shifted) if lowest.all() else (None, *shifted, "sqrt")
 

@@ -29,7 +29,7 @@ def run_search(
 ) -> tuple[list[Result], Session]:
     """The finalists on `sample`, which is all or some rows of `problem`, winner first."""
     settings, search = context.settings, context.search
-    overview = survey(sample, settings.loss, settings.target_transform)
+    overview = survey(sample, settings.loss, settings.target_transform, problem)
     origin = Origin.of(problem, search.strategy, search.arguments | {"search_rows": len(sample)})
     session = start.session(search, overview, origin)
     by_evidence = search.strategy._conventions.prefers_evidence and has_evidence(sample, settings.alpha)
