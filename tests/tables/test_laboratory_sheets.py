@@ -71,6 +71,10 @@ def test_a_header_of_several_rows(save, top, names):
     assert (",".join(frame.columns), frame.iloc[:, 0].tolist()) == (names, HEAT)
 
 
+def test_a_first_row_with_gaps_is_no_part_of_the_header(save):
+    assert read_file(save("a,b,\n,1,\n2,3,\n4,5,\n6,7,\n")).frame["b"].tolist() == [1, 3, 5, 7]
+
+
 def test_a_name_merged_down_the_header(workbook):
     top = [["run", "Results"], [None, *RUNS[0]], [None, "°C"]]
     file = workbook({"Runs": top + [[row, *run] for row, run in enumerate(RUNS[1:])]}, ["A1:A3", "B1:C1"])

@@ -280,12 +280,14 @@ class Converter:
 
 def _are_truth_values(text: pd.Series) -> bool:
     """Rows that a program added may say 1 and 0 where the others say TRUE and FALSE."""
-    spellings = set(text.str.lower().unique())
-    return spellings <= {"true", "false", "1", "0"} and bool(spellings & {"true", "false"})
+    text = text.str.lower()
+    return bool(text.isin(("true", "false", "1", "0")).all() and text.isin(("true", "false")).any())
 
 
 def _without_guards(text: pd.Series) -> pd.Series:
     """With -Fe for '-Fe, whose apostrophe only keeps a spreadsheet from taking it for a formula."""
+    if not text.str.startswith("'").any():
+        return text
     return text.str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
 
 

@@ -11,6 +11,7 @@ from evokern._tables.spellings import BOUND, CLOCK, NO_RESULT
 
 Row = list[str]
 
+_NO_RESULT = re.compile(NO_RESULT)
 SPAN = re.compile(f"{BOUND}.*|{CLOCK}")
 UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°$€£²³].*|[kMGcdmµμun]?(m|g|s|l|L|N|Pa|J|W|Wh|V|A|Hz|mol|bar|K)[23]?"
@@ -103,12 +104,12 @@ def _split_names(row: Row, below: list[Row], positions: list[int]) -> tuple[list
     spans = (position for position in numbers if SPAN.fullmatch(row[position]))
     names = {position for position in spans if not any(SPAN.fullmatch(each[position]) for each in below)}
     if not numbers:  # A column may be called "failed".
-        words += [position for position in positions if re.fullmatch(NO_RESULT, row[position])]
+        words += [position for position in positions if _NO_RESULT.fullmatch(row[position])]
     return sorted({*words, *names}), [position for position in numbers if position not in names]
 
 
 def is_missing(cell: str) -> bool:
-    return (cell != "Na" and cell.lower() in MISSING_NUMBER) or bool(re.fullmatch(NO_RESULT, cell))  # Na is sodium.
+    return (cell != "Na" and cell.lower() in MISSING_NUMBER) or bool(_NO_RESULT.fullmatch(cell))  # Na is sodium.
 
 
 def _is_header_of_text(first: Row, below: list[Row], default: bool) -> bool:

@@ -15,6 +15,8 @@ REPLICATE = re.compile(r"(?i)(?:rep(?:licate)?|run|trial|r|n|#)?\.? ?\d\d?")
 
 def join_header_rows(rows: Rows, width: int, notes: list[str]) -> Rows:
     """Put one row of names in place of such a header. A name takes its group's where it would say too little alone."""
+    if not any(any(_groups(rows.row(each, width))[1]) for each in range(min(len(rows), TOP_ROWS))):
+        return rows
     index, first = 0, None
     sample = [rows.row(each, width) for each in range(min(len(rows), TOP_ROWS + SAMPLE_ROWS))]
     body = sample[min(TOP_ROWS, len(sample) // 2) :]
@@ -42,6 +44,8 @@ def _is_data(row: Row, numeric: list[int]) -> bool:
 def _joined(upper: Row, lower: Row, body: list[Row], numeric: list[int]) -> Row | None:
     groups, is_spanned = _groups(upper)
     lower = ["" if name == above else name for name, above in zip(lower, upper, strict=True)]  # Merged downwards.
+    members = Counter(group for group, name in zip(groups, lower, strict=True) if name)
+    is_spanned = [spans and members[group] > 1 for spans, group in zip(is_spanned, groups, strict=True)]
     words, numbers = split_cells(lower, numeric)
     is_title = (sum(map(bool, upper)) == 1 and bool(upper[0])) or any(cell.endswith(":") for cell in upper)
     if is_title or split_cells(upper, numeric)[1] or not any(is_spanned[each] for each in (*words, *numbers)):
