@@ -58,7 +58,7 @@ def test_intervals_follow_noise_that_varies(model, tmp_path):
     rows = pd.DataFrame((rng := np.random.default_rng(1)).random((400, 2)), columns=["a", "b"])
     model.fit(rows, np.sin(4 * rows.a) + rows.b + 0.02 * 20**rows.b * rng.normal(size=400))
     assert_allclose([coverage(model, observed, rows) for rows in (NEW.b < 0.25, NEW.b > 0.75)], 0.9, atol=0.08)
-    assert "ramp('b'" in describe_noise(model._model)[0]
+    assert "-fold as column 'b' goes from" in describe_noise(model._model)[0]
     save(model, tmp_path / "model.evk")
     assert_array_equal(everything(load(tmp_path / "model.evk")), everything(model))
 

@@ -94,5 +94,4 @@ class Likelihood(ABC):
         """Sentences on whatever differs from one level of normal noise."""
         if not self.variation.ramps:
             return []
-        formula = self.variation.describe(schema)
-        return [f"The noise varies in proportion to {formula}, where ramp(x, a, b) rises from 0 at a to 1 at b."]
+        return [f"The noise varies: its standard deviation {self.variation.describe(schema)}."]

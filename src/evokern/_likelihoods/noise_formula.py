@@ -30,13 +30,13 @@ class Ramp:
 
     def describe(self, schema: Schema) -> str:
         label = self.position if schema.names is None else schema.names[self.position]
-        name = "prediction" if self.position == PREDICTION else repr(label)
+        name = "the prediction" if self.position == PREDICTION else f"column {label!r}"
         if self.position != PREDICTION and schema.kinds[self.position] == "date":
             start, stop = (np.datetime64(round(days), "D") for days in (self.start, self.stop))
-            return f"ramp({name}, {start}, {stop})"
+            return f"as {name} goes from {start} to {stop}"
         if self.start != self.stop:
-            return f"ramp({name}, {self.start:.4g}, {self.stop:.4g})"
-        return f"({name} == {schema.levels[self.position][int(self.start)]!r})"
+            return f"as {name} goes from {self.start:.4g} to {self.stop:.4g}"
+        return f"where {name} is {schema.levels[self.position][int(self.start)]!r}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ class NoiseFormula:
         return np.exp(self.reach * exponent), np.exp(self.offset + exponent)
 
     def describe(self, schema: Schema) -> str:
-        """What the standard deviation is proportional to."""
-        pairs = zip(self.slopes, self.ramps, strict=True)
-        terms = " ".join(f"{'-+'[slope > 0]} {abs(slope) / 2:.2g} * {ramp.describe(schema)}" for slope, ramp in pairs)
-        return f"exp({'-' * terms.startswith('-')}{terms[2:]})"
+        """What happens to the standard deviation."""
+        changes = []
+        for slope, ramp in zip(self.slopes, self.ramps, strict=True):
+            factor = float(f"{np.exp(abs(slope) / 2):.2g}")
+            changes.append(f"{'grows' if slope > 0 else 'shrinks'} {factor:g}-fold {ramp.describe(schema)}")
+        return ", and ".join(changes)

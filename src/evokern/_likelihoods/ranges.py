@@ -59,7 +59,7 @@ class Range:
 
     def describe(self) -> list[str]:
         ends = [f"{word} {end:g}" for word, end in (("below", self.low), ("above", self.high)) if np.isfinite(end)]
-        subject = "The target is a count, and nothing" if self.is_count else "Nothing"
+        subject = "The target's whole values are taken as counts, and nothing" if self.is_count else "Nothing"
         return [f"{subject} is predicted {' or '.join(ends)}."] if ends else []
 
     def recorded(self, values: Floats) -> Floats:

@@ -36,6 +36,9 @@ def _of_noise(model: Model, target: int) -> list[str]:
     if model.problem.errors is not None:
         sentences.append("Each row was weighted by its known error, with any further noise that the rows show.")
     sentences += model.blend.likelihoods[target].describe(model.schema)
+    is_transformed = any(each.candidate.target_transform for each in model.networks)
+    if is_transformed and model.blend.likelihoods[target].variation.ramps:
+        sentences.append("The target is transformed, so the noise also changes with the size of the prediction.")
     if model.noise.trust is not None and (count := int((model.noise.trust == 0).sum())):
         rows = "1 outlier was" if count == 1 else f"{count:,} outliers were"
         sentences.append(f"{rows} left out of the fit.")

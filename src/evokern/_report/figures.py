@@ -24,7 +24,8 @@ from evokern.plots._terms import draw_effect
 from evokern.plots._tree import tree_lines
 
 _WIDTH, _HEIGHT = 4.4, 3.2  # inches; small, so that the text is still legible across a phone
-_MOST_EFFECTS, _MOST_TERMS = 6, 3
+_MOST_EFFECTS, _MOST_TERMS = 9, 3
+_LEAST_SHARE = 0.01  # of a term that is worth a plot
 
 _COORDINATES = re.compile(r'<path d="[^"]*"|<use [^>]*>')  # whose last digits are a third of a file
 
@@ -66,10 +67,11 @@ def tree_image(model: Any) -> str | None:
 
 
 def effect_panels(model: Any) -> list[Panel]:
-    """The largest effects that are not noise."""
+    """The largest effects of one or two columns that are not noise."""
     names, panels = column_names(model._model), []
     for effect in effects_of(model._model):
-        if effect.verdict != "noise" and effect.component and all(map(has_axis, effect.component.factors)):
+        factors = effect.component.factors if effect.component else ()
+        if effect.verdict != "noise" and len(factors) in (1, 2) and all(map(has_axis, factors)):
             columns = effect.positions
             draw = (
                 partial(plots.contour, model, columns)
@@ -82,7 +84,8 @@ def effect_panels(model: Any) -> list[Panel]:
 
 def term_panels(model: Any, terms: Terms) -> list[Panel]:
     """Each of the largest terms along its leading column. A lone term shows no more than the effects do."""
-    largest = np.argsort(-terms.shares, kind="stable")[:_MOST_TERMS].tolist() if len(terms.kernels) > 1 else []
+    ranked = [term for term in np.argsort(-terms.shares, kind="stable").tolist() if terms.shares[term] > _LEAST_SHARE]
+    largest = ranked[:_MOST_TERMS] if len(ranked) > 1 else []
     return [
         Panel(f"Term {term}", image(partial(draw_effect, model, terms, term, position, None)))
         for term in largest

@@ -1,15 +1,20 @@
 """What the report and the notebook view lead with: the verdict, the effects, the equation and the noise."""
 
+from functools import partial
 from typing import Any
 
+from evokern import plots
+from evokern._explaining.classical.comparing import comparison
+from evokern._explaining.classical.table import analyses_of
 from evokern._explaining.effects import effects_of
 from evokern._explaining.equations import Equation, equations_of
 from evokern._explaining.naming import column_names, listed, target_names
 from evokern._explaining.verdict import verdict_of, verdict_words
-from evokern._model.describing import describe_noise, describe_rows
+from evokern._model.describing import describe_noise
 from evokern._model.model import Model
+from evokern._report.figures import image
 
-_MOST_EFFECTS, _MOST_SUSPECTS = 8, 20
+_MOST_EFFECTS = 12
 
 
 def findings(model: Model) -> dict[str, Any]:
@@ -30,12 +35,21 @@ def findings(model: Model) -> dict[str, Any]:
     }
 
 
-def suspect_rows(model: Model) -> dict[str, Any]:
-    """A regression's outliers, worst first."""
-    if model.classes is not None:
-        return {"suspects": [], "n_suspects": 0}
-    rows = describe_rows(model).query("outlier").sort_values("z", key=abs, ascending=False)
-    return {"suspects": list(rows.head(_MOST_SUSPECTS).itertuples()), "n_suspects": len(rows)}
+def classical(estimator: Any) -> dict[str, Any] | None:
+    model = estimator._model
+    if not (analyses := analyses_of(model)):
+        return None
+    tables = [
+        {
+            "target": target,
+            "rows": analysis.rows,
+            "significant": [term.name for term, is_significant in analysis.is_significant.items() if is_significant],
+            "remarks": analysis.remarks(),
+            "half_normal": analysis.contrasts and image(partial(plots.half_normal, estimator, output=output)),
+        }
+        for output, (target, analysis) in enumerate(zip(target_names(model), analyses, strict=True))
+    ]
+    return {"tables": tables, "comparison": comparison(model, analyses)}
 
 
 def _equation(target: str, equation: Equation) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evokern._decisions import binary_measures, confusion, decisions, positive_class
+from evokern._explaining.verdict import Verdict
 from evokern._model.blend import Blend
 
 
@@ -13,16 +14,20 @@ class Measure(NamedTuple):
     value: float
     note: str
     is_share: bool = False
+    is_optimistic: bool = True  # after a search
 
 
-def regression_measures(blend: Blend, output: int) -> list[Measure]:
+def regression_measures(blend: Blend, output: int, verdict: Verdict) -> list[Measure]:
     actual, predicted, weights = blend.actual[:, output], blend.predicted[:, output], blend.row_weights
     errors, spread = actual - predicted, actual - np.average(actual, weights=weights)
     roots = np.sqrt(weights / weights.sum())
     rmse, constant = (np.hypot.reduce(roots * values, initial=0) for values in (errors, spread))  # safe at any size
     r2 = 1 - (rmse / constant) ** 2 if np.ptp(actual) else np.nan
-    return [
-        Measure("R²", r2, "1 is perfect, 0 is no skill"),
+    expected = Measure(
+        "R² to expect on new rows", verdict.skills[output], "1 is perfect, 0 is no skill", is_optimistic=False
+    )
+    return [expected] * verdict.found + [
+        Measure("R² on held-out rows", r2, "with no allowance for tuning"),
         Measure("Root mean squared error", rmse, f"{number(constant)} for always the mean"),
         Measure("Mean absolute error", np.average(np.abs(errors), weights=weights), "in the target's units"),
     ]
@@ -62,5 +67,10 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:#.{digits}g}"
 
 
+def cell(value: float, digits: int) -> str:
+    return "" if np.isnan(value) else "over 1e308" if np.isinf(value) else number(value, digits)
+
+
 def percent(share: float) -> str:
-    return f"{share:.1%}" if np.isfinite(share) else "n/a"
+    """Only all is 100%."""
+    return f"{min(share, 0.999) if share < 1 - 1e-9 else share:.1%}" if np.isfinite(share) else "n/a"

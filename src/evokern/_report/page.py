@@ -10,18 +10,21 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from evokern import __version__, plots
-from evokern._explaining.naming import column_names, share_name, target_names
+from evokern._decisions import decisions
+from evokern._explaining.naming import column_names, p_name, share_name, target_names
 from evokern._explaining.terms import Terms
+from evokern._explaining.verdict import verdict_of
 from evokern._report import figures
-from evokern._report.findings import findings, suspect_rows
-from evokern._report.measures import classification_measures, number, percent, regression_measures
+from evokern._report.classes import accuracy_caveat, recognition
+from evokern._report.findings import classical, findings
+from evokern._report.leaderboard import search_of
+from evokern._report.measures import cell, classification_measures, number, percent, regression_measures
 from evokern._report.profiler.data import profiler_of
+from evokern._report.suspects import suspect_rows, widths
 from evokern._tables.table import LEFT_OUT
-from evokern.kernels._text.outline import outline
 from evokern.plots._style import PALETTE
-from evokern.search._driver import ENDINGS
 
-_MOST_TARGETS, _MOST_TERMS, _TOP_ROWS = 4, 12, 8
+_MOST_TARGETS, _MOST_TERMS = 4, 12
 _LONGEST_EXACT = 20_000  # characters of a formula
 
 
@@ -29,17 +32,30 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
     """One page that needs no other file. For two classes, `positive` is called from a probability of `threshold` up."""
     check_is_fitted(model)
     overview = _overview(model)
+    fitted, found, is_searched = model._model, overview["found"], overview["is_searched"]
+    own: dict[str, Any]
+    if is_classifier(model):
+        classes = recognition(fitted, decisions(model, positive, threshold)) if found else None
+        own = {"classes": classes, "caveat": found and accuracy_caveat(fitted, is_searched), "panels": []}
+    else:
+        own = {
+            "classical": classical(model),
+            "suspects": suspect_rows(fitted),
+            "widths": widths(fitted)[:_MOST_TARGETS],
+            "panels": figures.effect_panels(model) if found else [],
+        }
     page = _templates().get_template("report.html")
     return page.render(
-        overview | suspect_rows(model._model),
+        overview | own,
         title=title,
         palette=PALETTE,
-        profiler=profiler_of(model._model) if overview["found"] else None,
         version=__version__,
+        is_classifier=is_classifier(model),
+        n_targets=fitted.width,
+        profiler=profiler_of(fitted) if found else None,
         outputs=_outputs(model, positive, threshold),
-        panels=figures.effect_panels(model) if overview["found"] else [],
-        formula=_formula(model) if overview["found"] else None,
-        search=_search(model) if overview["found"] and hasattr(model, "leaderboard_") else None,
+        formula=_formula(model) if found else None,
+        search=search_of(model) if found and is_searched else None,
     )
 
 
@@ -54,7 +70,9 @@ def render_summary(model: Any) -> str:
 def _templates() -> Environment:
     loader = PackageLoader("evokern._report")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters.update(number=number, percent=percent, share=share_name, thousands="{:,}".format)
+    environment.filters.update(
+        cell=cell, p_name=p_name, number=number, percent=percent, share=share_name, thousands="{:,}".format
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
@@ -116,7 +134,7 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
             "probabilities": figures.image(partial(plots.calibration, model, positive=positive)),
         }
         return [{"name": None, "measures": classification_measures(model, positive, threshold), "images": images}]
-    names = target_names(model._model)
+    names, verdict = target_names(model._model), verdict_of(model._model)
     checks: dict[str, Any] = {
         "predictions": plots.predictions,
         "residuals": plots.residuals,
@@ -125,7 +143,7 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
     return [
         {
             "name": f"Predicting {name}" if len(names) > 1 else None,
-            "measures": regression_measures(model._model.blend, output),
+            "measures": regression_measures(model._model.blend, output, verdict),
             "images": {check: figures.image(partial(plot, model, output=output)) for check, plot in checks.items()},
         }
         for output, name in enumerate(names[:_MOST_TARGETS])
@@ -138,18 +156,3 @@ def _scale(model: Any, terms: Terms) -> str:
     if terms.exponent:
         return f"on the target to the power {terms.exponent:g}"
     return "in the target's units" if terms.floor is None else "on a log scale, where 0.1 is about 10% more"
-
-
-def _search(model: Any) -> dict[str, Any]:
-    board, history = model.leaderboard_, model.history_
-    shown = board[(board.index < _TOP_ROWS) | board["on_front"] | (board["weight"] > 0)]
-    kernels = [model._evolution.finalists[row].kernel for row in shown.index]
-    shown = shown.assign(formula=[f"{kernel:.3}" for kernel in kernels], outline=list(map(outline, kernels)))
-    return {
-        "name": model.search if isinstance(model.search, str) else type(model.search).__name__,
-        "last": history.iloc[-1].to_dict() if len(history) else None,
-        "ending": ENDINGS[model.stop_reason_],
-        "images": figures.search_images(model),
-        "rows": shown.reset_index(names="row").to_dict("records"),
-        "n_rows": len(board),
-    }

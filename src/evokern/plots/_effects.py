@@ -21,9 +21,11 @@ from evokern.plots._style import (
     GREY,
     INK,
     ORANGE,
+    PALETTE,
     check_index,
     draw_curve,
     draw_levels,
+    legend_outside,
     name_ticks,
     plain,
     prepared,
@@ -88,9 +90,11 @@ def contour(
         return ax
     places = _along(fitted, across) if across.is_continuous else np.arange(len(across.values))
     lines = ax.plot(places, heights, marker="" if across.is_continuous else "o")
+    for place, line in enumerate(lines):
+        line.set(color=PALETTE[place % len(PALETTE)], linestyle="solid" if place < len(PALETTE) else "dashed")
     if not across.is_continuous:
         name_ticks(ax, range(len(places)), _level_names(fitted, across))
-    ax.legend(lines, _level_names(fitted, up), title=_name(fitted, up), frameon=False, ncols=1 + len(lines) // 7)
+    legend_outside(ax, lines, _level_names(fitted, up), plain(column_names(fitted)[up.position], 16))
     ax.set(xlabel=_name(fitted, across), ylabel=label)
     return ax
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from evokern.plots._style import BLUE, GREY, ORANGE, plain, prepared
+from evokern.plots._style import BLUE, GREY, ORANGE, legend_above, plain, prepared
 
 _SCORE = "Search score (optimistic)"
 _MEASURES = {
@@ -61,7 +61,7 @@ def front(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.margins(0.12)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Size of the formula", ylabel=_SCORE)
-    ax.legend()  # framed, or its markers would pass for rows
+    legend_above(ax)
     return ax
 
 
@@ -83,5 +83,5 @@ def _marker(history: pd.DataFrame) -> str:
 def _by_generation(ax: Axes, label: str) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Generation", ylabel=label)
-    ax.legend(frameon=False)
+    legend_above(ax)
     return ax

@@ -36,6 +36,15 @@ def name_ticks(ax: Axes, ticks: range, names: list[str]) -> None:
     ax.set_xticks(ticks, names, **slant)
 
 
+def legend_outside(ax: Axes, handles: list[Any], labels: list[str], title: str | None = None) -> None:
+    """To the right of the axes, where nothing runs through it."""
+    ax.legend(handles, labels, title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.5)
+
+
+def legend_above(ax: Axes) -> None:
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+
+
 def check_index(name: str, index: Any, count: int) -> int:
     if not isinstance(index, Integral) or not 0 <= int(index) < count:
         raise ValueError(f"{name} must be a whole number from 0 to {count - 1}; got {index!r}.")

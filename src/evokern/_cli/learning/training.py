@@ -18,6 +18,8 @@ from evokern._tables.table import LEFT_OUT, Kind
 from evokern._tables.targets import Targets, Task, select_targets
 from evokern._typing import Array, Floats, Indices
 
+_MOST_LINES = 50_000  # that a model keeps, to say where a suspect row stands
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -59,6 +61,8 @@ def training_in(file: TableFile, columns: ColumnOptions, *, gaps: bool = True) -
             settled[str(column.name)] = kinds[str(column.name)]
     _announce(file, targets, kinds)
     file_format = _format_for_prediction(file.format, kinds, targets)
+    if targets.task == "regression" and len(data) <= _MOST_LINES:
+        file_format = replace(file_format, lines=tuple(map(str, file.place.lines[data.X.index])))
     return Training(data, targets.task, settled, file_format, times, read_descriptors(columns.descriptors))
 
 

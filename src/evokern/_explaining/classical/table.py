@@ -22,6 +22,7 @@ LEVEL = 0.05
 _GROUPS = ("blends of two parts", "pairs", "squares", "pairs with a factor of several levels")
 _FEWEST_CONTRASTS = 7  # for their median to stand for the noise
 _MOST_RUNS, _MOST_ROWS = 500, 70  # of a table that is shown unasked
+_ROUNDING = 1e-28  # a mean square, of targets that are at most 1
 _MOST_CROSSED = 8  # factors, whose every interaction is then tried
 
 
@@ -82,6 +83,12 @@ class Analysis:
                 sentences.append(f"By Lenth's method, these stand out from the noise: {', '.join(large) or 'none'}.")
         elif self.rows[-2].p < LEVEL and self.rows[-1].term == "pure error":
             sentences.append("The lack of fit is significant: the polynomial misses more than the replicates scatter.")
+        elif np.isnan(list(self.p_values.values())).all():
+            sentences.append("The polynomial fits exactly, so there is no noise to test its terms against.")
+        if "intercept" in self.summary:
+            sentences.append(f"The intercept is {self.summary['intercept']:.5g}.")
+        else:
+            sentences.append("The mixture is in Scheffé's form: its parts are proportions, and there is no intercept.")
         return sentences + self.notes
 
     @property
@@ -106,14 +113,17 @@ def analysis_of(model: Model, target: int) -> Analysis:
         notes.append(f"It leaves out the runs with a gap in a factor: {len(table) - len(kept):,} of {len(table):,}.")
     if texts := [name for name, kind in zip(names, table.kinds, strict=True) if kind in STRINGS]:
         notes.append(f"It leaves out the text in {listed(texts)}.")
-    fit = _Fit(polynomial, runs)
+    unit = float(2.0 ** np.frexp(np.abs(runs.values).max())[1])  # squares of extreme targets would overflow
+    fit = _Fit(polynomial, runs._replace(values=runs.values / unit))
     rows = {term: fit.row(term) for term in polynomial.terms}
     settings = np.unique(runs.table.values[:, usable], axis=0, return_inverse=True)[1].ravel()
     lines = [line for term, row in rows.items() for line in (row, *fit.parts(term, factors.parts))]
-    summary = fit.summary() | ({} if factors.parts else {"intercept": float(fit.coefficients[0])})
+    summary = fit.summary() | ({} if factors.parts else {"intercept": unit * float(fit.coefficients[0])})
     p_values = {term: row.p for term, row in rows.items()}
     contrasts = _contrasts(polynomial, factors, runs)
-    return Analysis(polynomial, [*lines, *fit.errors(settings)], p_values, summary, contrasts, notes)
+    lines += fit.errors(settings)
+    lines = [row._replace(coefficient=unit * row.coefficient, sum_sq=unit * (unit * row.sum_sq)) for row in lines]
+    return Analysis(polynomial, lines, p_values, summary, contrasts, notes)
 
 
 def analyses_of(model: Model) -> list[Analysis]:
@@ -226,7 +236,7 @@ class _Fit:
 
 
 def _tested(sum_sq: float, df: int, error: float, error_df: int) -> tuple[float, float]:
-    if not (error_df and error):
+    if error <= _ROUNDING * error_df:
         return np.nan, np.nan
     ratio = sum_sq / df / (error / error_df)
     return ratio, float(fdtrc(df, error_df, ratio))

@@ -75,6 +75,7 @@ class FileFormat:
     units: tuple[str, ...] = ()  # Each column's unit or currency sign, or "". Empty if none has one.
     zero_based: bool | None = None  # Whether libsvm features are numbered from 0.
     missing: tuple[str, ...] = ()  # The values that the user said stand for no value.
+    lines: tuple[str, ...] = ()  # Where each of a regression's rows stood in the file.
 
     def __post_init__(self) -> None:
         is_consistent = len(self.names) == len(self.kinds) and {*self.inputs, *self.targets} <= set(self.names)
