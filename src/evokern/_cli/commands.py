@@ -61,11 +61,20 @@ def evokern(
 def demo(
     output: SavedModel = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write the report, such as demo.html.")] = None,
+    measure: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Instead, fill the campaign tutorial's workbook with simulated results."),
+    ] = None,
 ) -> None:
     """Learn a physical model from 40 runs, and explain it."""
-    from evokern._cli.demo import run_demo
+    if measure is not None:
+        from evokern._cli.laboratory import run_measure
 
-    run_demo(output, report)
+        run_measure(measure)
+    else:
+        from evokern._cli.demo import run_demo
+
+        run_demo(output, report)
 
 
 @command
@@ -140,7 +149,12 @@ def suggest(
         Argument(metavar="[RUNS]", help="A table of runs, or a saved model. Leave it out for a first design."),
     ] = None,
     *,
-    count: Annotated[int, Option("-n", metavar="N", help="Suggest this many experiments.")] = 1,
+    count: Annotated[
+        int | None, Option("-n", metavar="N", help="Suggest this many experiments. The default is 1.")
+    ] = None,
+    append: Annotated[
+        bool, Option("--append", help="Add the rows to RUNS itself. A workbook also remembers the options.")
+    ] = False,
     output: WrittenTable = None,
     quiet: Quiet = False,
     runs: RunOptions,
@@ -151,11 +165,13 @@ def suggest(
 ) -> None:
     """Choose the next experiments.
 
-    A row whose target is blank is still pending, so one sheet can hold a whole campaign.
+    A row whose target is blank is still pending, and one whose target says `failed` gave no result. So one sheet can
+    hold a whole campaign.
     """
+    from evokern._cli.campaigns.memory import Plan
     from evokern._cli.campaigns.suggesting import run_suggest
 
-    run_suggest(source, reading, runs, region, search, machine, count=count, output=output, quiet=quiet)
+    run_suggest(source, Plan(runs, region, search, reading, count), machine, output=output, append=append, quiet=quiet)
 
 
 @command

@@ -33,6 +33,7 @@ from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats, Indices
 
 COVERAGE = 0.9
+CHANCES = PASSING, FAILING = "probability_passing", "probability_failing"
 
 _CANDIDATE_SLACK = 1e-6
 
@@ -158,9 +159,9 @@ def with_predictions(campaign: Campaign, choices: Array) -> pd.DataFrame:
         parts = {"prediction": predicted[:, target], "lower": bounds[:, target, 0], "upper": bounds[:, target, 1]}
         added |= {part if model.width == 1 else f"{part}_{name}": values for part, values in parts.items()}
     if campaign.goal.is_passing:
-        added["probability_passing"] = campaign.specification.probability(table)
+        added[PASSING] = campaign.specification.probability(table)
     if campaign.failures:
-        added["probability_failing"] = campaign.failing(choices)
+        added[FAILING] = campaign.failing(choices)
     for label, values in added.items():
         while label in frame.columns:
             label += "_"

@@ -23,8 +23,11 @@ def best_runs(campaign: Campaign) -> Indices:
     return rows[front(campaign.goal.utilities(campaign.measured[rows]))]
 
 
-def optimum(campaign: Campaign, aim: int, rng: np.random.Generator) -> Array:
-    """The choice whose prediction best meets one aim, within the limits and unlikely to fail if any is."""
+def optimum(campaign: Campaign, aim: int, batch: Array, rng: np.random.Generator) -> Array:
+    """The choice whose prediction best meets one aim, within the limits and unlikely to fail if any is.
+
+    The search is not exhaustive, so the `batch` competes too.
+    """
     goal, spans = campaign.goal, campaign.spans
 
     def score(choices: Array) -> Floats:
@@ -36,7 +39,10 @@ def optimum(campaign: Campaign, aim: int, rng: np.random.Generator) -> Array:
         utilities = goal.utilities(predicted)[:, aim] / spans[goal.aims[aim]]
         return np.where(excess > 0, -PENALTY * (1 + excess), np.arcsinh(utilities))
 
-    return campaign.options.rounded(campaign.options.shortlist(score, campaign.runs, 1, rng))
+    choices = np.concatenate(
+        [batch, campaign.options.rounded(campaign.options.shortlist(score, campaign.runs, 1, rng))]
+    )
+    return choices[[score(choices).argmax()]]
 
 
 def worth_having(campaign: Campaign) -> Floats:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from evokern._tables.cells import to_levels
+from evokern._tables.files.editing import Workbook
 from evokern._tables.files.file_format import ReadOptions
 from evokern._tables.files.reading import TableFile, read_file
+from evokern._tables.files.workbook import CAMPAIGN_SHEET
 
 
 def check_replaceable(output: Path | None, rows: pd.DataFrame, runs: TableFile | None) -> None:
@@ -45,7 +47,5 @@ def _entries(file: TableFile) -> pd.DataFrame:
 
 
 def _worksheets(path: Path) -> int:
-    if not zipfile.is_zipfile(path):
-        return 1
-    with zipfile.ZipFile(path) as book:
-        return sum(name.startswith("xl/worksheets/sheet") for name in book.namelist())
+    """Beside the options that came with a first design."""
+    return len(set(Workbook(path.read_bytes()).sheets) - {CAMPAIGN_SHEET}) if zipfile.is_zipfile(path) else 1

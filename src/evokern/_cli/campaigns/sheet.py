@@ -12,6 +12,7 @@ from evokern._cli.files import read
 from evokern._cli.learning.training import declared_kinds
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions
+from evokern._suggesting.request import CHANCES
 from evokern._tables.bookkeeping import DAY_NAME, LABEL_NAME, POINT_NAME, REMARK_NAME, RUN_NAME, is_block
 from evokern._tables.files.reading import TableFile
 from evokern._tables.kinds import is_named_id
@@ -27,15 +28,17 @@ class Sheet:
     layout: list[str]  # its own columns, without predictions
 
     @classmethod
-    def read(cls, path: str, reading: FileOptions, options: RunOptions) -> "Sheet":
+    def read(cls, path: str, reading: FileOptions, options: RunOptions, categories: Collection[str] = ()) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
         roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "descriptors", "weight", "std")}
         columns = ColumnOptions(**roles, task="regression")
-        file = read(path, reading, dict.fromkeys(options.target, "number") | declared_kinds(columns))
+        kinds = dict.fromkeys(categories, "category") | dict.fromkeys(options.target, "number")
+        file = read(path, reading, kinds | declared_kinds(columns))
         names = file.format.names
         targets = [names[find_column(key, names)] for key in options.target]
-        pasted = [name for name in _predictions_among(names) if name not in targets]
+        added = (*_predictions_among(names), *(name for name in names if name in CHANCES))
+        pasted = [name for name in added if name not in targets]
         columns = replace(columns, target=targets, drop=[*(options.drop or ()), *pasted])
         file = replace(file, overrides=_campaign_kinds(file) | file.overrides)
         return cls(file, columns, [name for name in names if name not in pasted])
@@ -122,7 +125,7 @@ def rounded_predictions(rows: pd.DataFrame) -> pd.DataFrame:
         if 0 < (width := (rows[upper] - rows[lower]).min()) < np.inf:
             decimals = 2 - int(np.floor(np.log10(width)))
             rows[parts] = rows[parts].map(round, ndigits=decimals, na_action="ignore")
-    return rows
+    return rows.round(dict.fromkeys(CHANCES, 3))
 
 
 def _predictions_among(names: tuple[str, ...]) -> list[str]:

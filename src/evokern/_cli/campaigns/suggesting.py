@@ -3,7 +3,7 @@
 import sys
 import zipfile
 from contextlib import redirect_stdout, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from evokern._cli.campaigns.options import RegionOptions, RunOptions
+from evokern._cli.campaigns.appending import Appender, remember
+from evokern._cli.campaigns.memory import Memory, Plan
 from evokern._cli.campaigns.replacing import check_replaceable
-from evokern._cli.campaigns.settings import read_bounds, read_goal
+from evokern._cli.campaigns.settings import read_bounds, read_goal, read_tolerances, with_text_levels
 from evokern._cli.campaigns.sheet import Sheet, rounded_predictions
-from evokern._cli.campaigns.summary import show_standing
-from evokern._cli.files import check_destination, read
+from evokern._cli.campaigns.summary import Summary
+from evokern._cli.files import check_destination, read, read_descriptors
 from evokern._cli.learning.estimator import build_estimator, workers
 from evokern._cli.learning.training import training_in
 from evokern._cli.messages import counted, tell
-from evokern._cli.options import FileOptions, MachineOptions, SearchOptions
+from evokern._cli.options import FileOptions, MachineOptions
 from evokern._cli.stored import file_format, inputs_for, remembered_file, with_targets
 from evokern._cli.using.predicting import write_rows
 from evokern._estimators.saving import load
@@ -28,59 +29,55 @@ from evokern._estimators.suggesting import campaign_of
 from evokern._runtime.atomic import descriptor
 from evokern._runtime.blas import one_blas_thread
 from evokern._suggesting.request import Request, with_predictions
-from evokern._tables.files.reading import TableFile
+from evokern._tables.files.file_format import ReadOptions
 from evokern._tables.files.writing import check_output
+from evokern._tables.names import find_column
 
 _FEWEST_RUNS = 3  # for a model
 
 
 def run_suggest(
-    source: str | None,
-    reading: FileOptions,
-    runs: RunOptions,
-    region: RegionOptions,
-    search: SearchOptions,
-    machine: MachineOptions,
-    *,
-    count: int,
-    output: Path | None,
-    quiet: bool,
+    source: str | None, typed: Plan, machine: MachineOptions, *, output: Path | None, append: bool, quiet: bool
 ) -> None:
+    if append and (source in (None, "-") or _is_model(str(source)) or output is not None):
+        raise ValueError("--append adds rows to the sheet of runs. Name that file, and leave out --output.")
+    if append and not Path(str(source)).exists():
+        source, output = None, Path(str(source))
     output = None if str(output) == "-" else output
+    memory = Memory.read(Path(source or ""))
+    plan = memory.completed(typed)
     check_output(output)
-    check_destination(output, source, region.candidates, region.pending)
-    if count < 1 or search.seed < 0:
-        raise ValueError(f"-n must be from 1 up, and --seed from 0 up; got {count} and {search.seed}.")
-    request, rng = (
-        Request(n=count, goal=read_goal(runs), constraints=region.constraint),
-        np.random.default_rng(search.seed),
-    )
-    # The sheet and the rows to skip are those of the runs' file alone.
-    others = replace(reading, sheet=None, skip_rows=None) if source and not _is_model(source) else reading
+    check_destination(output, source, plan.region.candidates, plan.region.pending, plan.region.failed)
+    if (count := 1 if plan.n is None else plan.n) < 1 or plan.search.seed < 0:
+        raise ValueError(f"-n must be from 1 up, and --seed from 0 up; got {count} and {plan.search.seed}.")
+    request = Request(n=count, goal=read_goal(plan.runs), constraints=plan.region.constraint)
+    stream = sys.stdout if append or (output is not None and descriptor(output) != 1) else sys.stderr
 
-    sheet = None if source is None or _is_model(source) else Sheet.read(source, reading, runs)
+    sheet = appender = like = None
+    if source is not None and not _is_model(source):
+        content = Path(source).read_bytes() if append else b""
+        sheet = Sheet.read(source, plan.reading, plan.runs, with_text_levels(plan.region.bounds))
+        like = sheet.file
+        if append:
+            (appender := Appender(Path(source), content, sheet.file, memory, typed)).check(count)
     if source is None or (sheet and len(sheet.finished.frame) < _FEWEST_RUNS):
-        _write(
-            _first_design(request, region, others, sheet, runs.target or [], rng), output, sheet.file if sheet else None
-        )
-        return
-    if sheet:
-        model = _fitted(sheet, search, machine, quiet)
-    elif is_classifier(model := load(source)):
-        raise ValueError("suggest needs a regression, and this model is a classifier.")
+        rows = _first_design(request, plan, sheet)
     else:
-        model._model = replace(model._model, file_format=with_targets(model, runs.target or []).to_data())
-    experiments = _experiments(model, request, region, others, sheet, output, rng)
-    chosen = list(experiments) if region.candidates else [each.rpartition("=")[0] for each in region.bounds or ()]
-    if sheet:
-        _write(sheet.laid_out(experiments, chosen), output, sheet.file)
+        model = _fitted(sheet, plan, machine, quiet) if sheet else _loaded(source, plan)
+        with redirect_stdout(stream):
+            rows = _experiments(model, request, plan, sheet)
+        like = like or remembered_file(model)
+
+    if appender and sheet:
+        appender.append(rows, ReadOptions(**asdict(plan.reading), kinds=sheet.file.overrides))
+        tell(f"Added {counted(len(rows), 'row')} to {source}.")
     else:
-        _write(rounded_predictions(experiments), output, remembered_file(model))
-
-
-def _write(rows: pd.DataFrame, output: Path | None, runs: TableFile | None) -> None:
-    check_replaceable(output, rows, runs)
-    write_rows(rows, output, like=runs)
+        check_replaceable(output, rows, like)
+        write_rows(rows, output, like=like)
+        if source is None and output is not None and output.suffix.lower() == ".xlsx" and output.is_file():
+            remember(output, typed if append else replace(typed, n=None))
+    if append and not zipfile.is_zipfile(str(source or output)):
+        tell("Only a workbook (.xlsx) can remember the options, so give them again in the next round.")
 
 
 def _is_model(source: str) -> bool:
@@ -94,72 +91,84 @@ def _is_model(source: str) -> bool:
     return False
 
 
-def _first_design(
-    request: Request,
-    region: RegionOptions,
-    reading: FileOptions,
-    sheet: Sheet | None,
-    targets: list[str],
-    rng: np.random.Generator,
-) -> pd.DataFrame:
+def _other_files(plan: Plan, sheet: Sheet | None) -> FileOptions:
+    """The sheet and the rows to skip are those of the runs' file alone."""
+    return replace(plan.reading, sheet=None, skip_rows=None) if sheet else plan.reading
+
+
+def _first_design(request: Request, plan: Plan, sheet: Sheet | None) -> pd.DataFrame:
+    region, reading = plan.region, _other_files(plan, sheet)
     lack = f"{counted(len(sheet.finished.frame), 'result')} cannot give a model" if sheet else "There are no runs yet"
     if not region.bounds and region.candidates is None:
         raise ValueError(f"{lack}. For a first design, give --bounds for every column, or --candidates.")
     tell(f"{lack}, so this design fills the space.")
-    taken = [*([sheet.file.frame] if sheet else []), *([read(region.pending, reading).frame] if region.pending else [])]
-    request = replace(request, bounds=read_bounds(region.bounds, None), pending=pd.concat(taken) if taken else None)
-    targets = sheet.columns.target if sheet else targets
-    if region.candidates is None:
-        design = request.design(rng)
-    else:
-        file = read(region.candidates, reading)
-        design = replace(request, candidates=file.frame.drop(columns=targets, errors="ignore")).design(rng)
-    return (
-        sheet.laid_out(design, list(design))
-        if sheet
-        else design.reindex(columns=list(dict.fromkeys([*design, *targets])))
-    )
+    taken = [sheet.file.frame] if sheet else []
+    taken += [read(path, reading).frame for path in (region.pending, region.failed) if path]
+    targets = sheet.columns.target if sheet else plan.runs.target or []
+    listed = None if region.candidates is None else read(region.candidates, reading).frame
+    design = replace(
+        request,
+        bounds=read_bounds(region.bounds),
+        candidates=None if listed is None else listed.drop(columns=targets, errors="ignore"),
+        same=region.same,
+        pending=pd.concat(taken) if taken else None,
+        descriptors=read_descriptors(plan.runs.descriptors),
+    ).design(np.random.default_rng(plan.search.seed), targets)
+    if sheet:
+        return sheet.laid_out(design, list(design))
+    return design.reindex(columns=list(dict.fromkeys([*design, *targets])))
 
 
-def _fitted(sheet: Sheet, search: SearchOptions, machine: MachineOptions, quiet: bool) -> Any:
+def _fitted(sheet: Sheet, plan: Plan, machine: MachineOptions, quiet: bool) -> Any:
     training = training_in(sheet.finished, sheet.columns)
-    model = build_estimator(training, search, machine).set_params(verbose=int(not quiet))
+    model = build_estimator(training, plan.search, machine).set_params(verbose=int(not quiet))
     with workers(machine):
         training.data.fit(model)
     model._model = replace(model._model, file_format=training.format.to_data())
     return model
 
 
-def _experiments(
-    model: Any,
-    request: Request,
-    region: RegionOptions,
-    reading: FileOptions,
-    sheet: Sheet | None,
-    output: Path | None,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
+def _loaded(path: str, plan: Plan) -> Any:
+    if is_classifier(model := load(path)):
+        raise ValueError("suggest needs a regression, and this model is a classifier.")
+    model._model = replace(model._model, file_format=with_targets(model, plan.runs.target or []).to_data())
+    return model
+
+
+def _experiments(model: Any, request: Request, plan: Plan, sheet: Sheet | None) -> pd.DataFrame:
     """On the way, this shows where the campaign stands."""
-    like = file_format(model)
-    pending = [sheet.pending[list(like.inputs)]] if sheet and len(sheet.pending) else []
-    if region.pending is not None:
-        pending.append(inputs_for(model, read(region.pending, reading, like=like)))
-    if pending:
-        tell(f"{counted(sum(map(len, pending)), 'experiment')} pending.")
-        request = replace(request, pending=pd.concat(pending))
+    like, region, reading = file_format(model), plan.region, _other_files(plan, sheet)
+
+    def runs(state: str) -> pd.DataFrame | None:
+        found = [getattr(sheet, state)[list(like.inputs)]] if sheet and len(getattr(sheet, state)) else []
+        found += [inputs_for(model, read(path, reading, like=like)) for path in [getattr(region, state)] if path]
+        return pd.concat(found) if found else None
+
+    if (pending := runs("pending")) is not None:
+        tell(f"{counted(len(pending), 'experiment')} pending. If one gave no result, write failed as its target.")
+    if (failed := runs("failed")) is not None:
+        tell(f"Learning from {counted(len(failed), 'failed run')}.")
     listed = None if region.candidates is None else read(region.candidates, reading, like=like)
-    bounds = read_bounds(region.bounds, model._model.schema, like.inputs)
-    request = replace(request, bounds=bounds, candidates=listed and inputs_for(model, listed))
+    request = replace(
+        request,
+        bounds=read_bounds(region.bounds, model._model.schema, like.inputs),
+        candidates=listed and inputs_for(model, listed),
+        tolerances=read_tolerances(region.tolerance, like.inputs),
+        same=[find_column(name, like.inputs) for name in region.same or ()],
+        pending=pending,
+        failed=failed,
+        descriptors=None if sheet else read_descriptors(plan.runs.descriptors),
+    )
     with one_blas_thread():
+        rng = np.random.default_rng(plan.search.seed)
         campaign = campaign_of(model, request, rng)
-        with redirect_stdout(sys.stderr if output is None or descriptor(output) == 1 else sys.stdout):
-            show_standing(campaign, like.inputs, np.random.default_rng(0))
-        experiments = with_predictions(campaign, request.batch(campaign, rng))
-    experiments.columns = pd.Index([*like.inputs, *experiments.columns[len(like.inputs) :]])
+        batch = request.batch(campaign, rng)
+        Summary(campaign, sheet.file if sheet else remembered_file(model), like.inputs).show(batch, rng)
+        rows = with_predictions(campaign, batch)
+    rows.columns = pd.Index([*like.inputs, *rows.columns[len(like.inputs) :]])
     if listed is not None:  # its ids and other columns, as written
         kinds = dict(zip(like.names, like.kinds, strict=True))
-        copied = [
-            name for name in listed.written if name not in (*experiments, *like.targets) or kinds.get(name) == "id"
-        ]
-        experiments[copied] = listed.written.loc[experiments.index, copied]
-    return experiments
+        copied = [name for name in listed.written if name not in (*rows, *like.targets) or kinds.get(name) == "id"]
+        rows[copied] = listed.written.loc[rows.index, copied]
+    chosen = list(rows) if listed else [like.inputs[position] for position in request.bounds or ()]
+    return sheet.laid_out(rows, chosen) if sheet else rounded_predictions(rows)

@@ -45,7 +45,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None, like: 
         frame = like_file(frame, like, typed=extension == ".xlsx")
     if _is_stdout(path):
         sys.stdout.flush()
-        content = _delimited(frame, _separator("", like)).encode()  # UTF-8 whatever the locale, like the files.
+        content = delimited(frame, _separator("", like)).encode()  # UTF-8 whatever the locale, like the files.
         while content:  # An unbuffered stream may take only a part, as when its reader leaves.
             content = content[sys.stdout.buffer.write(content) :]
         sys.stdout.buffer.flush()
@@ -57,7 +57,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None, like: 
         elif extension == ".xlsx":
             _write_excel(frame, file)
         else:
-            text = _delimited(frame, _separator(extension, like))
+            text = delimited(frame, _separator(extension, like))
             # Excel takes UTF-8 for the local code page unless it is marked, and a file that Excel saved is not plain.
             is_marked = like is not None and like.place.encoding not in (None, "utf-8") and not text.isascii()
             content = text.encode("utf-8-sig" if is_marked else "utf-8")
@@ -84,12 +84,12 @@ def _separator(extension: str, like: TableFile | None) -> str:
     return "," if is_converted else str(like.format.separator)
 
 
-def _delimited(frame: pd.DataFrame, separator: str) -> str:
+def delimited(frame: pd.DataFrame, separator: str, *, with_header: bool = True) -> str:
     safe = frame.copy()
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
             safe.isetitem(position, frame.iloc[:, position].astype(object).map(_defused, na_action="ignore"))
-    header = [_defused(str(name)) for name in frame.columns]
+    header = with_header and [_defused(str(name)) for name in frame.columns]
     text = safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n")
     if "\r" in text:  # Python before 3.13 leaves a carriage return unquoted, where it would start a new row.
         return safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
