@@ -63,6 +63,20 @@ def test_a_saved_model_chooses_among_candidates(evokern, regressor, houses, save
     assert aimed["prediction"].item() == pytest.approx(400, abs=10)
 
 
+@pytest.mark.parametrize(("wanted", "other"), [("crystal", "oil"), ("pass", "fail")])
+def test_a_sheet_of_classes_is_steered_toward_one(evokern, saved, wanted, other):
+    sheet = pd.DataFrame({"heat": np.arange(14) * 5.5 + 20, "form": [other] * 8 + [wanted] * 5 + ["PENDING"]})
+    command = ("--goal", wanted, "-t", "form", "--bounds", "heat=20.0:90.0", "-n", 2)
+    assert (
+        f"No run has given {wanted!r} yet" in evokern("suggest", saved(sheet[:8].replace("fail", "no")), *command).err
+    )
+    outcome = evokern.tiny("suggest", saved(sheet), *command)
+    assert "1 experiment pending" in outcome.err
+    assert f"chance of {wanted}" in outcome.err
+    assert (outcome.table()["heat"] > 64).all()
+    assert "and 1 input." in evokern.tiny("suggest", saved(pd.concat([sheet, outcome.table()])), *command).err
+
+
 def test_a_model_from_python_has_its_targets_named(evokern, tmp_path):
     X = np.random.default_rng(0).random((20, 2))
     save(KernelNetworkRegressor().fit(X, X), path := tmp_path / "bare.model")
@@ -90,7 +104,7 @@ def test_what_is_missing_is_asked_for(evokern, data, classifier):
     assert "give --bounds for every column" in evokern.error("suggest")
     assert "with --target" in evokern.error("suggest", data)
     assert "also uses that file" in evokern.error("suggest", data, "-t", "price", "-o", data)
-    assert "is a classifier" in evokern.error("suggest", classifier)
+    assert "The classes are 'dear', 'fair'" in evokern.error("suggest", classifier)
     assert "is a classifier" in evokern.error("update", classifier, data, "--std", "noise")
 
 

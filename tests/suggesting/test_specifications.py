@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from evokern import KernelNetworkRegressor, suggest
+from evokern import KernelNetworkClassifier, KernelNetworkRegressor, suggest
 from evokern._model import distribution
 from evokern._suggesting.passing import _lift
 
@@ -57,6 +57,19 @@ def test_a_broad_plateau_beats_a_narrow_peak_in_production(model):
     assert found["x"].tolist() == pytest.approx([0.7, 0.7], abs=0.09)
     np.testing.assert_allclose(found["probability_passing"], model.predict_passing(found[["x"]], LIMITS, {"x": 0.05}))
     assert found["probability_passing"][0] >= model.predict_passing(X, LIMITS, {"x": 0.05}).max() - 0.01
+
+
+@pytest.mark.parametrize("others", [["oil", "oil"], ["oil", "clear"]])
+def test_a_classifier_suggests_toward_a_class(others):
+    labels = np.where(height(X["x"]) > 0.6, "crystal", np.where(X["x"] < 0.3, *others))
+    model = KernelNetworkClassifier("Gaussian(width=0.2)").fit(X, labels)
+    found = suggest(model, goal="crystal", n=3, random_state=0)
+    assert (height(found["x"]) > 0.6).all()
+    assert np.diff(np.sort(found["x"])).min() > 0.04
+    np.testing.assert_allclose(found.filter(like="proba_"), model.predict_proba(found[["x"]]))
+    assert found["proba_crystal"][0] >= model.predict_proba(X)[:, list(model.classes_).index("crystal")].max() - 0.01
+    assert suggest(model, goal="oil", constraints="x <= 0.5", random_state=0)["prediction"].item() == "oil"
+    assert suggest(model, goal="explore", bounds={"x": (0.0, 2.0)}, random_state=0)["x"].item() > 1
 
 
 def test_failed_runs_are_learned_from():

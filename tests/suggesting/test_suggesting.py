@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, suggest
+from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, suggest
 from evokern._suggesting import gains, normal
 from evokern._suggesting.beliefs import beliefs_of
 from evokern._suggesting.constraints import read_constraints
@@ -236,7 +236,7 @@ def test_a_bad_request_names_its_cause(mixed, arguments, message):
 
 def test_only_a_fitted_regressor_or_a_space_will_do():
     with pytest.raises(TypeError, match="regressors"):
-        suggest(KernelNetworkClassifier())
+        suggest("model.evk")
     with pytest.raises(ValueError, match="not fitted"):
         suggest(KernelNetworkRegressor())
     with pytest.raises(ValueError, match="give bounds for every column"):

@@ -1,4 +1,4 @@
-"""Asking a fitted regressor what to try next."""
+"""Asking a fitted model what to try next."""
 
 import warnings
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from evokern._estimators.base import KernelEstimator
 from evokern._estimators.evolved import EvolvedKernelClassifier
 from evokern._estimators.evolved_base import EvolvedKernel
-from evokern._estimators.regression import Regressor
 from evokern._model.model import Model
 from evokern._runtime.blas import one_blas_thread
 from evokern._suggesting.campaign import Campaign
@@ -19,7 +19,7 @@ from evokern._typing import Array
 
 
 def suggest(
-    model: Regressor | None,
+    model: KernelEstimator | None,
     *,
     candidates: Any = None,
     bounds: Any = None,
@@ -36,11 +36,12 @@ def suggest(
     """The next `n` experiments: the input columns, then `prediction` and its 90% interval, `lower` and `upper`.
 
     With several targets, each has those three columns, with its name after an underscore. The goal "pass" adds
-    `probability_passing`, which is that of `predict_passing`, and failed runs add `probability_failing`.
+    `probability_passing`, which is that of `predict_passing`, and failed runs add `probability_failing`. A
+    classifier has `proba_` and each class's name in place of the interval.
 
     Parameters
     ----------
-    model : a fitted regressor, or None
+    model : a fitted regressor or classifier, or None
         None gives a first design, which fills `bounds` or spreads over `candidates`, and has no predictions.
     candidates : table or None
         Rows to choose from, which keep their labels. `bounds` and `constraints` then rule some of them out.
@@ -52,7 +53,8 @@ def suggest(
         The size of the batch.
     goal : "max", "min", "explore", "pass" or a number; or a dict or list with one for each of several targets
         A number is a value to reach, and "explore" learns the whole surface. Several goals seek their trade-off.
-        "pass" seeks the settings likeliest to meet all the limits among `constraints`.
+        "pass" seeks the settings likeliest to meet all the limits among `constraints`. For a classifier, give the
+        class that you want, or "explore".
     constraints : str, list of str or None
         Comparisons among the inputs, such as "a + b + c = 1", "heat * time <= 3000" or "count(a, b, c) <= 2", or limits
         on one target, such as "cost <= 5". Columns without names are x0, x1, ..., and targets y, or y0, y1, ...
@@ -94,13 +96,13 @@ def suggest(
 
 
 def campaign_of(model: Any, request: Request, rng: np.random.Generator) -> Campaign:
-    if not isinstance(model, Regressor):
-        raise TypeError(f"suggest takes one of evokern's regressors, or None; got {type(model).__name__}.")
+    if not isinstance(model, KernelEstimator):
+        raise TypeError(
+            f"suggest takes one of evokern's regressors or classifiers, or None; got {type(model).__name__}."
+        )
     check_is_fitted(model)
     if request.descriptors is not None and len(request.descriptors) > len(model._model.statistics.descriptors):
-        raise ValueError(
-            "The model was fitted without these descriptors. Give them to the regressor, and fit it again."
-        )
+        raise ValueError("The model was fitted without these descriptors. Give them to the model, and fit it again.")
 
     def classify(X: pd.DataFrame, is_failed: Array, kinds: dict[Any, Kind]) -> Model:
         seed = int(rng.integers(2**32))

@@ -82,11 +82,15 @@ class _OfNetwork(Belief):
 
     @classmethod
     def of(cls, weight: float, member: Member, inflation: Floats) -> "_OfNetwork":
-        assert isinstance(member.response, TargetMap)
-        network, amplitudes = member.network, member.amplitude * inflation**2
-        amplitudes = np.where(amplitudes > 0, amplitudes, 1.0)  # a constant target leaves nothing to calibrate on
+        network, response = member.network, member.response
+        if isinstance(response, TargetMap):
+            amplitudes = member.amplitude * inflation**2
+            amplitudes = np.where(amplitudes > 0, amplitudes, 1.0)  # a constant target leaves nothing to calibrate on
+        else:  # a classifier's codes, from -1 to 1, stand for the shares of the classes
+            amplitudes = np.ones(len(response.scale))
+            response = TargetMap(amplitudes / 2, amplitudes / 2)
         rounding = 1e-13 * np.abs(diagonal(network.kernel, network.centres)).max() + 1e-100
-        return cls(weight, member.response, amplitudes * member.noise, amplitudes * rounding, network, amplitudes)
+        return cls(weight, response, amplitudes * member.noise, amplitudes * rounding, network, amplitudes)
 
     def see(self, table: Table) -> Seen:
         network = self.network
@@ -99,7 +103,9 @@ class _OfNetwork(Belief):
             right = inverse.apply(observed)
         through_mean = network.through_mean(inputs, observed).T
         left, right = np.vstack([left, -through_mean]), np.vstack([right, through_mean])
-        return Seen(cross @ network.weights + network.mean.values(inputs), _Halves(inputs, left, right))
+        means = cross @ network.weights + network.mean.values(inputs)
+        means = means if network.n_outputs == len(self.noise) else means * [-1, 1]  # two classes share an output
+        return Seen(means, _Halves(inputs, left, right))
 
     def variances(self, rows: Seen) -> Floats:
         inputs, left, right = rows.notes

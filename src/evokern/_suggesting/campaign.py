@@ -80,7 +80,7 @@ class Campaign:
 
     @cached
     def beliefs(self) -> list[Belief]:
-        if not self.is_searched or self.goal.is_passing:
+        if not self.is_searched or self.goal.is_passing or self.model.classes is not None:
             return beliefs_of(self.model)
         variants, rng = _EXPLORING_VARIANTS if self.goal.is_exploring else _VARIANTS, np.random.default_rng(self.seed)
         ruler = Ruler.over(stacked(self.runs, self.everywhere), self.ruler.is_log)

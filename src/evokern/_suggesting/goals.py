@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evokern._tables.classes import class_index
 from evokern._tables.names import find_column
 from evokern._typing import Array, Floats, Indices
 
@@ -53,6 +54,18 @@ class Goal:
         signs = np.array([_SIGNS.get(wish, 0.0) for wish in wishes.values()])
         values = np.array([0.0 if wish in _SIGNS else float(wish) for wish in wishes.values()])
         return cls(np.array(list(wishes)), signs, values, exploring.pop(), limits)
+
+    @classmethod
+    def of_classes(cls, given: Any, classes: Array) -> "Goal":
+        """The targets are the classes' shares. To pass is to have most of the one that is wanted."""
+        names, limits = list(map(str, classes)), np.tile([-np.inf, np.inf], (len(classes), 1))
+        if str(given) == "explore" and "explore" not in names:
+            return cls.read(given, names, limits)
+        try:
+            limits[class_index(classes, str(given)), 0] = 0.5
+        except ValueError as error:
+            raise ValueError(f"The goal for a classifier is the class that you want, or 'explore'. {error}") from None
+        return cls.read("pass", names, limits)
 
     @property
     def is_passing(self) -> bool:

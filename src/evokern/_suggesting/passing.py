@@ -47,6 +47,8 @@ class Specification:
 
     def _as_set(self, table: Table) -> Floats:
         limited = np.isfinite(self.limits).any(axis=1)
+        if self.model.classes is not None:
+            return self.model.predict(table) @ limited
         above = np.column_stack([self.limits[:, 0], np.full(len(self.limits), np.inf)])
         pairs = np.stack([self.limits, above][: 1 + (limited.sum() > 1)], axis=1)
         chances = probability_between(self.model, table, pairs)[:, limited]

@@ -79,8 +79,11 @@ class Request:
 
     def campaign(self, model: Model, classify: Classify, rng: np.random.Generator, *, is_searched: bool) -> Campaign:
         problem, names, schema = model.whole, target_names(model), model.schema
-        region, limits = self._region(schema, problem.inputs.table, names)
-        goal, tolerances = Goal.read(self.goal, names, limits), read_tolerances(self.tolerances, schema)
+        region, limits = self._region(schema, problem.inputs.table, names if model.classes is None else ())
+        goal = (
+            Goal.read(self.goal, names, limits) if model.classes is None else Goal.of_classes(self.goal, model.classes)
+        )
+        tolerances = read_tolerances(self.tolerances, schema)
         if tolerances.any() and not goal.is_passing:
             raise ValueError("Tolerances count toward the chance of passing, so they need the goal 'pass', and limits.")
         if self.candidates is None:
@@ -90,7 +93,7 @@ class Request:
         if self.failed is not None and len(self.failed):
             seen = problem.inputs.table.take(problem.observations(np.arange(len(problem))).rows)
             failures = Failures.learn(schema, seen, _matched(self.failed, schema, "failed runs"), classify)
-        specification, seed = Specification(model, limits, tolerances), int(rng.integers(2**32))
+        specification, seed = Specification(model, goal.limits, tolerances), int(rng.integers(2**32))
         return Campaign(model, problem, is_searched, goal, options, self._same(schema), specification, failures, seed)
 
     def batch(self, campaign: Campaign, rng: np.random.Generator) -> Array:
@@ -154,10 +157,15 @@ class Request:
 def with_predictions(campaign: Campaign, choices: Array) -> pd.DataFrame:
     """The inputs, then columns named as `evokern predict` names them, and the chances of passing and of failing."""
     model, table, frame = campaign.model, campaign.options.table(choices), campaign.options.frame(choices).copy()
-    predicted, bounds, added = model.predict(table), interval(model, table, COVERAGE), dict[str, Floats]()
-    for target, name in enumerate(target_names(model)):
-        parts = {"prediction": predicted[:, target], "lower": bounds[:, target, 0], "upper": bounds[:, target, 1]}
-        added |= {part if model.width == 1 else f"{part}_{name}": values for part, values in parts.items()}
+    predicted, added = model.predict(table), dict[str, Array]()
+    if model.classes is None:
+        bounds = interval(model, table, COVERAGE)
+        for target, name in enumerate(target_names(model)):
+            parts = {"prediction": predicted[:, target], "lower": bounds[:, target, 0], "upper": bounds[:, target, 1]}
+            added |= {part if model.width == 1 else f"{part}_{name}": values for part, values in parts.items()}
+    else:
+        added["prediction"] = model.classes[predicted.argmax(axis=1)]
+        added |= {f"proba_{label}": column for label, column in zip(model.classes, predicted.T, strict=True)}
     if campaign.goal.is_passing:
         added[PASSING] = campaign.specification.probability(table)
     if campaign.failures:

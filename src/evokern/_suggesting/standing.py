@@ -79,6 +79,15 @@ def chance_of_gain(campaign: Campaign, batch: Array, rng: np.random.Generator) -
 def reasons(campaign: Campaign, batch: Array) -> list[str]:
     """A few words on each experiment."""
     model, goal, table = campaign.model, campaign.goal, campaign.options.table(batch)
+    if goal.is_passing and not campaign.is_blind:
+        is_repeat, aim = (
+            campaign.ruler.neighbours(table, campaign.runs, SAME) > 0,
+            "pass" if model.classes is None else "succeed",
+        )
+        ways = [f"likeliest to {aim}", *[f"another way to {aim}"] * (len(batch) - 1)]
+        return np.where(is_repeat, "repeats a run", ways).tolist()
+    if model.classes is not None:
+        return ["little is known here"] * len(batch)
     predicted, deviations = mean_and_deviation(model, table)
     at_runs, best = model.predict(campaign.runs), best_runs(campaign)
     rivals = goal.utilities(at_runs[campaign.is_inside & goal.is_met(at_runs)])
@@ -91,8 +100,6 @@ def reasons(campaign: Campaign, batch: Array) -> list[str]:
     def reason(row: int, new_level: str | None) -> str:
         if is_repeat[row]:
             return "repeats a run"
-        if goal.is_passing and not campaign.is_blind:
-            return "likeliest to pass" if not row else "another way to pass"
         if new_level:
             return f"first try of {new_level}"
         if campaign.is_blind or goal.is_exploring:

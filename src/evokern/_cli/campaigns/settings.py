@@ -27,6 +27,11 @@ def read_goal(options: RunOptions) -> Any:
     return _number_or_text(goals[0]) if goals else "max"
 
 
+def read_class(options: RunOptions) -> str:
+    """The goal as it was typed, so that 01 stays 01."""
+    return options.goals[-1].rpartition("=")[2] if options.goals else "max"
+
+
 def read_tolerances(settings: list[str] | None, names: tuple[str, ...]) -> dict[int, Any]:
     pairs = (split_setting(setting, "--tolerance", "heat=2") for setting in settings or ())
     return {find_column(name, names): _number_or_text(text) for name, text in pairs}

@@ -2,23 +2,28 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from evokern._cli.campaigns.options import RunOptions
-from evokern._cli.files import read
+from evokern._cli.campaigns.settings import read_class
+from evokern._cli.files import parse_kinds, read
 from evokern._cli.learning.training import declared_kinds
-from evokern._cli.messages import tell
+from evokern._cli.messages import counted, tell
 from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._suggesting.request import CHANCES
 from evokern._tables.bookkeeping import DAY_NAME, LABEL_NAME, POINT_NAME, REMARK_NAME, RUN_NAME, is_block
-from evokern._tables.files.reading import TableFile
+from evokern._tables.cells import to_levels
+from evokern._tables.files.file_format import ReadOptions
+from evokern._tables.files.reading import TableFile, read_file
 from evokern._tables.kinds import is_named_id
 from evokern._tables.names import find_column, first_few, is_named
-from evokern._tables.spellings import FAILED
+from evokern._tables.spellings import FAILED, NO_RESULT, PENDING
 from evokern._tables.table import LEFT_OUT, Kind
+
+_FEWEST_RUNS = 3  # for a model
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +31,38 @@ class Sheet:
     file: TableFile
     columns: ColumnOptions  # with its targets by name
     layout: list[str]  # its own columns, without predictions
+    wanted: str | None  # the goal, if the results are classes
 
     @classmethod
     def read(cls, path: str, reading: FileOptions, options: RunOptions, categories: Collection[str] = ()) -> "Sheet":
         if not options.target:
             raise ValueError("Name the column of results with --target.")
         roles = {name: getattr(options, name) for name in ("target", "drop", "kind", "descriptors", "weight", "std")}
-        columns = ColumnOptions(**roles, task="regression")
+        wanted = _wanted_class(path, reading, options)
+        columns = ColumnOptions(**roles, task="regression" if wanted is None else "classification")
         kinds = dict.fromkeys(categories, "category") | dict.fromkeys(options.target, "number")
         file = read(path, reading, kinds | declared_kinds(columns))
         names = file.format.names
         targets = [names[find_column(key, names)] for key in options.target]
-        added = (*_predictions_among(names), *(name for name in names if name in CHANCES))
+        chances = _chances_among(names)
+        added = (*_predictions_among(names), *chances, *{"prediction"}.intersection(names if chances else ()))
         pasted = [name for name in added if name not in targets]
         columns = replace(columns, target=targets, drop=[*(options.drop or ()), *pasted])
         file = replace(file, overrides=_campaign_kinds(file) | file.overrides)
-        return cls(file, columns, [name for name in names if name not in pasted])
+        return cls(file, columns, [name for name in names if name not in pasted], wanted)
+
+    @property
+    def lack(self) -> str | None:
+        """Why the runs cannot guide the next ones yet."""
+        results = self.finished.written[self.columns.target[0]]
+        if len(results) < _FEWEST_RUNS:
+            return f"{counted(len(results), 'result')} cannot give a model"
+        if self.wanted is None:
+            return None
+        classes = {level.strip().casefold() for level in to_levels(results)}
+        if self.wanted.casefold() not in {*classes, "explore"}:
+            return f"No run has given {self.wanted!r} yet"
+        return "All the results are the same" if len(classes) == 1 else None
 
     @property
     def finished(self) -> TableFile:
@@ -49,11 +70,11 @@ class Sheet:
 
     @property
     def pending(self) -> pd.DataFrame:
-        return self.file.frame[~self._has_result & ~self._has_failed]
+        return self.file.frame[~self._has_result & ~self._says(FAILED)]
 
     @property
     def failed(self) -> pd.DataFrame:
-        return self.file.frame[~self._has_result & self._has_failed]
+        return self.file.frame[~self._has_result & self._says(FAILED)]
 
     def laid_out(self, experiments: pd.DataFrame, chosen: Collection[str] = ()) -> pd.DataFrame:
         """In the sheet's own columns, so that pasting them below it leaves the results blank.
@@ -86,12 +107,27 @@ class Sheet:
 
     @property
     def _has_result(self) -> pd.Series:
-        return self.file.frame[self.columns.target].notna().any(axis=1)
+        return self.file.frame[self.columns.target].notna().any(axis=1) & ~(self._says(PENDING) & bool(self.wanted))
 
-    @property
-    def _has_failed(self) -> pd.Series:
+    def _says(self, word: str) -> pd.Series:
         written = self.file.written[self.columns.target].astype(object)
-        return written.map(lambda cell: bool(re.fullmatch(FAILED, str(cell).strip()))).any(axis=1)
+        return written.map(lambda cell: bool(re.fullmatch(word, str(cell).strip()))).any(axis=1)
+
+
+def _wanted_class(path: str, reading: FileOptions, options: RunOptions) -> str | None:
+    """The goal, if the one target holds words or is declared a category."""
+    goal, kinds, (target, *others) = read_class(options), parse_kinds(options.kind), options.target or []
+    if others or goal in ("max", "min"):
+        return None
+    if (is_declared := kinds.get(target) == "category") or path == "-":  # Standard input can be read only once.
+        return goal if is_declared else None
+    try:
+        frame = read_file(path, ReadOptions(**asdict(reading), kinds=kinds)).frame
+    except ValueError:  # The next reading knows more of the columns, or else says what is wrong.
+        return None
+    results = frame.iloc[:, find_column(target, list(frame))].dropna()
+    are_classes = results.dtype.kind in "bO" and not results.astype(str).str.fullmatch(NO_RESULT).all()
+    return goal if are_classes else None
 
 
 def _campaign_kinds(file: TableFile) -> dict[str, Kind]:
@@ -125,7 +161,11 @@ def rounded_predictions(rows: pd.DataFrame) -> pd.DataFrame:
         if 0 < (width := (rows[upper] - rows[lower]).min()) < np.inf:
             decimals = 2 - int(np.floor(np.log10(width)))
             rows[parts] = rows[parts].map(round, ndigits=decimals, na_action="ignore")
-    return rows.round(dict.fromkeys(CHANCES, 3))
+    return rows.round(dict.fromkeys(_chances_among(tuple(rows.columns)), 3))
+
+
+def _chances_among(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name in CHANCES or (name.startswith("proba_") and "prediction" in names)]
 
 
 def _predictions_among(names: tuple[str, ...]) -> list[str]:

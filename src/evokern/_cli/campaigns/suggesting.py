@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from evokern._cli.campaigns.appending import Appender, remember
 from evokern._cli.campaigns.memory import Memory, Plan
 from evokern._cli.campaigns.replacing import check_replaceable
-from evokern._cli.campaigns.settings import read_bounds, read_goal, read_tolerances, with_text_levels
+from evokern._cli.campaigns.settings import read_bounds, read_class, read_goal, read_tolerances, with_text_levels
 from evokern._cli.campaigns.sheet import Sheet, rounded_predictions
 from evokern._cli.campaigns.summary import Summary
 from evokern._cli.files import check_destination, read, read_descriptors
@@ -32,8 +31,6 @@ from evokern._suggesting.request import Request, with_predictions
 from evokern._tables.files.file_format import ReadOptions
 from evokern._tables.files.writing import check_output
 from evokern._tables.names import find_column
-
-_FEWEST_RUNS = 3  # for a model
 
 
 def run_suggest(
@@ -60,7 +57,7 @@ def run_suggest(
         like = sheet.file
         if append:
             (appender := Appender(Path(source), content, sheet.file, memory, typed)).check(count)
-    if source is None or (sheet and len(sheet.finished.frame) < _FEWEST_RUNS):
+    if source is None or (sheet and sheet.lack):
         rows = _first_design(request, plan, sheet)
     else:
         model = _fitted(sheet, plan, machine, quiet) if sheet else _loaded(source, plan)
@@ -98,7 +95,7 @@ def _other_files(plan: Plan, sheet: Sheet | None) -> FileOptions:
 
 def _first_design(request: Request, plan: Plan, sheet: Sheet | None) -> pd.DataFrame:
     region, reading = plan.region, _other_files(plan, sheet)
-    lack = f"{counted(len(sheet.finished.frame), 'result')} cannot give a model" if sheet else "There are no runs yet"
+    lack = sheet.lack if sheet else "There are no runs yet"
     if not region.bounds and region.candidates is None:
         raise ValueError(f"{lack}. For a first design, give --bounds for every column, or --candidates.")
     tell(f"{lack}, so this design fills the space.")
@@ -129,8 +126,7 @@ def _fitted(sheet: Sheet, plan: Plan, machine: MachineOptions, quiet: bool) -> A
 
 
 def _loaded(path: str, plan: Plan) -> Any:
-    if is_classifier(model := load(path)):
-        raise ValueError("suggest needs a regression, and this model is a classifier.")
+    model = load(path)
     model._model = replace(model._model, file_format=with_targets(model, plan.runs.target or []).to_data())
     return model
 
@@ -151,6 +147,7 @@ def _experiments(model: Any, request: Request, plan: Plan, sheet: Sheet | None) 
     listed = None if region.candidates is None else read(region.candidates, reading, like=like)
     request = replace(
         request,
+        goal=request.goal if model._model.classes is None else read_class(plan.runs),
         bounds=read_bounds(region.bounds, model._model.schema, like.inputs),
         candidates=listed and inputs_for(model, listed),
         tolerances=read_tolerances(region.tolerance, like.inputs),

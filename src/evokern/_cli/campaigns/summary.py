@@ -28,12 +28,13 @@ class Summary:
     display: Display = field(default_factory=Display)
 
     def show(self, batch: Array, rng: np.random.Generator) -> None:
-        is_seeking = not (self.campaign.goal.is_exploring or self.campaign.is_blind)
+        campaign = self.campaign
+        is_seeking = campaign.model.classes is None and not (campaign.goal.is_exploring or campaign.is_blind)
         if is_seeking:
             self._best_runs()
             self._optima(batch, rng)
         self.display.heading("Next experiments")
-        rows = zip(self._settings(self.campaign.options.frame(batch)), reasons(self.campaign, batch), strict=True)
+        rows = zip(self._settings(campaign.options.frame(batch)), reasons(campaign, batch), strict=True)
         for number, ((settings, reason), chances) in enumerate(zip(rows, self._chances(batch), strict=True), start=1):
             self._line(f"{number}. {settings}: {reason}{chances}")
         if is_seeking:
@@ -83,7 +84,8 @@ class Summary:
     def _chances(self, choices: Array) -> list[str]:
         campaign, parts = self.campaign, {}
         if np.isfinite(campaign.goal.limits).any():
-            parts["passing"] = campaign.specification.probability(campaign.options.table(choices))
+            name = "passing" if (classes := campaign.model.classes) is None else classes[campaign.goal.concerned[0]]
+            parts[name] = campaign.specification.probability(campaign.options.table(choices))
         if campaign.failures:
             parts["giving no result"] = campaign.failing(choices)
         rows = range(len(choices))
