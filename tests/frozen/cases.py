@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from evokern import EvolvedKernelClassifier, EvolvedKernelRegressor, KernelNetworkRegressor
-from evokern.search import AutoSearch
+from evokern.search import AutoSearch, TreeSearch
 
 N_NEW = 6  # the last rows of each table, which no fit sees
 
@@ -65,3 +65,23 @@ def answers(model, X, y):
     if hasattr(model, "best_estimator_") and np.ndim(y) == 1:
         found |= {f"best network's {name}": values for name, values in answers(model.best_estimator_, X, y).items()}
     return found
+
+
+def reread():
+    """Tables that format 1 read or screened in another way. For each name: an estimator, X and y."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"heat": rng.uniform(1, 9, 40), "time": rng.uniform(0, 2, 40)})
+    y, noted = 25 + X["time"] + 0.2 * rng.normal(size=40), X.assign(note=rng.choice(["cloudy", "clear", "foam"], 40))
+    rng = np.random.default_rng(2)
+    peaked = pd.DataFrame(rng.random((40, 2)), columns=["heat", "time"])
+    peaked[:3] = 0.6 + rng.uniform(-0.04, 0.04, (3, 2))
+    heights = 25 + 10 * peaked["time"] + rng.normal(size=40) + np.r_[38, 45, 41, np.zeros(37)]
+
+    def short(search):
+        return EvolvedKernelRegressor(search=search, ensemble_size=3, random_state=0, n_jobs=1)
+
+    return {
+        "note": (short(AutoSearch(population_size=4, generations=2)), noted, y + (noted["note"] == "foam")),
+        "peak": (short(AutoSearch(population_size=4, generations=2)), peaked, heights),
+        "tree": (short(TreeSearch(population_size=4, generations=2)), noted, y),
+    }

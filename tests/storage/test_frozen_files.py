@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import evokern
 from evokern._storage.archive import VERSION
@@ -97,3 +98,60 @@ def test_a_finished_checkpoint_gives_its_model_without_searching(path, tmp_path)
     (model, X, y, _), old = CASES["cases"]()[path.stem], slice(-CASES["N_NEW"])
     model.set_params(checkpoint=shutil.copy(path, tmp_path)).fit(X[old], y[old])
     pd.testing.assert_frame_equal(model.history_, evokern.load(path.with_suffix(".evk")).history_)
+
+
+@pytest.fixture
+def reread(tmp_path):
+    def case(name):
+        model, X, y = CASES["reread"]()[name]
+        path = shutil.copy(FROZEN / "version_1" / "reread" / f"{name}.checkpoint", tmp_path)
+        return model.set_params(checkpoint=path), X, y
+
+    return case
+
+
+@pytest.mark.parametrize("name", ["note", "peak"])
+def test_a_checkpoint_whose_table_is_now_read_otherwise_keeps_its_formulas(name, reread):
+    model, X, y = reread(name)
+    before = Checkpoint(model.checkpoint).read().run
+    with pytest.warns(UserWarning, match="formulas are scored again"):
+        model.fit(X, y)
+    assert model.history_["generation"].tolist() == [1, 2]
+    assert model.history_["evaluations"].iloc[-1] > before.evaluations
+    if name == "note":
+        assert "note" in before.leaders[0].candidate.kernel.used_columns
+        assert model.kinds_["note"] == "id"
+        assert "time" in model.kernel_.used_columns
+        assert "note" not in model.kernel_.used_columns
+    else:
+        assert model.predict(X)[y > 50].min() > 50
+    history = model.history_
+    pd.testing.assert_frame_equal(model.fit(X, y).history_, history)  # the file is now one of this reading
+    with pytest.raises(ValueError, match="was made with"):
+        model.fit(X[1:], y[1:])
+
+
+def test_a_papers_search_of_a_table_that_is_now_read_otherwise_starts_again(reread):
+    model, X, y = reread("tree")
+    with pytest.warns(UserWarning, match="starts again"):
+        model.fit(X, y)
+    np.testing.assert_allclose(model.predict(X), clone(model).set_params(checkpoint=None).fit(X, y).predict(X))
+
+
+def test_a_model_whose_rows_are_now_screened_otherwise_searches_on(tmp_path):
+    _, X, y = CASES["reread"]()["peak"]
+    evokern.save(evokern.load(FROZEN / "version_1" / "reread" / "peak.evk"), tmp_path / "again.evk")
+    with pytest.warns(UserWarning, match="formulas are scored again"):
+        model = evokern.load(tmp_path / "again.evk").set_params(warm_start=True).fit(X, y)
+    assert model.history_["generation"].tolist() == [1, 2, 3, 4]
+    assert model.predict(X)[y > 50].min() > 50
+
+
+def test_a_checkpoint_of_format_1_still_refuses_other_columns_targets_and_settings(reread):
+    model, X, y = reread("note")
+    with pytest.raises(ValueError, match="other values or kinds of column"):
+        model.fit(X.rename(columns={"time": "age"}), y)
+    with pytest.raises(ValueError, match="another y"):
+        clone(model).set_params(kinds={"note": "category"}).fit(X, y + 1)
+    with pytest.raises(ValueError, match="max_leaves=6, not 2"):
+        model.set_params(search__max_leaves=2).fit(X, y)

@@ -60,7 +60,7 @@ def evolve(training: Training, context: Context, start: Start) -> tuple[Model, E
     context.budget.check_time_for(training.whole)
     if training.whole.errors is not None or not start.kept_all_of(training.whole):
         training = screened(training, default_kernel(training.whole.inputs.statistics), context)
-    problem = training.problem
+    problem, start = training.problem, start.on(training.problem)
     is_tuned = search.strategy._conventions.tunes_constants
     n_columns = len(problem.inputs.statistics.kinds)
     rows = start.rows or search_rows(len(problem), n_columns, is_tuned, search.seconds, context.settings.memory)

@@ -94,6 +94,7 @@ def _problem(**fields: Any) -> Any:
 def _session(**fields: Any) -> Any:
     """If its scores are on another scale, its leaders become the next batch to be scored."""
     session = _built("session", **fields)
+    session.origin = replace(session.origin, is_other_reading=True)
     run, is_classifier = session.run, "loss" in session.origin.settings
     if "founders" in run.state and (is_classifier or "tidied" not in run.state):
         run.state.update(survivors=[], founders=[], tidied=math.inf)

@@ -50,10 +50,14 @@ _DATA_NAMES = {
 
 @dataclass(frozen=True)
 class Origin:
-    """Digests of the data, and descriptions of the settings, that a search's scores depend on."""
+    """Digests of the data, and descriptions of the settings, that a search's scores depend on.
+
+    The digests are of the table as it was read and screened. If `is_other_reading`, that was by other rules than these.
+    """
 
     data: dict[str, str]
     settings: dict[str, str]
+    is_other_reading: bool = False
 
     @classmethod
     def of(cls, problem: Problem, search: Search, arguments: dict[str, Any]) -> "Origin":
@@ -62,6 +66,10 @@ class Origin:
             if name not in _FREE_SETTINGS:
                 settings[name] = _describe(value)
         return cls(digests_of(problem), settings)
+
+    def may_be_reread_as(self, problem: Problem) -> bool:
+        """Whether the rules alone may explain why this problem has other columns or rows than the search had."""
+        return self.is_other_reading and self.data.get("X") != digests_of(problem)["X"]
 
     def difference_from(self, present: "Origin") -> str | None:
         """The first thing that was different then. A setting that only one of two releases has is no difference."""

@@ -121,7 +121,7 @@ RECORDS = (
         },
         _check_run,
     ),
-    Record("origin", Origin, {"data": mapping(str, str), "settings": mapping(str, str)}),
+    Record("origin", Origin, {"data": mapping(str, str), "settings": mapping(str, str), "is_other_reading": Flag}),
     Record(
         "session",
         Session,

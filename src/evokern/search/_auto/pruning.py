@@ -1,6 +1,6 @@
 """The last child of a search: its leader, without what the fit does not need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -19,11 +19,16 @@ def plainer(kernel: Kernel, relevance: Iterator[Floats]) -> Kernel:
     own = next(relevance)
     if kernel.columns is None or not kernel._per_column:
         return kernel
-    is_kept = own >= min(_IDLE, own.max())
-    listed = [name for name in ("columns", *kernel._per_column) if isinstance(getattr(kernel, name), tuple)]
-    fields: dict[str, Any] = {name: tuple(compress(getattr(kernel, name), is_kept)) for name in listed}
+    leaf = keeping(kernel, own >= min(_IDLE, own.max()))
     straight = [
         column.column if isinstance(column, power) and abs(column.exponent - 1) < _STRAIGHT else column
-        for column in fields["columns"]
+        for column in leaf.columns or ()
     ]
-    return replace(kernel, **fields | ({"columns": straight} if len(set(straight)) == len(straight) else {}))
+    return replace(leaf, columns=tuple(straight)) if len(set(straight)) == len(straight) else leaf
+
+
+def keeping(leaf: Leaf, is_kept: Iterable[bool]) -> Leaf:
+    """With some of its columns, and their constants."""
+    listed = [name for name in ("columns", *leaf._per_column) if isinstance(getattr(leaf, name), tuple)]
+    fields: dict[str, Any] = {name: tuple(compress(getattr(leaf, name), is_kept)) for name in listed}
+    return replace(leaf, **fields)
