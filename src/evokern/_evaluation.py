@@ -96,7 +96,7 @@ def outer_folds(
     """Training and test rows: later rows if there are sorted `times`, else whole groups if any, else shuffled rows."""
     if count < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds; got {count}.")
-    if len(data) < 2 * (count + 1):
+    if not _are_enough(len(data), count, in_order=times is not None):
         raise ValueError(f"{len(data)} rows are too few for {count} folds.")
     if times is not None:
         folds = _later_rows(times, count)
@@ -108,6 +108,11 @@ def outer_folds(
         if classify and len(classes := pd.unique(data.y[train]).tolist()) < 2:
             raise ValueError(f"Fold {number} would train on the class {classes[0]!r} alone, and needs two.")
     return folds
+
+
+def _are_enough(rows: int, count: int, in_order: bool = False) -> bool:
+    """Folds may test on single rows if that leaves enough to train on. In order, the first trains on one fold's."""
+    return rows >= 2 * (count + 1) or (not in_order and rows >= count and rows * (1 - 1 / count) >= _FEWEST_TO_TRAIN)
 
 
 def _later_rows(times: Array, count: int) -> list[Split]:
@@ -133,7 +138,7 @@ def _shuffled_rows(data: Dataset, count: int, seed: int, classify: bool, kinds: 
     targets = (pd.factorize(data.y)[0] if classify else data.y).reshape(len(data), -1).astype(float)
     merged = merge_copies(Schema.infer(data.X, kinds).encode(data.X), targets)
     y = data.y[np.unique(merged, return_index=True)[1]]
-    if len(y) < 2 * (count + 1):
+    if not _are_enough(len(y), count):
         raise ValueError(f"Without their copies, {len(y)} rows are too few for {count} folds.")
     can_stratify = classify and np.unique(y, return_counts=True)[1].max() >= count
     splits = (StratifiedKFold if can_stratify else KFold)(count, shuffle=True, random_state=seed).split(y, y)

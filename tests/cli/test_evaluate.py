@@ -153,3 +153,12 @@ def test_uneven_periods_are_folds(counts):
     with pytest.warns(UserWarning, match="only 2 folds"):
         folds = outer_folds(Dataset(pd.DataFrame({"x": times}), times), 5, 0, classify=False, times=times)
     assert [(len(train), len(test)) for train, test in folds] == [(counts[0], counts[1]), (1000 - counts[2], counts[2])]
+
+
+@pytest.mark.usefixtures("few_baselines")
+def test_folds_may_be_as_many_as_the_rows(evokern, houses, saved):
+    path, options = saved(houses[["size", "price"]][:12]), ("--target", "price")
+    result = evokern.tiny("evaluate", path, *options, "--folds", 12, "--json").json()
+    assert len(result["models"]["search"]["rmse"]["folds"]) == 12
+    assert result["models"]["search"]["r2"]["mean"] is None
+    assert "12 rows are too few for 13 folds" in evokern.error("evaluate", path, *options, "--folds", 13)
