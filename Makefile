@@ -3,10 +3,13 @@ BIN := .venv/bin
 LOWEST ?= build/lowest
 TEST_TOOLS := hypothesis onnxruntime openpyxl playwright polars pytest statsmodels
 
-.PHONY: demo test test-lowest
+.PHONY: demo docs test test-lowest
 
 demo: .venv/.installed
 	$(BIN)/evokern demo --report demo.html
+
+docs: .venv/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build --strict
 
 test: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evokern._estimators.suggesting import suggest
     from evokern._tables.files.reading import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "EvolvedKernelClassifier",
