@@ -1,13 +1,11 @@
 """Nonlinear least squares from many starts: Levenberg-Marquardt, with variable projection (Kaufman 1975)."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evokern._expressions.tree import Expression
-from evokern._laws.tape import backward, forward, record
+from evokern._laws.tape import backward, forward
 from evokern._runtime.compiling import compiled
 from evokern._typing import Floats, Indices
 
@@ -22,16 +20,18 @@ class Runs:
     columns: Floats
     target: Floats
     roots: Floats
+    distinct: int  # how many settings of the columns there are
 
     @classmethod
     def of(cls, values: Floats, target: Floats, weights: Floats) -> "Runs":
-        return cls(np.array(values.T, float, order="C"), np.array(target, float), np.sqrt(weights / weights.mean()))
+        columns, roots = np.array(values.T, float, order="C"), np.sqrt(weights / weights.mean())
+        return cls(columns, np.array(target, float), roots, len(np.unique(values, axis=0)))
 
     def __len__(self) -> int:
         return len(self.target)
 
     def take(self, rows: Indices) -> "Runs":
-        return Runs(np.ascontiguousarray(self.columns[:, rows]), self.target[rows], self.roots[rows])
+        return Runs.of(self.columns.T[rows], self.target[rows], self.roots[rows] ** 2)
 
     def sample(self, count: int) -> "Runs":
         """At most `count` rows, the same on every call."""
@@ -43,10 +43,10 @@ class Runs:
 
 
 class Curve:
-    """An expression to fit. It is linear in the first `n_linear` of `names`, which therefore need no start."""
+    """An expression to fit. It is linear in its first `n_linear` constants, which therefore need no start."""
 
-    def __init__(self, expression: Expression, names: Sequence[str], n_linear: int) -> None:
-        self.tape, self.n_linear = record(expression, names), n_linear
+    def __init__(self, tape: Floats, n_linear: int) -> None:
+        self.tape, self.n_linear = tape, n_linear
         self.work = 0.0  # in operations on one number, so far
 
     def descend(self, runs: Runs, starts: Floats, steps: int, tolerance: float = 1e-5) -> tuple[Floats, Floats]:
@@ -63,11 +63,16 @@ class Curve:
 
     def linearised(self, runs: Runs, constants: Floats) -> tuple[Floats, Floats]:
         """The values, and their derivatives times `runs.roots`, of shape (constants, rows)."""
+        values, _, jacobian = self.steps(runs, constants)
+        return values[-1].copy(), jacobian
+
+    def steps(self, runs: Runs, constants: Floats) -> tuple[Floats, Floats, Floats]:
+        """The values of every step, the result's slopes in those that hold a constant, and its slopes in the constants."""
         values, slopes = np.empty((2, len(self.tape), len(runs)))
         jacobian = np.zeros((len(constants), len(runs)))
         forward(self.tape, runs.columns, constants, values, slopes, True)
         backward(self.tape, slopes, runs.roots, jacobian)
-        return values[-1].copy(), jacobian
+        return values, slopes, jacobian
 
 
 @compiled

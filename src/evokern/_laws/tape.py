@@ -10,9 +10,9 @@ from evokern._expressions.tree import Call, Column, Constant, Expression, Level,
 from evokern._runtime.compiling import compiled
 from evokern._typing import Floats
 
-_CODES = {name: code for code, name in enumerate(PRIMITIVES)}
-_ADD, _MULTIPLY, _SUBTRACT, _DIVIDE, _POWER, _EXP, _LOG, _SQRT, _SIN, _TANH, _ARCTAN, _MAX, _LESS = _CODES.values()
-_NUMBER, _COLUMN, _LEVEL, _CONSTANT = range(-4, 0)
+CODES = {name: code for code, name in enumerate(PRIMITIVES)}
+_ADD, _MULTIPLY, _SUBTRACT, _DIVIDE, _POWER, _EXP, _LOG, _SQRT, _SIN, _TANH, _ARCTAN, _MAX, _LESS = CODES.values()
+NUMBER, COLUMN, _LEVEL, CONSTANT = range(-4, 0)
 
 
 def record(expression: Expression, names: Sequence[str]) -> Floats:
@@ -25,13 +25,13 @@ def record(expression: Expression, names: Sequence[str]) -> Floats:
                 return add(DEFINITIONS[node.function](*node.operands))
             first = add(node.operands[0])
             second = add(node.operands[1]) if len(node.operands) > 1 else first
-            steps.append((_CODES[node.function], first, second, steps[first][3] or steps[second][3]))
+            steps.append((CODES[node.function], first, second, steps[first][3] or steps[second][3]))
         elif type(node) is Constant:
-            steps.append((_CONSTANT, names.index(node.name), 0, True))
+            steps.append((CONSTANT, names.index(node.name), 0, True))
         elif type(node) is Column:
-            steps.append((_COLUMN, node.position, 0, False))
+            steps.append((COLUMN, node.position, 0, False))
         elif type(node) is Number:
-            steps.append((_NUMBER, 0, node.value, False))
+            steps.append((NUMBER, 0, node.value, False))
         else:
             assert isinstance(node, Level)
             steps.append((_LEVEL, node.column.position, node.code, False))
@@ -48,11 +48,11 @@ def forward(tape: Floats, columns: Floats, constants: Floats, values: Floats, sl
         if not (is_first or tape[step, 3]):
             continue
         operation, a, number, out = int(tape[step, 0]), int(tape[step, 1]), tape[step, 2], values[step]
-        if operation in (_NUMBER, _CONSTANT):
-            out[:] = number if operation == _NUMBER else constants[a]
+        if operation in (NUMBER, CONSTANT):
+            out[:] = number if operation == NUMBER else constants[a]
         elif operation < 0:
             for i in range(len(out)):
-                out[i] = columns[a, i] if operation == _COLUMN else columns[a, i] == number
+                out[i] = columns[a, i] if operation == COLUMN else columns[a, i] == number
         else:
             b = int(number)
             x, y, in_x, in_y = values[a], values[b], slopes[a], slopes[b]
@@ -64,7 +64,7 @@ def forward(tape: Floats, columns: Floats, constants: Floats, values: Floats, sl
                     out[i], in_x[i], in_y[i] = x[i] * y[i], y[i], x[i]
             else:
                 for i in range(len(out)):
-                    out[i], slope, in_y[i] = _apply(operation, x[i], y[i])
+                    out[i], slope, in_y[i] = _apply(operation, x[i], y[i], not tape[b, 3])
                     in_x[i] = slope  # last, as a function's one operand stands for both
 
 
@@ -75,7 +75,7 @@ def backward(tape: Floats, slopes: Floats, roots: Floats, jacobian: Floats) -> N
         slopes[-1, i] = roots[i]
     for step in range(len(tape) - 1, -1, -1):
         own, a, b = slopes[step], int(tape[step, 1]), int(tape[step, 2])
-        if tape[step, 0] == _CONSTANT:
+        if tape[step, 0] == CONSTANT:
             for i in range(len(own)):  # an infinite slope times a zero, as at a dose of 0, is a flat place
                 jacobian[a, i] += own[i] if abs(own[i]) < math.inf else 0.0
         elif tape[step, 3]:
@@ -88,8 +88,8 @@ def backward(tape: Floats, slopes: Floats, roots: Floats, jacobian: Floats) -> N
 
 
 @compiled
-def _apply(operation: int, x: float, y: float) -> tuple[float, float, float]:
-    """The value, and its slopes in x and in y."""
+def _apply(operation: int, x: float, y: float, is_given: bool) -> tuple[float, float, float]:
+    """The value, and its slopes in x and in y. That in y is not needed if y `is_given`."""
     if operation == _EXP:
         value = math.exp(x)
         return value, value, 0.0
@@ -98,6 +98,8 @@ def _apply(operation: int, x: float, y: float) -> tuple[float, float, float]:
     if operation == _DIVIDE:
         return x / y, 1 / y, -x / y / y
     if operation == _POWER:
+        if is_given and (y == 2 or y == -1):
+            return (x * x, 2 * x, 0.0) if y == 2 else (1 / x, -1 / x / x, 0.0)
         if x > 0:
             log = math.log(x)
             value = math.exp(y * log)
