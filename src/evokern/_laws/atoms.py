@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from evokern._laws.forms import Factor, Form, Variable, applied, number, product, times
+from evokern._laws.forms import Factor, Form, Variable, applied, number, product, raised, times
 from evokern._laws.least_squares import Runs
-from evokern._laws.priors import power_nats
+from evokern._laws.priors import form_nats, power_nats
 from evokern._typing import Floats
 
 _MOST_MONOMIALS, _HIGHEST_DEGREE = 1800, 6
@@ -19,7 +19,7 @@ Powers = tuple[tuple[int, int], ...]  # pairs of a variable's place and its powe
 
 
 class Atoms:
-    """Products of whole powers, the lowest degrees first; and waves along columns and along pairs of them."""
+    """Products of whole powers, the lowest degrees first; squared differences; and waves along columns and along pairs of them."""
 
     def __init__(self, variables: list[Variable], runs: Runs) -> None:
         self.variables, self.runs = variables, runs
@@ -28,16 +28,23 @@ class Atoms:
             if len(self.monomials) + len(more := list(_monomials(variables, degree))) > _MOST_MONOMIALS:
                 break
             self.monomials += more
-        self.values = np.array([self._values(each) for each in self.monomials])
-        self.sizes = np.array([np.median(np.abs(row[row != 0])) if row.any() else 1.0 for row in self.values])
-        naming = math.log(len(variables))
-        self.nats = np.array([sum(naming + power_nats(power) for _, power in each) for each in self.monomials])
+        values, naming = [self._values(each) for each in self.monomials], math.log(len(variables))
+        nats = [sum(naming + power_nats(power) for _, power in each) for each in self.monomials]
+        self.distances: list[Form] = []
+        for a, b in combinations([each for each in variables if not each.is_level], 2):
+            self.distances.append(raised(product(1.0, [Factor(a)]) + product(-b.unit / a.unit, [Factor(b)]), 2))
+            values.append((runs.columns[a.place] - b.unit / a.unit * runs.columns[b.place]) ** 2)
+            nats.append(form_nats(self.distances[-1], len(variables)))
+        self.values, self.nats = np.array(values), np.array(nats)
+        self.sizes = np.abs(self.values).mean(axis=1) + 1e-300
         self.waves = list(self._waves())
         angles = np.array([angle for *_, angle in self.waves]).reshape(-1, len(runs))
         self._monomial_test, self._wave_test = _Test(self.values), _Test(np.vstack([np.sin(angles), np.cos(angles)]))
 
     def monomial(self, index: int, coefficient: float = 1.0) -> Form:
-        return self._form(self.monomials[index], coefficient)
+        if index < len(self.monomials):
+            return self._form(self.monomials[index], coefficient)
+        return times(number(coefficient), self.distances[index - len(self.monomials)])
 
     def lacking(self, slopes: Floats, basis: Floats, residuals: Floats) -> list[tuple[int, float]]:
         """The monomials that gain most, with their coefficients, when added where the equation has these `slopes`.

@@ -20,7 +20,7 @@ def _logistic(u: Form) -> Form:
 
 
 # Each takes a column times a guess at the inverse of its scale. The outer coefficients need no guess.
-COMMON_LAWS: dict[str, Callable[[Form], Form]] = {
+LAWS_OF_ONE: dict[str, Callable[..., Form]] = {
     "a proportion": lambda u: u,
     "a straight line": lambda u: ONE + u,
     "a power law": lambda u: raised(u, 1.0, True),
@@ -41,4 +41,12 @@ COMMON_LAWS: dict[str, Callable[[Form], Form]] = {
     "logistic growth": _logistic,
     "Gompertz growth": lambda u: applied("exp", _minus(applied("exp", ONE + _minus(u)))),
     "a Gaussian peak": lambda u: applied("exp", times(number(-3.0), raised(u + _minus(ONE), 2))),
+}
+
+LAWS_OF_TWO: dict[str, Callable[..., Form]] = {
+    "competitive inhibition or adsorption": lambda u, v: times(u, raised(ONE + u + v, -1)),
+    "uncompetitive inhibition": lambda u, v: times(u, raised(ONE + u + times(u, v), -1)),
+    "non-competitive inhibition": lambda u, v: times(_saturating(u), raised(ONE + v, -1)),
+    "saturation in two substrates": lambda u, v: times(_saturating(u), _saturating(v)),
+    "Langmuir-Hinshelwood kinetics": lambda u, v: times(u, v, raised(ONE + u + v, -2)),
 }

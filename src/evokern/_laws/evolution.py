@@ -1,133 +1,166 @@
-"""Evolving equations for one target."""
+"""Evolving equations for one target. Populations start afresh until two of them agree, and then they interbreed."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import permutations
 from random import Random
 
 import numpy as np
 
 from evokern._laws.atoms import Atoms
-from evokern._laws.common import COMMON_LAWS, ONE
+from evokern._laws.common import LAWS_OF_ONE, LAWS_OF_TWO, ONE
 from evokern._laws.forms import Factor, Form, Variable, closed, key_of, product, raised, times
-from evokern._laws.least_squares import Curve, Runs
+from evokern._laws.least_squares import Runs
+from evokern._laws.noise import likeliest_knee, with_knee
 from evokern._laws.priors import NAMED_LAW, form_nats
 from evokern._laws.scoring import Fit, fit_form, rounded
 from evokern._laws.variation import Breeder, Parent
-from evokern._typing import Floats
 
-_PARENTS, _CHILDREN = 8, 6
-_KEPT = 300
-_TRIES = 3
-_LONGEST = 110.0
-_OVERHEAD = 1e5
+# Work is counted in operations on one number, so that no result depends on the clock. 1e9 take about three seconds.
+MOST_WORK = 2e9
+_OVERHEAD = 1e5  # of making a form, and again of setting up its fit
+_PATIENCE, _MOST_PATIENCE = 1e5, 1.6e8  # the former for each squared nat of the best equation's length
+
+_PARENTS, _CHILDREN = 6, 6
+_MOST_PARSIMONY = 10.0
+_TRIES = 3  # of a form whose fit depends on its start
+_MIGRANTS = 30
+_CLEAR_GAIN = 2.0  # nats
+_SHORT = 22.0  # nats; there are so few shorter forms that one population tries all the likely ones
+_FAILURES = (ArithmeticError, np.linalg.LinAlgError)
 
 
 class Evolution:
-    def __init__(self, variables: list[Variable], runs: Runs, groups: list[list[Variable]], seed: int = 0) -> None:
-        self.variables, self.plain, self.runs, self.groups = variables, runs, runs, groups
-        self.random, self.atoms = Random(seed), Atoms(variables, runs)
-        self.breeder = Breeder(variables, self.atoms, self.random)
-        self.fits: dict[str, Fit] = {}
-        self.tries, self.bred = Counter[str](), Counter[str]()
+    """`variables` have the most important first, and `groups` are those that the kernel model keeps in one term."""
+
+    def __init__(self, variables: list[Variable], runs: Runs, groups: Iterable[Iterable[Variable]]) -> None:
+        self.runs, self.random, self.work = runs, Random(0), 0.0
+        self.breeder = Breeder(variables, Atoms(variables, runs), self.random)
         self.names: dict[str, str] = {}
-        self.parents: dict[Fit, Parent] = {}
-        self.work, self.knee, self.stretch = 0.0, math.inf, 0.0
-        self.best: Fit | None = None
-        self.log = []
+        self.seeds = [*self._plain_seeds(groups), *self._common_laws()]
 
-    def seeds(self) -> Iterator[Form]:
-        numbers = [each for each in self.variables if not each.is_level]
-        whole = self.breeder.freed(ONE)
-        yield from (ONE, whole, whole + ONE)
-        line = ONE + tuple(term for each in self.variables for term in product(0.1, [Factor(each)]))
-        yield from (line, times(whole, line), raised(line, -1), raised(line, 0.5))
-        yield sum((product(1.0, [Factor(each, 1.0, each.is_positive) for each in group]) for group in self.groups), ONE)
-        for variable in numbers[:2]:
-            others = product(1.0, [Factor(each, 0.0, True) for each in numbers if each.is_positive and each != variable])
-            for name, law in COMMON_LAWS.items():
-                for scale in (0.2, 1.0, 5.0) if len(numbers) <= 2 else (1.0,):
-                    form = closed(law(product(scale, [Factor(variable)])))
-                    self.names.setdefault(key_of(form), name)
-                    yield times(form, others)
+    def run(self, variance: float, most_work: float = MOST_WORK) -> "Population":
+        """`variance` is that of the kernel model's errors. A search whose best equation does worse goes on longer."""
+        population, agreements = Population(self, [ONE, *self.seeds]), 0
+        population.evolve(most_work)
+        while self.work < most_work:
+            best = population.best
+            if agreements >= (best.length > _SHORT) + (best.length > 2 * _SHORT) + 2 * (best.variance > 2 * variance):
+                break
+            fresh = Population(self, [ONE, *self.random.sample(self.seeds, len(self.seeds) // 6)])
+            fresh.evolve(most_work)
+            agreements = agreements + (fresh.best.nats < best.nats + _CLEAR_GAIN)
+            population.take(fit.form for fit in fresh.leaders())
+            population.evolve(most_work, 0.3)
+            agreements *= population.best.nats > best.nats - _CLEAR_GAIN
+        return population
 
-    def consider(self, form: Form, cutoff: float = math.inf, depth: int = 0) -> None:
-        key = key_of(form)
-        self.work += _OVERHEAD / 2
-        if not form or self.tries[key] >= (_TRIES if "(" in key else 1):
-            return
-        self.tries[key] += 1
-        prior = form_nats(form, len(self.variables))
-        if key in self.names:
-            prior = min(prior, NAMED_LAW + math.log(len(self.variables)))
-        fit, work = fit_form(form, prior, self.runs, cutoff)
-        self.work += work + _OVERHEAD
-        if not fit or (key in self.fits and self.fits[key].nats < fit.nats + 0.1):
-            return
-        self.fits[key] = fit
-        if not self.best or fit.nats < self.best.nats:
-            self.best = fit
-            self.log.append((self.work, fit.nats, getattr(self.breeder, "last", ""), key))
-        if depth < 2 and (simpler := rounded(fit)):
-            self.consider(simpler, math.inf, depth + 1)
+    def _plain_seeds(self, groups: Iterable[Iterable[Variable]]) -> Iterator[Form]:
+        powers = self.breeder.freed(ONE)
+        line = sum((product(0.1, [Factor(each)]) for each in self.breeder.variables), ONE)
+        yield from (powers, powers + ONE, line, times(powers, line), raised(line, -1), raised(line, 0.5))
+        yield sum((product(1.0, [Factor(each, 1.0, each.is_positive) for each in group]) for group in groups), ONE)
 
-    def generation(self) -> None:
-        fits = list(self.fits.values())
-        misfits, lengths = np.array([(fit.misfit, fit.length) for fit in fits]).T
-        bred = np.array([self.bred[fit.key] for fit in fits])
-        chosen = []
+    def _common_laws(self) -> Iterator[Form]:
+        """Of the leading columns, times a power of each other one. Few columns leave work for several guesses."""
+        numbers = [each for each in self.breeder.variables if not each.is_level]
+        for laws, count in ((LAWS_OF_ONE, 1), (LAWS_OF_TWO, 2)):
+            for chosen in permutations(numbers[:2], count):
+                others = [Factor(each, 0.0, True) for each in numbers if each.is_positive and each not in chosen]
+                for name, law in laws.items():
+                    for scale in (0.2, 1.0, 5.0) if len(numbers) <= 2 else (1.0,):
+                        form = closed(law(*(product(scale, [Factor(each)]) for each in chosen)))
+                        self.names.setdefault(key_of(form), name)
+                        yield times(form, product(1.0, others))
+
+
+class Population:
+    """The best fit of every form that it has tried, under the noise that suits the best of them."""
+
+    best: Fit
+
+    def __init__(self, evolution: Evolution, seeds: Iterable[Form]) -> None:
+        self.evolution, self.runs, self.knee = evolution, evolution.runs, math.inf
+        self.fits: dict[str, Fit] = {}
+        self._tries, self._broods = Counter[str](), Counter[str]()
+        self._parents: dict[Fit, Parent] = {}
+        self.take(seeds)
+
+    def take(self, forms: Iterable[Form]) -> None:
+        with suppress(*_FAILURES):  # a form that is made on demand may fail too
+            for form in forms:
+                with suppress(*_FAILURES):
+                    self._tries.pop(key_of(form := closed(form)), None)
+                    self._consider(form)
+
+    def leaders(self) -> list[Fit]:
+        """The best, and the best of the short."""
+        ranked = (sorted(self.fits.values(), key=lambda fit: fit.misfit + each * fit.length) for each in (1, 3))
+        return list({fit: None for fits in ranked for fit in fits[: _MIGRANTS // 2]})
+
+    def evolve(self, most_work: float, persistence: float = 1.0) -> None:
+        evolution, record, generation = self.evolution, self.best.nats, 0
+        gained = evolution.work
+        while evolution.work < most_work:
+            patience = min(_PATIENCE * max(self.best.length, _SHORT / 2) ** 2, _MOST_PATIENCE)
+            is_stalled = evolution.work > gained + persistence * patience
+            generation += 1
+            if (is_stalled or generation % 8 == 0) and self._reweigh():
+                record = math.inf
+            elif is_stalled:
+                return
+            self._breed()
+            if self.best.nats < record - _CLEAR_GAIN:
+                gained, record = evolution.work, self.best.nats
+
+    def _breed(self) -> None:
+        """Each parent is picked under its own weight on length, and a fit that has bred often gives way to others."""
+        random, fits, chosen = self.evolution.random, list(self.fits.values()), []
+        misfits, lengths, broods = np.array([(fit.misfit, fit.length, self._broods[fit.key]) for fit in fits]).T
         for _ in range(_PARENTS):
-            parsimony = math.exp(self.random.uniform(0, 2.3))
-            ranks = np.argsort(np.argsort(misfits + parsimony * lengths))
-            j = int(np.argmin((ranks + 1) * (bred + 1.0) ** 1.5 * (1 + 1e3 * (lengths > _LONGEST))))
-            bred[j] += 1
+            ranks = np.argsort(np.argsort(misfits + _MOST_PARSIMONY ** random.random() * lengths))
+            j = int(np.argmin((ranks + 1) * (broods + 1) ** 1.5))
+            broods[j] += 1
             chosen.append(fits[j])
         for fit in chosen:
-            self.bred[fit.key] += 1
+            self._broods[fit.key] += 1
             for _ in range(_CHILDREN):
-                with suppress(ArithmeticError, np.linalg.LinAlgError):
-                    if fit not in self.parents:
-                        self.parents[fit] = Parent(fit.form, self.runs, self.atoms)
-                    child = self.breeder.child(self.parents[fit], self.random.choice(chosen).form)
-                    self.consider(child, fit.nats + 5)
+                self.evolution.work += _OVERHEAD / 2
+                with suppress(*_FAILURES):
+                    if fit not in self._parents:
+                        self._parents[fit] = Parent(fit.form, self.runs)
+                    child = self.evolution.breeder.child(self._parents[fit], random.choice(chosen).form)
+                    self._consider(child, fit.nats + fit.length)
 
-    def reweigh(self) -> None:
-        """The noise has a constant part, and may have one in proportion to the value."""
-        best = self.best
-        values = Curve(best.recording.tape, 0).linearised(self.plain, best.numbers)[0]
-        squares, n = (self.plain.roots * (self.plain.target - values)) ** 2 + 1e-18, len(values)
+    def _consider(self, form: Form, cutoff: float = math.inf, roundings: int = 2) -> None:
+        key, evolution = key_of(form), self.evolution
+        if not form or self._tries[key] >= (_TRIES if "(" in key else 1):
+            return
+        self._tries[key] += 1
+        count = len(evolution.breeder.variables)
+        prior = min(form_nats(form, count), NAMED_LAW + math.log(count) if key in evolution.names else math.inf)
+        fit, work = fit_form(form, prior, self.runs, cutoff)
+        evolution.work += work + _OVERHEAD
+        if not fit or (key in self.fits and self.fits[key].nats < fit.nats + 0.1):
+            return
+        if not self.fits or fit.nats < self.best.nats:
+            self.best = fit
+        self.fits[key] = fit
+        if roundings and (simpler := rounded(fit)):
+            evolution.work += _OVERHEAD
+            self._consider(simpler, math.inf, roundings - 1)
 
-        def deviations(knee: float) -> Floats:
-            sizes = np.hypot(1, values / knee)
-            return sizes / np.exp(np.log(sizes).mean())
-
-        def nats(knee: float) -> float:
-            return n / 2 * math.log((squares / deviations(knee) ** 2).sum()) + 3 * (knee < math.inf) - (knee == self.knee)
-
-        knee = min((math.inf, 1.0, 0.2, 0.04, 0.008, 1e-4), key=nats)
-        if knee != self.knee:
-            self.knee, self.runs = knee, self.plain.with_noise(deviations(knee))
-            fits = sorted(self.fits.values(), key=lambda fit: fit.misfit + 2 * fit.length)
-            kept = [best, *fits[:40], *(fit for fit in fits if fit.key in self.names)]
-            self.fits, self.best = {}, None
-            self.tries.clear(), self.parents.clear()
-            for fit in kept:
-                with suppress(ArithmeticError, np.linalg.LinAlgError):
-                    self.consider(fit.form)
-
-    def run(self, most: float, patience: float) -> list[Fit]:
-        for form in self.seeds():
-            with suppress(ArithmeticError, np.linalg.LinAlgError):
-                self.consider(closed(form))
-        gained, record, count = self.work, self.best, 0
-        while self.work < most and self.work - gained < patience * self.best.length**2:
-            self.generation()
-            count += 1
-            if self.best.nats < record.nats - 2:
-                gained, record = self.work, self.best
-            if count % 4 == 2:
-                knee = self.knee
-                self.reweigh()
-                record = record if knee == self.knee else self.best
-        return sorted(self.fits.values(), key=lambda fit: fit.nats)
+    def _reweigh(self) -> bool:
+        """Whether the best equation's residuals called for other noise, under which the leaders are fitted again."""
+        runs = self.evolution.runs
+        values = self.best.values(runs)
+        if (knee := likeliest_knee(runs, values, self.knee)) == self.knee:
+            return False
+        kept = [*self.leaders(), *(fit for key, fit in self.fits.items() if key in self.evolution.names)]
+        self.knee, self.runs, self.fits = knee, with_knee(runs, values, knee), {}
+        self._tries.clear()
+        self._parents.clear()
+        self.take([ONE, *(fit.form for fit in kept)])
+        return True

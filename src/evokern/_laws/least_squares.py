@@ -58,6 +58,8 @@ class Curve:
         arrays = runs.columns, runs.target, runs.roots
         passes = _descend(self.tape, *arrays, ends, squares, self.n_linear, steps, tolerance)
         self.work += passes * len(runs) * (len(self.tape) + ends.shape[1] ** 2 / 8)
+        if len(starts) == 1:
+            return ends, squares
         order = np.argsort(squares, kind="stable")
         return ends[order], squares[order]
 

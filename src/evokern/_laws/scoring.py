@@ -42,6 +42,9 @@ class Fit:
     def form(self) -> Form:
         return with_numbers(self.start, self.numbers)
 
+    def values(self, runs: Runs) -> Floats:
+        return Curve(self.recording.tape, 0).linearised(runs, self.numbers)[0]
+
     @cached
     def covariance(self) -> Floats:
         return np.linalg.inv(self.information) * self.scales * self.scales[:, None]
@@ -92,7 +95,6 @@ def rounded(fit: Fit) -> Form | None:
                 continue
         else:
             target = round(value / (math.pi / 2)) * math.pi / 2 if roles[j] == "phase" else 0.0
-            # A coefficient's prior leaves it at most its own size in doubt, so that part is taken out.
             if (value - target) ** 2 > _IDLE**2 * variance:
                 continue
         along = covariance[j] / variance

@@ -39,9 +39,9 @@ _BENDS = ("tanh", "arctan", "expm1", "sin")  # each starts as a straight line th
 class Parent:
     """An equation, with what it lacks at each term: as a further term beside it, and as a factor on it."""
 
-    def __init__(self, form: Form, runs: Runs, atoms: Atoms) -> None:
+    def __init__(self, form: Form, runs: Runs) -> None:
         recording = Recording(form)
-        curve, self.form, self.atoms = Curve(recording.tape, len(form)), form, atoms
+        curve, self.form = Curve(recording.tape, len(form)), form
         values, slopes, jacobian = curve.steps(runs, np.array(recording.numbers))
         self.terms = [term for term, _, _ in recording.sites]
         self._basis = np.linalg.qr(jacobian.T)[0]
@@ -79,6 +79,7 @@ class Breeder:
             self.change_column: 0.7,
             self.change_function: 1,
             self.wrap: 1,
+            self.unwrap: 1.5,
             self.move_factor: 1.5,
         }
 
@@ -88,7 +89,6 @@ class Breeder:
         if self.random.random() < 0.06:
             return replaced(parent.form, term, self.cross(term, mate))
         (move,) = self.random.choices(list(self.moves), list(self.moves.values()))
-        self.last = move.__name__
         child = move(parent, term)
         return self.freed_within(child) if self.random.random() < 0.15 else child
 
@@ -192,6 +192,23 @@ class Breeder:
             new = applied(function, ONE + u if function == "log" else u)
         new = times(number(size), new)
         return closed(new) if whole is parent.form else replaced(parent.form, term, new)
+
+    def unwrap(self, parent: Parent, term: Term) -> Form:
+        """A function gives way to the start of its series, which it may only have been standing in for."""
+        if not (nested := [each for each in term.factors if isinstance(each.base, Nested)]):
+            return ()
+        factor = self.random.choice(nested)
+        assert isinstance(factor.base, Nested)
+        u, function = factor.base.terms, factor.base.function
+        if function == BRACKET:  # (a + b)^p is about a^p exp(p b / a)
+            first = self.random.choice(u)
+            ratio = times(tuple(each for each in u if each is not first), raised((first,), -1))
+            series = times((first,), applied("exp", ratio))
+        else:
+            square = times(number(-0.5), raised(u, 2))
+            cosine = self.random.choice([ONE + square, applied("exp", square)])
+            series = {"exp": ONE + u, "log": number(-1.0) + u, "cos": cosine}.get(function, u)
+        return self._with(parent, term, factor, factor_of(BRACKET, series, factor.power, factor.is_free))
 
     def move_factor(self, parent: Parent, term: Term) -> Form:
         """A bracket is multiplied out, or a factor of one of its terms is put on them all."""
