@@ -29,7 +29,6 @@ LAWS_OF_ONE: dict[str, Callable[..., Form]] = {
     "Langmuir's isotherm with two sites": lambda u: _saturating(times(number(10.0), u)) + _saturating(times(number(0.1), u)),
     "substrate inhibition": lambda u: times(u, raised(ONE + u + times(number(0.1), u, u), -1)),
     "a hyperbolic decline": lambda u: raised(ONE + u, -1),
-    "Hill's equation, or a log-logistic curve": lambda u: raised(ONE + raised(u, 1.5, True), -1),
     "Hill's equation, or Sips's isotherm": lambda u: raised(ONE + raised(u, -1.5, True), -1),
     "a log-logistic dose response with four constants": lambda u: ONE + raised(ONE + raised(u, 1.5, True), -1),
     "exponential growth or decay": lambda u: applied("exp", _minus(u)),

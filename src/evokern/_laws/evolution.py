@@ -11,7 +11,7 @@ import numpy as np
 
 from evokern._laws.atoms import Atoms
 from evokern._laws.common import LAWS_OF_ONE, LAWS_OF_TWO, ONE
-from evokern._laws.forms import Factor, Form, Variable, closed, key_of, product, raised, times
+from evokern._laws.forms import BRACKET, Factor, Form, Nested, Variable, closed, key_of, product, raised, times
 from evokern._laws.least_squares import Runs
 from evokern._laws.noise import likeliest_knee, with_knee
 from evokern._laws.priors import NAMED_LAW, form_nats
@@ -28,6 +28,7 @@ _MOST_PARSIMONY = 10.0
 _TRIES = 3  # of a form whose fit depends on its start
 _MIGRANTS = 30
 _CLEAR_GAIN = 2.0  # nats
+_UNBEATEN = 0.25  # of an agreement, for a fresh population that ends worse off
 _SHORT = 22.0  # nats; there are so few shorter forms that one population tries all the likely ones
 _FAILURES = (ArithmeticError, np.linalg.LinAlgError)
 
@@ -43,7 +44,7 @@ class Evolution:
 
     def run(self, variance: float, most_work: float = MOST_WORK) -> "Population":
         """`variance` is that of the kernel model's errors. A search whose best equation does worse goes on longer."""
-        population, agreements = Population(self, [ONE, *self.seeds]), 0
+        population, agreements = Population(self, [ONE, *self.seeds]), 0.0
         population.evolve(most_work)
         while self.work < most_work:
             best = population.best
@@ -51,11 +52,19 @@ class Evolution:
                 break
             fresh = Population(self, [ONE, *self.random.sample(self.seeds, len(self.seeds) // 6)])
             fresh.evolve(most_work)
-            agreements = agreements + (fresh.best.nats < best.nats + _CLEAR_GAIN)
+            agreements += 1.0 if fresh.best.nats < best.nats + _CLEAR_GAIN else _UNBEATEN
             population.take(fit.form for fit in fresh.leaders())
             population.evolve(most_work, 0.3)
             agreements *= population.best.nats > best.nats - _CLEAR_GAIN
         return population
+
+    def name_of(self, fit: Fit) -> str | None:
+        """Of the common law whose form it has. What such a law divides by is a sum of positive terms."""
+        if fit.key not in self.names:
+            return None
+        outer = [*fit.form, *(term for each in fit.form for f in each.factors if f.power > 0 for term in _bracket(f))]
+        divisors = [term for each in outer for factor in each.factors if factor.power < 0 for term in _bracket(factor)]
+        return self.names[fit.key] if all(term.coefficient > 0 for term in divisors) else None
 
     def _plain_seeds(self, groups: Iterable[Iterable[Variable]]) -> Iterator[Form]:
         powers = self.breeder.freed(ONE)
@@ -107,7 +116,7 @@ class Population:
             patience = min(_PATIENCE * max(self.best.length, _SHORT / 2) ** 2, _MOST_PATIENCE)
             is_stalled = evolution.work > gained + persistence * patience
             generation += 1
-            if (is_stalled or generation % 8 == 0) and self._reweigh():
+            if (is_stalled or generation % 8 == 0) and self.reweigh():
                 record = math.inf
             elif is_stalled:
                 return
@@ -140,9 +149,10 @@ class Population:
             return
         self._tries[key] += 1
         count = len(evolution.breeder.variables)
-        prior = min(form_nats(form, count), NAMED_LAW + math.log(count) if key in evolution.names else math.inf)
-        fit, work = fit_form(form, prior, self.runs, cutoff)
+        fit, work = fit_form(form, prior := form_nats(form, count), self.runs, cutoff)
         evolution.work += work + _OVERHEAD
+        if fit and evolution.name_of(fit):
+            fit.length += min(NAMED_LAW + math.log(count) - prior, 0)
         if not fit or (key in self.fits and self.fits[key].nats < fit.nats + 0.1):
             return
         if not self.fits or fit.nats < self.best.nats:
@@ -152,7 +162,7 @@ class Population:
             evolution.work += _OVERHEAD
             self._consider(simpler, math.inf, roundings - 1)
 
-    def _reweigh(self) -> bool:
+    def reweigh(self) -> bool:
         """Whether the best equation's residuals called for other noise, under which the leaders are fitted again."""
         runs = self.evolution.runs
         values = self.best.values(runs)
@@ -164,3 +174,7 @@ class Population:
         self._parents.clear()
         self.take([ONE, *(fit.form for fit in kept)])
         return True
+
+
+def _bracket(factor: Factor) -> Form:
+    return factor.base.terms if isinstance(factor.base, Nested) and factor.base.function == BRACKET else ()

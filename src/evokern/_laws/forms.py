@@ -34,6 +34,10 @@ class Variable:
     is_positive: bool
 
     @property
+    def column(self) -> Column:
+        return self.source.column if isinstance(self.source, Level) else self.source
+
+    @property
     def is_level(self) -> bool:
         return type(self.source) is Level
 

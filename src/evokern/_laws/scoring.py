@@ -43,7 +43,10 @@ class Fit:
         return with_numbers(self.start, self.numbers)
 
     def values(self, runs: Runs) -> Floats:
-        return Curve(self.recording.tape, 0).linearised(runs, self.numbers)[0]
+        return self.linearised(runs)[0]
+
+    def linearised(self, runs: Runs) -> tuple[Floats, Floats]:
+        return Curve(self.recording.tape, 0).linearised(runs, self.numbers)
 
     @cached
     def covariance(self) -> Floats:
