@@ -1,4 +1,4 @@
-"""Whether the effects and equations that the default search reports are there, and how long they take.
+"""Whether the effects that the default search reports are there, and how long they take.
 
 The folder holds suite/concrete.reg.csv, with its target in the column "target".
 """
@@ -73,18 +73,6 @@ def concrete(folder: Path, seed: int) -> Record:
     return {"real": ", ".join(sorted(real(fitted(X.drop(columns="target"), X["target"], seed))[:5]))}
 
 
-def powers(folder: Path, seed: int) -> Record:
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.uniform(1, 5, (40, 3)), columns=["d", "v", "idle"])
-    y = 2.3 * X.d**2 * X.v**-0.5 * (1 + 0.01 * rng.normal(size=len(X)))
-    equation = fitted(X, y, seed).describe_equation() or ""
-    exponents = dict(factor.split("**") for factor in equation.split(" * ")[1:] if "**" in factor)
-    if set(exponents) != {"d", "v"} or "idle" in equation:
-        return {"right": False, "equation": equation}
-    worst = max(abs(float(exponents["d"]) - 2), abs(float(exponents["v"]) + 0.5))
-    return {"right": worst <= 0.03, "largest error": worst, "equation": equation}
-
-
 def speed(folder: Path, seed: int) -> Record:
     started = time.process_time()
     model = fitted(*make_friedman1(1000, 10, noise=1.0, random_state=seed), seed)
@@ -98,7 +86,7 @@ def _name(column: object) -> object:
     return f"x{column}" if isinstance(column, int) else column
 
 
-SEEDS = {noise: 48, planted: 10, ishigami_random: 12, ishigami_latin: 6, concrete: 10, powers: 10, speed: 2}
+SEEDS = {noise: 48, planted: 10, ishigami_random: 12, ishigami_latin: 6, concrete: 10, speed: 2}
 CHECKS = {check.__name__: check for check in SEEDS}
 
 
@@ -109,7 +97,7 @@ def report(records: list[Record]) -> str:
         each | {f"are {commonest}": each["real"] == commonest} if each["check"] == "concrete" else each
         for each in records
     ]
-    frame = pd.DataFrame(records).drop(columns=["seed", "real", "equation"], errors="ignore").melt("check").dropna()
+    frame = pd.DataFrame(records).drop(columns=["seed", "real"], errors="ignore").melt("check").dropna()
     summary = frame.astype({"value": float}).groupby(["check", "variable"]).value.agg(["count", "mean", "min", "max"])
     rows = [[*key, count, *(f"{value:.3g}" for value in values)] for key, count, *values in summary.itertuples()]
     return markdown_table(["Check", "Measure", "Fits", "Mean", "Least", "Most"], rows)

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from evokern import _evaluation
 from evokern._gp.problem import Problem
 from evokern._gp.validation import Validation
+from evokern._laws import evolution
 from evokern._linalg import triangles
 from evokern._runtime import blas
 from evokern._tables.table import Table
@@ -41,6 +42,14 @@ def _unwritten_entries_are_nan():
         vars(poisoned).update(vars(np), empty=lambda shape: np.full(shape, np.nan))
         for module in (_gram, triangles):
             patch.setattr(module, "np", poisoned)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _brief_equation_searches():
+    """Every report and `show` makes one. The tests of the search itself give it back its work."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(evolution, "MOST_WORK", 3e7)
         yield
 
 

@@ -172,5 +172,5 @@ def test_targets_with_gaps_are_explained_too():
     y = pd.DataFrame({"cost": (2 * X.a).mask(X.index < 20), "mass": X.b**2})
     model = KernelNetworkRegressor(target_transform="log").fit(X, y)
     assert real(model) == {("a",), ("b",)}
-    assert model.describe_equation()[1] == "1 * b**2.0"
+    assert model.describe_equation()[1] == "b**2"
     assert len(model.describe_terms()) == 1

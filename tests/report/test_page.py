@@ -71,11 +71,17 @@ def test_report_of_a_given_kernel_shows_its_leave_one_out_error():
     assert "Leaderboard" not in page
     assert "No row is suspect: of the 60 rows checked" in page
     assert page.index("<h2>Effects") < page.index("<h2>The classical table") < page.index("R² to expect")
-    (slope, _), covariance = np.polyfit(x, Y, 1, cov=True)
     assert page.index("The model can predict about") < page.index("<h2>Effects") < page.index("<h2>The kernel")
-    assert f"<td>{slope:.3g}</td><td>{covariance[0, 0] ** 0.5:.2g}</td>" in render_report(
-        KernelNetworkRegressor("Linear([0])").fit(X.to_numpy(), Y), title="Line"
-    )
+
+
+def test_report_typesets_an_equation_with_its_errors():
+    x = X[MARKUP].to_numpy()
+    (slope, _), covariance = np.polyfit(x, Y + 4 * x + 3, 1, cov=True)
+    rows = X.rename(columns={MARKUP: MARKUP[:-1]})
+    page = render_report(KernelNetworkRegressor("Linear([0])").fit(rows, Y + 4 * x + 3), title="Line")
+    assert f"<td>{slope:.3g}</td><td>{covariance[0, 0] ** 0.5:.2g}</td>" in page
+    assert "<mi>a</mi><mo>·</mo><mi>&lt;i&gt;$x$ 水</mi>" in page
+    assert "<i>" not in page
 
 
 def test_report_lists_suspect_rows_and_the_formula_of_the_noise():

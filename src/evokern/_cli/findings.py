@@ -4,7 +4,7 @@ from typing import Any
 
 from evokern._cli.display import INDENT, Display, figures, words
 from evokern._explaining.effects import effects_of
-from evokern._explaining.equations import equations_of
+from evokern._explaining.equations import equation_of, shown_equations
 from evokern._explaining.naming import column_names, share_name, target_names
 from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._model.describing import describe_noise
@@ -39,9 +39,11 @@ def show_findings(display: Display, model: Model, top: int) -> bool:
         )
     else:
         display.footnote("No one column or pair has an effect that can be told from noise.")
-    for target, equation in _equations(model).items():
-        display.heading(f"Equation for {target}", "about as good as the model")
-        display.paragraph(equation, first=INDENT, rest=INDENT * 2)
+    for target, finding in shown_equations(model).items():
+        display.heading(f"Equation for {target}", "" if finding.equation else "none")
+        if finding.equation:
+            display.paragraph(str(finding.equation), first=INDENT, rest=INDENT * 2)
+        display.footnote(finding.remark)
     return True
 
 
@@ -60,9 +62,11 @@ def findings_as_data(model: Model) -> dict[str, Any]:
         for each in effects_of(model)
     ]
     facts = {"found": verdict.found, "verdict": verdict_words(model, verdict), "effects": effects}
-    return facts | ({"equations": _equations(model), "noise": describe_noise(model)} if model.classes is None else {})
-
-
-def _equations(model: Model) -> dict[str, str]:
-    pairs = zip(target_names(model), equations_of(model), strict=True) if model.classes is None else ()
-    return {target: str(equation) for target, equation in pairs if equation}
+    if model.classes is not None:
+        return facts
+    found = {target: equation_of(model, place) for place, target in enumerate(target_names(model))}
+    return facts | {
+        "equations": {target: str(each.equation) for target, each in found.items() if each.equation},
+        "equation_remarks": {target: each.remark for target, each in found.items()},
+        "noise": describe_noise(model),
+    }

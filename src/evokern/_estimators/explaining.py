@@ -13,7 +13,7 @@ from evokern._estimators.base import KernelEstimator
 from evokern._explaining.classical.comparing import comparison
 from evokern._explaining.classical.table import analysis_of
 from evokern._explaining.effects import NOTHING, effects_of
-from evokern._explaining.equations import equations_of
+from evokern._explaining.equations import equation_of
 from evokern._explaining.importance import importances
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of, verdict_words
@@ -68,13 +68,15 @@ class Explaining(KernelEstimator):
 
     @available_if(is_regressor)
     def describe_equation(self) -> Any:
-        """A short polynomial or product of powers that is about as good as the model, or None where there is none.
+        """A short equation that predicts about as well as the model and holds a little beyond the runs, or None.
 
-        `X.eval(equation)` evaluates it, and it has as many digits as that takes. Columns without names are x0, x1, ...
-        Several targets give a list.
+        The first call searches for it, which takes a few seconds. `X.eval(equation)` evaluates it, and it has as many
+        digits as that takes. Columns without names are x0, x1, ... Several targets give a list. `evokern show` and the
+        report say why there is none.
         """
         check_is_fitted(self)
-        equations = [equation and str(equation) for equation in equations_of(self._model)]
+        found = [equation_of(self._model, target).equation for target in range(self._model.width)]
+        equations = [equation and str(equation) for equation in found]
         return equations if len(equations) > 1 else equations[0]
 
     @available_if(is_regressor)

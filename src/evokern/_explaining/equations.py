@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from evokern._explaining.importance import importances, used_positions
+from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._explaining.verdict import verdict_of
 from evokern._expressions.tree import Column, Level
@@ -17,27 +18,36 @@ from evokern._tables.cells import TRUTH
 
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_ROWS = 9, 8, 1000
 _IDLE = 1e-4  # a column with less of the predictions' variance is left out, unless they are more exact than that
+_MOST_SHOWN = 4  # targets, since each search takes seconds
 
-_KNOWN: WeakKeyDictionary[Model, list[Finding]] = WeakKeyDictionary()  # here, so that reading leaves a model unchanged
+_KNOWN: WeakKeyDictionary[Model, dict[int, Finding]] = WeakKeyDictionary()  # so that reading leaves a model unchanged
 
 
-def equations_of(model: Model) -> list[Finding]:
-    """One for each target of a regression."""
-    if model not in _KNOWN:
+def equation_of(model: Model, target: int) -> Finding:
+    if target not in (known := _KNOWN.setdefault(model, {})):
         with one_blas_thread():
-            _KNOWN[model] = [_finding(model, target) for target in range(model.width)]
-    return _KNOWN[model]
+            known[target] = _finding(model, target)
+    return known[target]
+
+
+def shown_equations(model: Model, may_search: bool = True) -> dict[str, Finding]:
+    """By the target's name: those of the first few targets, and any others that were asked for before."""
+    if model.classes is not None:
+        return {}
+    targets = {*range(min(model.width, _MOST_SHOWN) * may_search), *_KNOWN.get(model, ())}
+    return {target_names(model)[target]: equation_of(model, target) for target in sorted(targets)}
 
 
 def _finding(model: Model, target: int) -> Finding:
     if isinstance(model, Linked):
         if model.borrowings[:, target].any():
             return Finding(None, "This target borrows from others, and has no model of its own to compare with.")
-        return equations_of(model.parts[target])[0]
+        return equation_of(model.parts[target], 0)
     if not (verdict := verdict_of(model)).found or not verdict.skills[target] > 0:
         return Finding(None, "The model found nothing to describe.")
     if not (sources := _sources(model, min(_IDLE, 1 - verdict.skills[target]))):
-        return Finding(None, "The columns that matter are not numbers without gaps, nor categories of a few levels.")
+        usable = "numbers without gaps or a few levels, under a name without line breaks"
+        return Finding(None, f"None of the columns that matter has {usable}.")
     groups = [set(used_positions([leaf], model.statistics)) for leaf in model.best.candidate.kernel.leaves()]
     error = float(Outputs(model).units[target] * np.sqrt(verdict.errors[target]))
     return find_equation(subsample(model.problem, _MOST_ROWS), target, Guide(sources, groups, error, verdict.count))
@@ -47,7 +57,10 @@ def _sources(model: Model, least_share: float) -> list[Column | Level]:
     """Each has its name as `DataFrame.eval` reads it. A category's commonest level needs no term."""
     table, shares, sources = model.problem.inputs.table, importances(model.blend), list[list[Column | Level]]()
     for position in np.argsort(-shares, kind="stable").tolist():
-        column, values = Column(table.names[position] if table.names else f"x{position}", position), table.values[:, position]
+        column, values = (
+            Column(table.names[position] if table.names else f"x{position}", position),
+            table.values[:, position],
+        )
         if shares[position] <= least_share or not column.name.isprintable() or np.isnan(values).any():
             continue
         if table.kinds[position] == "number":

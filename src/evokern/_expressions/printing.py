@@ -37,9 +37,10 @@ def to_python(node: Expression) -> str:
     return f"{node.function}({', '.join(map(to_python, node.operands))})"
 
 
-def to_mathml(expression: Expression) -> str:
-    """A <math> element, in which every name is escaped."""
-    return f'<math display="block">{_typeset(expression)}</math>'
+def to_mathml(expression: Expression, subject: str | None = None) -> str:
+    """A <math> element, in which every name is escaped. It may be set equal to a `subject`."""
+    left = f"<mi>{escape(subject)}</mi><mo>=</mo>" if subject else ""
+    return f'<math display="block">{left}{_typeset(expression)}</math>'
 
 
 def _typeset(node: Expression) -> str:

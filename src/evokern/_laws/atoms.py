@@ -19,7 +19,7 @@ Powers = tuple[tuple[int, int], ...]  # pairs of a variable's place and its powe
 
 
 class Atoms:
-    """Products of whole powers, the lowest degrees first; squared differences; and waves along columns and along pairs of them."""
+    """Products of whole powers, the lowest degrees first; squared differences; and waves along one column or two."""
 
     def __init__(self, variables: list[Variable], runs: Runs) -> None:
         self.variables, self.runs = variables, runs
@@ -73,7 +73,7 @@ class Atoms:
     def _waves(self) -> Iterator[tuple[list[tuple[Powers, float]], Floats]]:
         """The terms of each angle, and its values. A wave needs about six distinct values to a cycle."""
         numbers = [each for each in self.variables if not each.is_level]
-        single = [[(((each.place, 1),), 1.0)] for each in numbers]
+        single: list[list[tuple[Powers, float]]] = [[(((each.place, 1),), 1.0)] for each in numbers]
         lines: list[list[tuple[Powers, float]]] = []
         for a, b in combinations(numbers, 2):
             lines += [[(((a.place, 1), (b.place, 1)), 1.0)], [(((a.place, 1),), a.unit), (((b.place, 1),), -b.unit)]]

@@ -26,7 +26,9 @@ LAWS_OF_ONE: dict[str, Callable[..., Form]] = {
     "a power law": lambda u: raised(u, 1.0, True),
     "a logarithmic law": lambda u: applied("log", u),
     "Michaelis-Menten kinetics, or Langmuir's isotherm": _saturating,
-    "Langmuir's isotherm with two sites": lambda u: _saturating(times(number(10.0), u)) + _saturating(times(number(0.1), u)),
+    "Langmuir's isotherm with two sites": lambda u: (
+        _saturating(times(number(10.0), u)) + _saturating(times(number(0.1), u))
+    ),
     "substrate inhibition": lambda u: times(u, raised(ONE + u + times(number(0.1), u, u), -1)),
     "a hyperbolic decline": lambda u: raised(ONE + u, -1),
     "Hill's equation, or Sips's isotherm": lambda u: raised(ONE + raised(u, -1.5, True), -1),

@@ -14,7 +14,7 @@ from evokern._laws.common import LAWS_OF_ONE, LAWS_OF_TWO, ONE
 from evokern._laws.forms import BRACKET, Factor, Form, Nested, Variable, closed, key_of, product, raised, times
 from evokern._laws.least_squares import Runs
 from evokern._laws.noise import likeliest_knee, with_knee
-from evokern._laws.priors import NAMED_LAW, form_nats
+from evokern._laws.priors import form_nats, named_nats
 from evokern._laws.scoring import Fit, fit_form, rounded
 from evokern._laws.variation import Breeder, Parent
 
@@ -42,19 +42,19 @@ class Evolution:
         self.names: dict[str, str] = {}
         self.seeds = [*self._plain_seeds(groups), *self._common_laws()]
 
-    def run(self, variance: float, most_work: float = MOST_WORK) -> "Population":
+    def run(self, variance: float) -> "Population":
         """`variance` is that of the kernel model's errors. A search whose best equation does worse goes on longer."""
         population, agreements = Population(self, [ONE, *self.seeds]), 0.0
-        population.evolve(most_work)
-        while self.work < most_work:
+        population.evolve()
+        while self.work < MOST_WORK:
             best = population.best
             if agreements >= (best.length > _SHORT) + (best.length > 2 * _SHORT) + 2 * (best.variance > 2 * variance):
                 break
             fresh = Population(self, [ONE, *self.random.sample(self.seeds, len(self.seeds) // 6)])
-            fresh.evolve(most_work)
+            fresh.evolve()
             agreements += 1.0 if fresh.best.nats < best.nats + _CLEAR_GAIN else _UNBEATEN
             population.take(fit.form for fit in fresh.leaders())
-            population.evolve(most_work, 0.3)
+            population.evolve(0.3)
             agreements *= population.best.nats > best.nats - _CLEAR_GAIN
         return population
 
@@ -109,10 +109,10 @@ class Population:
         ranked = (sorted(self.fits.values(), key=lambda fit: fit.misfit + each * fit.length) for each in (1, 3))
         return list({fit: None for fits in ranked for fit in fits[: _MIGRANTS // 2]})
 
-    def evolve(self, most_work: float, persistence: float = 1.0) -> None:
+    def evolve(self, persistence: float = 1.0) -> None:
         evolution, record, generation = self.evolution, self.best.nats, 0
         gained = evolution.work
-        while evolution.work < most_work:
+        while evolution.work < MOST_WORK:
             patience = min(_PATIENCE * max(self.best.length, _SHORT / 2) ** 2, _MOST_PATIENCE)
             is_stalled = evolution.work > gained + persistence * patience
             generation += 1
@@ -152,7 +152,7 @@ class Population:
         fit, work = fit_form(form, prior := form_nats(form, count), self.runs, cutoff)
         evolution.work += work + _OVERHEAD
         if fit and evolution.name_of(fit):
-            fit.length += min(NAMED_LAW + math.log(count) - prior, 0)
+            fit.length += min(named_nats(len(fit.numbers), count) - prior, 0)
         if not fit or (key in self.fits and self.fits[key].nats < fit.nats + 0.1):
             return
         if not self.fits or fit.nats < self.best.nats:

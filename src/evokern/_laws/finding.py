@@ -21,6 +21,8 @@ from evokern._typing import Floats
 
 _SEARCH_ROWS = 200
 _LONGEST = 45.0  # nats of the prior, or about a dozen mentions of columns; a longer form can mimic almost anything
+_TIE = 2.0  # nats, within which the fewest constants win
+_SPARE_SETTINGS = 2  # with fewer beyond its constants, some short equation fits any runs
 _LEAST_MARGIN = 0.05
 _EXACT = 1e-8  # an error this small, over the target's size, is as good as any
 
@@ -71,7 +73,8 @@ def _find(problem: Problem, output: int, guide: Guide) -> Finding:
         population = Population(evolution, [fit.form for fit in population.leaders()])
         population.reweigh()
     fits = sorted(population.fits.values(), key=lambda fit: fit.nats)
-    best = fits[0]
+    best = min((fit for fit in fits if fit.nats <= fits[0].nats + _TIE), key=lambda fit: len(fit.numbers))
+    fits = [best, *(fit for fit in fits if fit is not best)]
     runs = with_knee(runs, best.values(runs), population.knee)
 
     def write(fit: Fit) -> Equation:
@@ -89,6 +92,8 @@ def _find(problem: Problem, output: int, guide: Guide) -> Finding:
         return Finding(None, "The best that was found is so long that it could mimic almost any law.")
     if best.variance > _EXACT**2 and merely_summarises(best.form, variables, evolution.runs):
         return Finding(None, "The best is a polynomial that merely summarises the runs, as the classical table does.")
+    if best.variance > _EXACT**2 and runs.distinct < len(best.numbers) + _SPARE_SETTINGS:
+        return Finding(None, f"The runs have {runs.distinct} distinct settings, too few to test one.")
     if (rival := dissenter(fits, variables, runs)) is best:
         return Finding(None, f"The best is {write(best)}, but its constants are too unsure to go beyond the runs.")
     if rival:

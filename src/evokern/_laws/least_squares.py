@@ -69,7 +69,7 @@ class Curve:
         return values[-1].copy(), jacobian
 
     def steps(self, runs: Runs, constants: Floats) -> tuple[Floats, Floats, Floats]:
-        """The values of every step, the result's slopes in those that hold a constant, and its slopes in the constants."""
+        """The values of every step, the result's slopes in those that hold a constant, and in the constants."""
         values, slopes = np.empty((2, len(self.tape), len(runs)))
         jacobian = np.zeros((len(constants), len(runs)))
         forward(self.tape, runs.columns, constants, values, slopes, True)

@@ -12,7 +12,7 @@ _VARYING = 3.0  # nats, against constant noise
 
 
 def likeliest_knee(runs: Runs, values: Floats, current: float = math.inf) -> float:
-    """The current one stays unless another gains a nat. None lies far below the least target, where a blank is exact."""
+    """A change must gain a nat. None lies far below the least target, where a blank is exact."""
     squares, size = (runs.roots * (runs.target - values)) ** 2, np.sqrt(np.mean(runs.target**2))
     squares += (1e-9 * size) ** 2
     least = np.abs(runs.target).min(initial=size, where=runs.target != 0)

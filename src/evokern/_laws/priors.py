@@ -1,4 +1,4 @@
-"""The prior over equations, as the nats that it takes to spell one out. Its numbers are charged when they are fitted."""
+"""The prior over equations, as the nats that spell one out. Its numbers are charged when they are fitted."""
 
 import math
 
@@ -8,7 +8,6 @@ _TERM = 1.5  # that the sum goes on, and the order of magnitude of the coefficie
 _BRACKET, _FUNCTION = 0.5, 3.0
 _POWERS = {1.0: 0.5, -1.0: 1.0, 2.0: 1.7, -2.0: 2.5, 0.5: 2.5, -0.5: 2.7}  # as often as they occur in textbooks
 FREE_POWER = 2.0
-NAMED_LAW = 3.0  # one of some twenty, each of which is far likelier than its length suggests
 
 
 def power_nats(power: float) -> float:
@@ -25,3 +24,8 @@ def form_nats(form: Form, n_variables: int) -> float:
             else:
                 nats += math.log(n_variables)
     return nats
+
+
+def named_nats(n_numbers: int, n_variables: int) -> float:
+    """A common law is far likelier than its length suggests. It pays only for its column and its constants' sizes."""
+    return math.log(n_variables) + _TERM * n_numbers

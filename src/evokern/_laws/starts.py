@@ -79,7 +79,9 @@ class Guesses:
         shape = count, len(self.sizes)
         starts = self.sizes * np.exp(rng.choice(_SPREADS, shape) * rng.standard_normal(shape))
         for j, values in self.places.items():
-            starts[:, j] = np.where(rng.random(count) < 0.5, rng.uniform(values.min(), values.max(), count), starts[:, j])
+            starts[:, j] = np.where(
+                rng.random(count) < 0.5, rng.uniform(values.min(), values.max(), count), starts[:, j]
+            )
         return np.where(rng.random(shape) < _NEGATIVE, -starts, starts)
 
     def surprise(self, constants: Floats) -> Floats:

@@ -217,7 +217,10 @@ class Breeder:
             return closed(self._lifted(parent.form))
         factor = self.random.choice(sums)
         assert isinstance(factor.base, Nested)
-        rest, terms = product(term.coefficient, [each for each in term.factors if each is not factor]), factor.base.terms
+        rest, terms = (
+            product(term.coefficient, [each for each in term.factors if each is not factor]),
+            factor.base.terms,
+        )
         if self.random.random() < 0.5:
             new = factor_of(factor.base.function, self._lifted(terms), factor.power, factor.is_free)
             return self._with(parent, term, factor, new)
@@ -259,7 +262,8 @@ class Breeder:
             return terms
         lifted = self.random.choice(term.factors)
         rest = [
-            product(each.coefficient, [own for own in each.factors if own.base.key != lifted.base.key]) for each in terms
+            product(each.coefficient, [own for own in each.factors if own.base.key != lifted.base.key])
+            for each in terms
         ]
         return times(product(1.0, [lifted]), sum(rest, ()))
 

@@ -90,7 +90,7 @@ def _filled(law: Expression, constants: dict[str, float], digits: int) -> Expres
 
 
 class _Writer:
-    """Names the numbers a, b, c ... as they are written. `places` has each one's place in a `Recording`, and its sign."""
+    """Names the numbers a, b, c ... as they are written. `places` has their places in a `Recording`, and signs."""
 
     def __init__(self, taken: set[str], n_outer: int) -> None:
         self.places: dict[str, tuple[int, float]] = {}
@@ -105,10 +105,10 @@ class _Writer:
             is_given = function == BRACKET and i == 0
             size = ONE if is_given else self._constant(i if function is None else next(self._inner), sign)
             parts.append((sign, size, [self._factor(factor) for factor in factors]))
-        (sign, size, factors), *rest = sorted(parts, key=lambda part: -part[0])
-        whole = _product(size if sign > 0 else -size, factors)
-        for sign, size, factors in rest:
-            whole = call("+" if sign > 0 else "-", whole, _product(size, factors))
+        (sign, size, written), *rest = sorted(parts, key=lambda part: -part[0])
+        whole = _product(size if sign > 0 else -size, written)
+        for sign, size, written in rest:
+            whole = call("+" if sign > 0 else "-", whole, _product(size, written))
         return whole
 
     def _factor(self, factor: Factor) -> tuple[Expression, bool]:
@@ -134,4 +134,4 @@ class _Writer:
 
 def _product(size: Expression, factors: list[tuple[Expression, bool]]) -> Expression:
     above, below = ([factor for factor, is_below in factors if is_below == side] for side in (False, True))
-    return reduce(Expression.__mul__, above, size) / reduce(Expression.__mul__, below, ONE)
+    return reduce(Expression.__mul__, above, size) / reduce(Expression.__mul__, [ONE, *below])

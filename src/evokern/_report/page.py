@@ -16,6 +16,7 @@ from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of
 from evokern._report import figures
 from evokern._report.classes import accuracy_caveat, recognition
+from evokern._report.equations import equations
 from evokern._report.findings import classical, findings
 from evokern._report.leaderboard import search_of
 from evokern._report.measures import cell, classification_measures, number, percent, regression_measures
@@ -49,6 +50,7 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
         overview | own,
         title=title,
         palette=PALETTE,
+        equations=equations(fitted) if found else [],
         version=__version__,
         is_classifier=is_classifier(model),
         n_targets=fitted.width,
@@ -63,7 +65,8 @@ def render_summary(model: Any) -> str:
     """A fragment for notebooks, with no plots."""
     overview = _overview(model)
     terms = _terms(Terms.of(model._model)) if overview["found"] else []
-    return _templates().get_template("summary.html").render(overview, terms=terms)
+    known = equations(model._model, may_search=False)  # a notebook shows this after every fit
+    return _templates().get_template("summary.html").render(overview, terms=terms, equations=known)
 
 
 @cache
