@@ -4,7 +4,7 @@ use_directory_urls: false  # so that the pages open from the disk
 hooks: [docs/_site.py]
 watch: [README.md, CHANGELOG.md, src]
 
-theme: {name: readthedocs, highlightjs: false, navigation_depth: 2}
+theme: {name: readthedocs, highlightjs: false, navigation_depth: 3}
 extra_css: [docs/_site.css]
 
 validation:

@@ -3,6 +3,7 @@
 To renew a page's output and pictures: pytest tests/test_manual.py -s -k PAGE --basetemp FOLDER
 """
 
+import inspect
 import re
 import shlex
 import subprocess
@@ -13,6 +14,7 @@ import matplotlib.pyplot as plt
 import pytest
 from markdown_it import MarkdownIt
 
+import evokern
 from evokern._cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -56,3 +58,26 @@ def test_every_block_of_a_page_runs(page, tmp_path, monkeypatch):
 def test_a_command_that_fails_is_noticed(script):
     with pytest.raises((AssertionError, subprocess.CalledProcessError)):
         run_shell(script)
+
+
+def documented():
+    """Each public callable, with the text that a reader of the reference finds for it."""
+    for module in (evokern, evokern.kernels, evokern.plots, evokern.search):
+        for name in module.__all__:
+            found = getattr(module, name)
+            cited = re.findall(r"those\s+of `(\w+)`", found.__doc__)  # as in "The settings are those of `Other`"
+            yield name, found, " ".join(each.__doc__ for each in (module, found, *map(vars(module).get, cited)))
+            if inspect.isclass(found) and module is evokern:
+                for method, function in inspect.getmembers(found, inspect.isfunction):
+                    if not method.startswith("_") and function.__module__.startswith("evokern"):
+                        yield f"{name}.{method}", function, function.__doc__ or ""
+
+
+def test_the_reference_explains_every_argument():
+    unexplained = [
+        f"{name}({argument})"
+        for name, found, text in documented()
+        for argument in inspect.signature(found).parameters
+        if argument not in ("self", "X") and argument[0] != "_" and not re.search(rf"\b{argument}\b", text)
+    ]
+    assert not unexplained

@@ -54,7 +54,7 @@ def _show_version(asked: bool) -> None:
 def evokern(
     version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
 ) -> None:
-    """Evolve a readable kernel for a table, and predict with it."""
+    """Learn from a table of experiments: predict, explain, and choose what to try next."""
 
 
 @command
@@ -94,7 +94,7 @@ def fit(
     machine: MachineOptions,
     reading: FileOptions,
 ) -> None:
-    """Search for a kernel, and save the model.
+    """Learn a model from a table, and save it.
 
     Ctrl-C ends the search early and keeps the best model so far.
     """
@@ -197,7 +197,7 @@ def update(
     ] = None,
     reading: FileOptions,
 ) -> None:
-    """Add rows to a regression, keeping its formulas."""
+    """Add rows to a model, keeping its formulas."""
     from evokern._cli.campaigns.updating import run_update
 
     run_update(model, data, reading, output=output, targets=target or [], weight=weight, std=std, group=group)
@@ -228,7 +228,7 @@ def report(
     ] = None,
     decision: DecisionOptions,
 ) -> None:
-    """Explain a model on one self-contained HTML page."""
+    """Explain a model on one web page that needs no network."""
     from evokern._cli.using.reporting import run_report
 
     run_report(model, output, title, decision)
@@ -261,7 +261,7 @@ def evaluate(
     machine: MachineOptions,
     reading: FileOptions,
 ) -> None:
-    """Cross-validate the search beside tuned standard kernels.
+    """Measure the error on new rows, beside standard kernels.
 
     The whole search runs again in each fold and is tested on rows that it never saw.
     """

@@ -30,7 +30,7 @@ Described = Annotated[
     Option(
         "--descriptors",
         metavar="COLUMN=FILE",
-        help="Numbers that describe a column's levels: a table with the levels in its first column. Repeatable.",
+        help="Describe a column's levels by the numbers in this table, whose first column names them. Repeatable.",
     ),
 ]
 
@@ -90,7 +90,7 @@ class ColumnOptions:
         bool, Option("--time-order", help="Validate by predicting later rows of the file from earlier ones.")
     ] = False
     order_by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Do the same, with the rows in the order of this column.")
+        str | None, Option(metavar="COLUMN", help="Validate as --time-order does, but sort by this column first.")
     ] = None
 
 
@@ -100,19 +100,27 @@ class SearchOptions:
 
     search: Annotated[
         SearchName,
-        Option(metavar="NAME", help="Search by auto, tree, species, sum, linear_combination, product or grid."),
+        Option(
+            metavar="NAME",
+            help="Search by auto, or by a published method: tree, species, sum, linear_combination, product or grid.",
+        ),
     ] = "auto"
     time_budget: Annotated[float | None, Option(metavar="SECONDS", help="Spend at most this long on one fit.")] = None
-    seed: Annotated[int, Option(metavar="N", help="Seed all random choices with this number.")] = 0
+    seed: Annotated[
+        int, Option(metavar="N", help="Start the random choices from this number, so that a run can be repeated.")
+    ] = 0
     generations: Annotated[int | None, Option(metavar="N", help="Run this many generations.")] = None
     population_size: Annotated[int | None, Option(metavar="N", help="Keep this many kernels to breed from.")] = None
     initial: Annotated[list[str] | None, Option(metavar="FORMULA", help="Start from this kernel. Repeatable.")] = None
     leaves: Annotated[
-        list[str] | None, Option("--leaf", metavar="NAME", help="Use only these leaves, such as Gaussian. Repeatable.")
+        list[str] | None,
+        Option("--leaf", metavar="NAME", help="Build only from these simple kernels, such as Gaussian. Repeatable."),
     ] = None
     operators: Annotated[
         list[str] | None,
-        Option("--operator", metavar="NAME", help="Use only these of sum, product and exp. Repeatable."),
+        Option(
+            "--operator", metavar="NAME", help="Join leaves only by these operators: sum, product or exp. Repeatable."
+        ),
     ] = None
     max_leaves: Annotated[int | None, Option(metavar="N", help="Allow at most this many leaves in a formula.")] = None
     ensemble_size: Annotated[int | None, Option(metavar="N", help="Blend at most this many kernels.")] = None
@@ -146,7 +154,9 @@ class MachineOptions:
     memory_limit: Annotated[
         str | None, Option(metavar="SIZE", help="Keep the matrices within this much memory, such as 4GB.")
     ] = None
-    solver: Annotated[str, Option(metavar="NAME", help="Solve by auto, exact, cg or nystrom.")] = "auto"
+    solver: Annotated[
+        str, Option(metavar="NAME", help="Fit by exact, or for large tables by cg or nystrom. auto chooses by size.")
+    ] = "auto"
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask scheduler.")] = None
 
 

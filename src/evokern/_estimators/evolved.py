@@ -13,7 +13,8 @@ from evokern._likelihoods.transforms import TargetTransform
 _PARAMETERS = """search : str or Search, default="auto"
         "auto", "tree", "species", "sum", "linear_combination", "product", "grid", or an object from `evokern.search`.
     time_budget : float or None, default=None
-        Seconds for the whole of `fit`. With None the search ends by its own rule, which never reads the clock.
+        The seconds that the whole of `fit` may take. With None the search ends when it stops gaining, or after an
+        amount of work that suits the table.
     ensemble_size : int or "auto", default="auto"
         The most networks to blend; 1 predicts with `best_estimator_` alone. "auto" is 16 for the default search, and 1
         for the others.
@@ -24,30 +25,32 @@ _PARAMETERS = """search : str or Search, default="auto"
         class. A scorer may pass its X to `predict`, `predict_proba` or `decision_function`, but cannot read its
         columns. If it needs a class that no held-out row has, it is given a weightless row of it.
     alpha : "auto", float or list of float, default="auto"
-        The ridge in (K + alpha I) w = y: chosen freely, fixed, or chosen from a list. 0 interpolates.
+        The ridge in (K + alpha I) w = y. A larger one smooths more, and 0 passes through every row. "auto" chooses it
+        freely, and a list gives the values to choose from.
     cv : int, splitter or None, default=None
-        The validation for selection, stacking and calibration. None is the search's own: leave-one-out for "auto".
-        A number means unshuffled folds, as in scikit-learn.
+        How rows are held out to choose, blend and calibrate the kernels. With None, the default search leaves out one
+        row at a time. A number means unshuffled folds, as in scikit-learn.
     scaling : "auto", "standard", "minmax" or None, default="auto"
-        What formulas act on. "auto" is min-max for the papers' searches, and otherwise the columns' own units.
+        How the columns are scaled before a formula sees them. "auto" is min-max for the papers' searches, and
+        otherwise keeps the columns' own units.
     fit_intercept : "auto", bool or "mean", default="auto"
         True is an unpenalised bias, and "mean" only centres the targets. "auto" follows the paper for the papers'
         searches, and is otherwise True.
     kinds : dict or None, default=None
-        Overrides of the inferred kinds of column, by name or position.
+        Kinds of column to use in place of the inferred ones, by name or position, such as {"zip": "category"}.
     descriptors : dict or None, default=None
         For a column of categories, a frame of numbers that describe its levels, indexed by level. Levels that are
         alike then share what is learned, and one that was never run can be predicted.
     solver : "auto", "exact", "cg" or "nystrom", default="auto"
-        For the final networks. "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past
-        that on Nystrom centres, each as far as `memory_limit` and `time_budget` allow.
+        How the final networks are fitted. "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000,
+        and past that on Nystrom centres, each as far as `memory_limit` and `time_budget` allow.
     n_centers : int or None, default=None
         The centres of the Nystrom model, or of the preconditioner for "cg". With "auto" a number selects "nystrom".
     memory_limit : int, str or None, default=None
-        For the matrices of the search and the solver, in bytes or as "4GB". None is half of the machine's or
+        The memory that the matrices may take, in bytes or as "4GB". None is half of the machine's or the
         container's memory.
     n_jobs : int or None, default=None
-        Workers. None follows an active joblib configuration, Dask included, and otherwise uses every core.
+        The number of workers. None follows an active joblib configuration, Dask included, or else uses every core.
     random_state : int, Generator, RandomState or None, default=None
         Without a `time_budget`, a seed gives one result whatever the number of workers.
     callback : callable or None, default=None
@@ -145,7 +148,7 @@ class EvolvedKernelClassifier(Classifier, Explaining, EvolvedKernel):
 
     Attributes
     ----------
-    classes_ : ndarray
+    classes_ : ndarray of shape (classes,)
         The labels, in the order of the columns of `predict_proba`.
     {_ATTRIBUTES}
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from evokern._estimators.base import KernelEstimator, as_table_like
+from evokern._estimators.base import KernelEstimator
 from evokern._estimators.networks import KernelNetwork
 from evokern._fitting.evolving import Evolution, fit_evolved
 from evokern._fitting.given import fit_candidate
@@ -40,13 +40,6 @@ class EvolvedKernel(KernelEstimator):
     _network_type: ClassVar[type[KernelNetwork]]
     if TYPE_CHECKING:
         _evolutions: dict[str, Evolution] = field(init=False)  # linked targets take several searches
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search for kernels, fit the best of them, and blend those.
-
-        With `groups`, every validation inside holds the rows of one group out together.
-        """
-        return self._fit(Data(as_table_like(X), y, sample_weight, groups))
 
     def _fit(self, data: Data) -> Self:
         settings, search = self._settings(), SearchSettings.of(self)

@@ -9,8 +9,9 @@ from evokern._exporting.writing import write_export
 
 
 def export(model: KernelEstimator, path: str | os.PathLike[str], *, deviation: bool = False) -> None:
-    """Write a fitted estimator as an `.xlsx` workbook, `.onnx` graph or `.c` file, which predicts without evokern.
+    """Write the fitted estimator `model` as a file that predicts without evokern.
 
+    The ending of `path` chooses the kind: `.xlsx` for a workbook, `.onnx` for an ONNX graph, or `.c` for C code.
     With `deviation`, a regressor's export also gives the standard deviation of `predict(X, return_std=True)`.
     The file holds the training rows. A kernel on text, or a leaf of your own, is refused with a ValueError.
     """

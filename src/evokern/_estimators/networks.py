@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from evokern._estimators.base import KernelEstimator, as_table_like
+from evokern._estimators.base import KernelEstimator
 from evokern._estimators.classification import Classifier
 from evokern._estimators.explaining import Explaining
 from evokern._estimators.regression import Regressor
@@ -16,17 +16,43 @@ from evokern._model.model import Model
 from evokern.kernels import Kernel, parse
 from evokern.search._base import Conventions
 
+_PARAMETERS = """kernel : Kernel, str or None
+        A kernel or its formula. None is a Matern 5/2 kernel with widths from the data, plus a leaf for each column of
+        strings. Constants that are left out are set from the data, and none is tuned.
+    alpha : "auto", float or list of float
+        The ridge in (K + alpha I) w = y. A larger one smooths more, and 0 passes through every row.
+    cv : int, splitter or None
+        The validation that chooses the ridge and calibrates. None is exact leave-one-out.
+    scaling : "auto", "standard", "minmax" or None
+        With "standard" or "minmax" the formula acts on scaled columns; otherwise on their own units.
+    fit_intercept : "auto", bool or "mean"
+        True, the default here, is an unpenalised bias. "mean" only centres the targets.
+    kinds : dict or None
+        Kinds of column to use in place of the inferred ones, by name or position, such as {"zip": "category"}.
+    descriptors : dict or None
+        For a column of categories, a frame of numbers that describe its levels, indexed by level. Levels that are
+        alike then share what is learned, and one that was never run can be predicted.
+    solver : "auto", "exact", "cg" or "nystrom"
+        "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past that on Nystrom centres,
+        each as far as `memory_limit` allows. Conjugate gradients leave an indefinite kernel to "nystrom".
+    n_centers : int or None
+        The centres of the Nystrom model, or of the preconditioner for "cg". With "auto" a number selects "nystrom".
+    memory_limit : int, str or None
+        For the solver's matrices, in bytes or as "4GB". None is half of the machine's or container's memory."""
+
+_ATTRIBUTES = """kernel_ : Kernel
+        The kernel, with the constants that were left out filled in.
+    alpha_, jitter_ : float
+        The ridge, and what had to be added to it, with a warning, because the system was singular.
+    solver_ : str
+        The solver that was used.
+    kinds_ : dict
+        The kind of each column."""
+
 
 @dataclass(repr=False, eq=False)
 class KernelNetwork(KernelEstimator):
     kernel: Kernel | str | None = None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the ridge if it is not given, solve for the weights, and calibrate on held-out outputs.
-
-        With `groups`, rows of one group are held out together.
-        """
-        return self._fit(Data(as_table_like(X), y, sample_weight, groups))
 
     def _fit(self, data: Data) -> Self:
         if not isinstance(self.kernel, Kernel | str | None):
@@ -46,33 +72,11 @@ class KernelNetwork(KernelEstimator):
 
 @dataclass(repr=False, eq=False)
 class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
-    """Kernel ridge regression that chooses its own ridge, with an intercept and calibrated uncertainty.
+    __doc__ = f"""Kernel ridge regression that chooses its own ridge, with an intercept and calibrated uncertainty.
 
     Parameters
     ----------
-    kernel : Kernel, str or None
-        A kernel or its formula. None is a Matern 5/2 kernel with widths from the data, plus a leaf for each column of
-        strings. Constants that are left out are set from the data, and none is tuned.
-    alpha : "auto", float or list of float
-        The ridge in (K + alpha I) w = y. 0 interpolates.
-    cv : int, splitter or None
-        The validation that chooses the ridge and calibrates. None is exact leave-one-out.
-    scaling : "auto", "standard", "minmax" or None
-        With "standard" or "minmax" the formula acts on scaled columns; otherwise on their own units.
-    fit_intercept : "auto", bool or "mean"
-        True, the default here, is an unpenalised bias. "mean" only centres the targets.
-    kinds : dict or None
-        Overrides of the inferred kinds of column, by name or position.
-    descriptors : dict or None
-        For a column of categories, a frame of numbers that describe its levels, indexed by level. Levels that are
-        alike then share what is learned, and one that was never run can be predicted.
-    solver : "auto", "exact", "cg" or "nystrom"
-        "auto" solves exactly up to 8,000 rows, by conjugate gradients up to 40,000, and past that on Nystrom centres,
-        each as far as `memory_limit` allows. Conjugate gradients leave an indefinite kernel to "nystrom".
-    n_centers : int or None
-        The centres of the Nystrom model, or of the preconditioner for "cg". With "auto" a number selects "nystrom".
-    memory_limit : int, str or None
-        For the solver's matrices, in bytes or as "4GB". None is half of the machine's or container's memory.
+    {_PARAMETERS}
     target_transform : None, "log", "shifted_log", "sqrt" or float
         Fit the log of the target, its root, or that power of it, from -10 to 10 but not 0. The target must be
         positive, though a root or a positive power allows zeros. "shifted_log" takes any target: it is the log of the
@@ -85,14 +89,7 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
 
     Attributes
     ----------
-    kernel_ : Kernel
-        With the constants that were left out filled in.
-    alpha_, jitter_ : float
-        The ridge, and what had to be added to it, with a warning, because the system was singular.
-    solver_ : str
-        The solver that was used.
-    kinds_ : dict
-        The kind of each column.
+    {_ATTRIBUTES}
     """
 
     _: KW_ONLY
@@ -103,16 +100,21 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
 
 @dataclass(repr=False, eq=False)
 class KernelNetworkClassifier(Classifier, Explaining, KernelNetwork):
-    """Regularized least-squares classification, one output per class, with calibrated probabilities.
-
-    It takes the arguments of `KernelNetworkRegressor`, with these in place of those about the target.
+    __doc__ = f"""Regularized least-squares classification, one output per class, with calibrated probabilities.
 
     Parameters
     ----------
+    {_PARAMETERS}
     loss : "squared" or "squared_hinge"
         The hinge ignores rows beyond the margin, which suits nearly separable classes.
     class_weight : None, "balanced" or dict
         Multiplies each row's weight, in the fit and in the calibration.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    {_ATTRIBUTES}
     """
 
     _: KW_ONLY

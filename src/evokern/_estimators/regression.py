@@ -32,22 +32,35 @@ class Regressor(RegressorMixin, KernelEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, y_std: Any = None) -> Self:
-        """Fit to one target, or to several, which may have gaps.
+        """Fit the model to one target or to several, and return it.
 
-        With `groups`, every validation inside holds the rows of one group out together. `y_std` is each row's known
-        measurement error, as a standard deviation in the target's units; any further noise is learned.
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            An array, a list of rows, or a pandas or Polars frame. Every other method takes its X in the same form.
+        y : array of shape (rows,) or (rows, targets)
+            The results. Several targets may have gaps, written as NaN.
+        sample_weight : array of shape (rows,) or None
+            How much each row counts. A weight of 2 is like a repeated row, and 0 removes the row.
+        groups : array of shape (rows,) or None
+            A label for each row, such as its batch. The fit then checks itself by leaving out whole groups.
+        y_std : float, array of shape (rows,) or like y, or None
+            Each result's known error, as a standard deviation in the target's units. Any further noise is learned.
         """
         return self._fit(Data(as_table_like(X), y, sample_weight, groups, y_std))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The predicted targets; with `return_std`, also the standard deviation of a new observation around each."""
+        """The predicted targets, of shape (rows,) or (rows, targets), as `y` had in `fit`.
+
+        With `return_std`, it returns a pair. The second array is the standard deviation of a new observation.
+        """
         table = self._encode(X)
         if return_std:
             return tuple(map(self._like_y, distribution.mean_and_deviation(self._model, table)))
         return self._like_y(self._model.predict(table))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Bounds that hold this share of new observations, shape (rows, 2) or (rows, targets, 2).
+        """Bounds that hold the share `coverage` of new observations, of shape (rows, 2) or (rows, targets, 2).
 
         They are calibrated on out-of-sample residuals, and widen away from the training rows.
         """
@@ -58,7 +71,10 @@ class Regressor(RegressorMixin, KernelEstimator):
         return bounds[:, 0] if self._model.is_flat else bounds
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
-        """Of a new observation, shape (rows, quantiles) or (rows, targets, quantiles)."""
+        """The values below which a new observation falls with the probabilities `quantiles`, such as [0.1, 0.5, 0.9].
+
+        The shape is (rows, quantiles) or (rows, targets, quantiles).
+        """
         levels = np.atleast_1d(quantiles)
         if levels.ndim > 1 or not levels.size or levels.dtype.kind != "f" or not ((levels > 0) & (levels < 1)).all():
             raise ValueError(f"quantiles must be numbers between 0 and 1, such as [0.1, 0.5, 0.9]; got {quantiles!r}.")
@@ -67,9 +83,10 @@ class Regressor(RegressorMixin, KernelEstimator):
         return found[:, 0] if self._model.is_flat else found
 
     def log_density(self, X: Any, y: Any) -> Floats:
-        """Each row's log predictive density at `y`, in the target's units; for several targets, the sum of theirs.
+        """The log of the predicted density at each row's `y`, in the target's units, of shape (rows,).
 
-        A count, or a value at a bound that training rows reach, has a log probability instead.
+        Several targets give the sum of theirs. A count, or a value at a bound that training rows reach, has a log
+        probability instead.
         """
         table = self._encode(X)
         targets = read_amounts(as_array(y, len(table)), gaps=True) if len(table) else np.empty((0, self._model.width))
@@ -89,7 +106,10 @@ class Regressor(RegressorMixin, KernelEstimator):
         return describe_rows(self._model)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R^2, averaged over the targets, each on the rows where it is known."""
+        """The R^2 of the predictions against `y`, with the rows weighted by `sample_weight`.
+
+        Several targets give their mean, each on the rows where it is known.
+        """
         predicted = self.predict(X)
         targets = read_amounts(as_array(y, len(predicted)), gaps=True)
         if targets.size == predicted.size:  # in units whose squares neither overflow nor vanish
@@ -105,7 +125,10 @@ class Regressor(RegressorMixin, KernelEstimator):
         return float(np.mean(scores)) if scores else np.nan
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
-        """The noise-free function's mean, and its covariance of shape (rows, rows) or (rows, rows, targets)."""
+        """The mean and the covariance of the function without its noise.
+
+        The mean has the shape of `predict`, and the covariance has the shape (rows, rows) or (rows, rows, targets).
+        """
         table = self._encode(X)
         return self._like_y(self._model.predict(table)), self._like_y(posterior.covariance(self._model, table))
 
@@ -119,7 +142,10 @@ class Regressor(RegressorMixin, KernelEstimator):
         return gradient[:, 0] if self._model.is_flat else gradient
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
-        """Joint draws of the noise-free function, shape (rows, n_samples) or (rows, targets, n_samples)."""
+        """Joint draws of the function without its noise, of shape (rows, n_samples) or (rows, targets, n_samples).
+
+        `random_state` is a seed, a NumPy generator or None.
+        """
         if not isinstance(n_samples, Integral) or int(n_samples) < 1:
             raise ValueError(f"n_samples must be a whole number from 1 up; got {n_samples!r}.")
         table = self._encode(X)
@@ -131,7 +157,8 @@ class Regressor(RegressorMixin, KernelEstimator):
 
         Parameters
         ----------
-        X : table
+        X : table of shape (rows, columns)
+            The settings.
         limits : str or list of str
             Such as ["yield >= 80", "6.8 <= ph <= 7.2"]. Targets without names are y, or y0, y1, ...
         tolerances : dict or None
@@ -143,7 +170,9 @@ class Regressor(RegressorMixin, KernelEstimator):
     def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, y_std: Any = None) -> Self:
         """Add rows, as if the same formulas, ridges and blend had been fitted to the old and the new together.
 
-        Nothing is searched for or tuned, so fit again once the rows have grown by much. `groups` are taken to be new.
+        `X`, `y`, `sample_weight`, `groups` and `y_std` are as in `fit`, for the new rows alone. The groups are taken to
+        be new ones. Nothing is searched for or tuned, so fit again once the rows have grown by much.
+
         No new row is left out as an outlier unless `noise` is "robust": it may be a discovery.
         """
         return self._update(Data(X, y, sample_weight, groups, y_std))

@@ -22,7 +22,7 @@ _ESTIMATORS: dict[str, type[KernelEstimator]] = {
 
 
 def save(model: KernelEstimator, path: archive.FilePath) -> None:
-    """Write a fitted estimator to a file, which is replaced only once the new one is complete.
+    """Write the fitted estimator `model` to the file at `path`, which is replaced only once the new one is complete.
 
     The file holds the training rows. An argument that cannot be stored, such as a function, is left out with a
     warning, and has its default after loading.
@@ -42,7 +42,7 @@ def save(model: KernelEstimator, path: archive.FilePath) -> None:
 
 
 def load(path: archive.FilePath) -> Any:
-    """The estimator in a file that `save` wrote, in this or any earlier release. Nothing in the file is executed."""
+    """The estimator that `save` wrote to the file at `path`. Nothing in the file is executed."""
     saved = files.read(path, "model")
     with archive.refusing(path):
         if not isinstance(saved, Saved):

@@ -41,7 +41,7 @@ def fit_given(data: Data, kernel: Kernel | None, settings: Settings) -> Model:
     model = fit_candidate(given_noise(training, candidate, settings), candidate, settings)
     if jitter := model.best.jitter:
         warn(
-            f"K + alpha I is singular to rounding, so a jitter of {jitter:.2g} was added to its diagonal.",
+            f"The kernel can hardly tell some rows apart, so a jitter of {jitter:.2g} was added to alpha.",
             LinAlgWarning,
         )
     return model

@@ -1,4 +1,14 @@
-"""Kernel expressions: leaves over columns, combined with `+`, `*` and `exp`."""
+"""Kernel expressions: leaves over columns, combined with `+`, `*` and `exp`.
+
+The leaves share these arguments:
+
+- `columns` is a list of names, positions or transforms such as `log("price")`. None means all that suit the leaf.
+- `width` is how far a column must move to change the function much, in the column's own units. None sets it from the
+  data. Like `period` and `weight`, it is one number, or one for each column.
+- `centered` first subtracts each column's training mean.
+
+For two rows a and b, r^2 is the sum over the columns of ((a - b) / width)^2, and s is the sum of a b / width^2.
+"""
 
 from evokern.kernels import _canonical, _direct, _gaussian_process  # noqa: F401 (they register Kernel's methods)
 from evokern.kernels._base import Kernel

@@ -1,4 +1,8 @@
-"""Matplotlib plots of a fitted model. Each draws on `ax`, or on a new figure without one, and returns the axes."""
+"""Matplotlib plots of a fitted `model`.
+
+Each function draws on the axes `ax`, or on a new figure if none are given, and returns the axes. Where there are
+several targets or classes, `output` is the position of the one to draw. A column is given by its name or its position.
+"""
 
 from evokern.plots._checks import calibration, residuals
 from evokern.plots._effects import contour, main_effect

@@ -65,6 +65,8 @@ class Survey:
 
     Attributes
     ----------
+    task, n_rows
+        Whether it is a regression or a classification, and how many rows the search sees.
     columns
         The kind of each usable column, by name or position.
     association

@@ -37,7 +37,15 @@ _TIMED_PATIENCE = 3  # times the usual, where a time budget says that there is t
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is told after each generation. `best_score` is optimistic, as it is the best of many."""
+    """What a callback is told after each generation.
+
+    Attributes
+    ----------
+    generation, evaluations, seconds
+        How many generations have run, how many candidates have been scored, and how long that has taken.
+    best_kernel, best_score
+        The best so far. Its score is optimistic, as it is the best of many.
+    """
 
     generation: int
     evaluations: int

@@ -89,7 +89,7 @@ def show_search(display: Display, model: EvolvedKernel) -> None:
         f"The best kernel scores {score} (optimistic); lower is better.",
     ):
         display.paragraph(sentence, first=INDENT, rest=INDENT)
-    display.footnote("The same rows chose the kernel. For an honest error, run `evokern evaluate`.")
+    display.footnote("These rows also chose the kernel. For the error on new rows, run `evokern evaluate`.")
 
 
 def show_relevance(display: Display, model: Any, top: int) -> None:
@@ -119,7 +119,7 @@ def _show_leaderboard(display: Display, model: EvolvedKernel, top: int) -> None:
         ),
         wrap=True,
     )
-    display.footnote("* No kernel as small scores better. For a formula, use --row N.")
+    display.footnote("* No kernel of this size or less scores better. To see a formula, use --row N.")
 
 
 def _network_in(model: Any, row: int) -> tuple[Kernel, float]:

@@ -88,16 +88,26 @@ def read_table(
 
     Parameters
     ----------
-    path : The file, which may be compressed with gzip, bzip2, xz or Zstandard; or "-" for standard input.
-    sheet : A workbook's sheet, by name or by position from 0.
-    header : Whether the table's first row names its columns.
-    separator : One character, "tab", or "space" for any run of whitespace.
-    encoding : The text encoding, by its Python name.
-    decimal : The decimal mark, "." or ",".
-    dayfirst : Whether 01/02/2024 is the first of February.
-    kinds : Kinds of column by name or position, such as {"zip": "category"}.
-    skip_rows : How many rows to leave out at the top; or ranges of rows numbered from 1, such as "2-3,40-".
-    missing : A value that stands for no value in any column, such as -9999 or "ND"; or a list of them.
+    path : str or path
+        The file, which may be compressed with gzip, bzip2, xz or Zstandard; or "-" for standard input.
+    sheet : str, int or None
+        A workbook's sheet, by name or by position from 0.
+    header : bool or None
+        Whether the table's first row names its columns.
+    separator : str or None
+        One character, "tab", or "space" for any run of whitespace.
+    encoding : str or None
+        The text encoding, by its Python name.
+    decimal : str or None
+        The decimal mark, "." or ",".
+    dayfirst : bool or None
+        Whether 01/02/2024 is the first of February.
+    kinds : dict or None
+        Kinds of column by name or position, such as {"zip": "category"}.
+    skip_rows : int, str or None
+        How many rows to leave out at the top; or ranges of rows numbered from 1, such as "2-3,40-".
+    missing : str, float, list or None
+        A value that stands for no value in any column, such as -9999 or "ND"; or a list of them.
     """
     options = ReadOptions(
         sheet=sheet,

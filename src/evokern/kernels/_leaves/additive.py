@@ -16,7 +16,10 @@ from evokern.kernels._statistics import Statistics
 
 @dataclass(frozen=True, repr=False)
 class Additive(Leaf):
-    """The sum over columns of weight times a one-column `Gaussian` or `Laplace`: effects that do not interact."""
+    """The sum over columns of weight times a one-column `Gaussian` or `Laplace`: effects that do not interact.
+
+    `shape` chooses between the two.
+    """
 
     _: KW_ONLY
     width: PerColumn = None

@@ -78,7 +78,10 @@ class _OfBlock(Block):
 
 
 class Normalized(_OfBlock):
-    """Each row of a band less its own mean, over its own deviation: the standard normal variate. A flat row gives 0."""
+    """The standard normal variate: each row of the band `block`, less its own mean and over its own deviation.
+
+    A flat row gives 0.
+    """
 
     name = "normalized"
 
@@ -101,7 +104,10 @@ class Normalized(_OfBlock):
 
 @dataclass(frozen=True, repr=False)
 class Derivative(_OfBlock):
-    """The Savitzky-Golay derivative along a band, from a parabola through each run of `window` columns."""
+    """The Savitzky-Golay derivative along the band `block`, of `order` 1 or 2.
+
+    It comes from a parabola through each run of `window` columns, which must be an odd number.
+    """
 
     _: KW_ONLY
     order: int = 1

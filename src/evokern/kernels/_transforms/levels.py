@@ -72,7 +72,7 @@ class Coordinates(OfLevels):
 
 @dataclass(frozen=True, repr=False)
 class Descriptor(OfLevels):
-    """One descriptor of a category's levels, in standard deviations over those levels."""
+    """The descriptor named `key` of the levels of `column`, in standard deviations over those levels."""
 
     key: str
 

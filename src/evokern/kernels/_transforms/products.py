@@ -42,7 +42,7 @@ class _OfTwoColumns(Transform):
 
 
 class ColumnProduct(_OfTwoColumns):
-    """One column times another."""
+    """The column `first` times the column `second`."""
 
     name = "product"
 
@@ -51,7 +51,7 @@ class ColumnProduct(_OfTwoColumns):
 
 
 class Ratio(_OfTwoColumns):
-    """One column over another, which must be positive."""
+    """The column `first` over the column `second`, which must be positive."""
 
     name = "ratio"
 

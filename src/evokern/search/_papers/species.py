@@ -28,7 +28,9 @@ class SpeciesSearch(GeneticSearch):
         Any of "gaussian", exp(-r^2 / p^2); "inverse_multiquadric", 1 / sqrt(r^2 + p^2); "multiquadric",
         sqrt(r^2 + p^2); and "sigmoid", tanh(p a.b).
     population_size
-        Of all species together; None is 10 for each.
+        The individuals of all species together. None is 10 for each.
+    generations
+        How many generations to run, the first included.
     selection, tournament_size
         "tournament"; "roulette", with odds of 1 / error; or a function `(scores, rng) -> index`.
     crossover_rate

@@ -32,6 +32,8 @@ class TreeSearch(Search):
 
     Parameters
     ----------
+    population_size, generations
+        How many trees a generation has, and how many generations to run, the first included.
     selection, tournament_size
         "tournament", in which the shorter tree wins a tie; "roulette"; or a function `(scores, rng) -> index`.
     crossover_rate, mutation_rate, elites
