@@ -32,6 +32,13 @@ def test_powers_are_rounded_and_the_idle_column_is_left_out():
     assert fitted(LAW * np.exp(0.002 * NOISE)).describe_equation() == "2.3 * d**2 / sqrt(v)"
 
 
+def test_a_name_that_python_would_respell_is_pointed_out():
+    rows = X[["d"]].set_axis(["\N{MICRO SIGN}g"], axis=1)
+    with pytest.warns(UserWarning, match=r"Rename it to '.u03bcg'"):
+        equation = fitted(3 * X.d, rows).describe_equation()
+    np.testing.assert_allclose(rows.set_axis(["\u03bcg"], axis=1).eval(equation), 3 * X.d)
+
+
 def test_a_power_that_is_not_round_stays():
     assert fitted(-1.5 * X.d**0.72).describe_equation() == "-1.5 * d**0.72"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from evokern._explaining.equations import equation_of
 from evokern._explaining.importance import importances
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._runtime.warning import warn
 from evokern._typing import Floats
 
 
@@ -77,6 +79,10 @@ class Explaining(KernelEstimator):
         check_is_fitted(self)
         found = [equation_of(self._model, target).equation for target in range(self._model.width)]
         equations = [equation and str(equation) for equation in found]
+        for name in self._model.schema.names or ():
+            # Python reads some letters of a name as others, such as the micro sign as the Greek mu.
+            if name.isidentifier() and (read := normalize("NFKC", name)) != name and name in str(equations):
+                warn(f"DataFrame.eval cannot find the column {name!r}. Rename it to {read!a} for that.")
         return equations if len(equations) > 1 else equations[0]
 
     @available_if(is_regressor)
