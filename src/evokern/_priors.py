@@ -60,3 +60,38 @@ TYPICAL_COUNT_TERMS, COUNT_PRECISIONS = (0.5, 0.5, 0.02, 0.02), (1.0, 1.0, 0.1, 
 # The map from a classifier's outputs to probabilities. The shared scale is nearly free, but a single class may have
 # few rows, so its own scale and offset are held near the others'.
 SCALE_PRECISION, CLASS_SCALE_PRECISION, CLASS_OFFSET_PRECISION = 1e-3, 0.3, 1.0
+
+# The experimenter's terms, which are sampled on small tables.
+
+
+class TermPrior(NamedTuple):
+    """A size is the log of a term's variance over that of the noise, and scatters by 1 around the formula's level."""
+
+    # Sometimes no column matters. Often all do, since someone chose them; and otherwise about half.
+    no_columns: float = 0.2
+    all_columns: float = 0.2
+    # The odds of an interaction, by heredity (Chipman 1996): with all its columns active, all but one, or fewer. The
+    # last two are shared among the columns, so that a wide table does not expect more surprises than a narrow one.
+    children: float = 1.0
+    cousins: float = 0.25
+    orphans: float = 0.05
+    triples: float = 0.1  # a factor on those odds
+    # An effect that is worth a run is a few times the noise, and each further column in a term makes it smaller.
+    size: float = 1.5
+    common_spread: float = 1.5
+    per_order: float = 1.0
+    # The chance that a main effect or an interaction is straight. A curve adds less than its line, as a parabola.
+    straight: float = 0.4
+    straight_pair: float = 0.7
+    bend: float = -0.5
+    wide: float = 0.65
+    unwarped: float = 0.7  # else a column acts through its log or its rank
+    # A smoother over the active columns takes what no short list of terms can. Its widths are logs of deviations.
+    smooth: float = 0.2
+    smooth_size: float = 1.0
+    width: float = 1.0
+    width_spread: float = 0.6
+    # Replicates may share an error of their own, about as large as the noise: the lack of fit.
+    rough: float = 0.1
+    rough_spread: float = 1.3
+    transformed: float = 0.3  # the odds of each transform of the target against none

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from evokern._fitting.selection.stacking import _on_simplex, comparable_losses, stack_weights
+from evokern._fitting.selection.stacking import comparable_losses, on_simplex, stack_weights
 from evokern._gp.candidate import Candidate, Result
 from evokern._gp.problem import Problem
 from evokern._gp.validation import Validation
@@ -31,7 +31,7 @@ def test_simplex_weights_match_a_general_optimiser(seed):
     errors = residuals @ residuals.T / 30
     total = {"type": "eq", "fun": lambda w: w.sum() - 1}
     slow = minimize(lambda w: w @ errors @ w, np.full(6, 1 / 6), bounds=[(0, 1)] * 6, constraints=total, tol=1e-12)
-    np.testing.assert_allclose(_on_simplex(errors), slow.x, atol=1e-5)
+    np.testing.assert_allclose(on_simplex(errors), slow.x, atol=1e-5)
 
 
 @pytest.mark.parametrize("most", [1, 2, 8])

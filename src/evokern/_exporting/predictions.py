@@ -27,7 +27,7 @@ class _Component(NamedTuple):
 
 def prediction(blend: Blend, row: Row) -> Vector:
     """As `Blend.predict`."""
-    return _mean(blend, [member.network.lowered_outputs(row) for member in blend.members]).clip(*blend.bounds)
+    return _mean(blend, [_held(member, row) for member in blend.members]).clip(*blend.bounds)
 
 
 def deviation(model: Model, row: Row) -> Vector:
@@ -77,6 +77,10 @@ def _by_blend(model: Model, row: Row) -> list[tuple[Blend, list[_Component]]]:
     return list(map(of_target, blends, own, model.borrowings.T))
 
 
+def _held(member: Member, row: Row) -> Vector:
+    return member.network.lowered_outputs(row).clip(member.lowest, member.highest)
+
+
 def _components(blend: Blend, row: Row) -> list[_Component]:
     on_variance = on_noise = constant(1.0)
     formulas = [each.variation for each in blend.likelihoods]
@@ -87,7 +91,7 @@ def _components(blend: Blend, row: Row) -> list[_Component]:
         on_noise = exp(exponents + np.array([formula.offset for formula in formulas]))
     return [
         _Component(
-            member.network.lowered_outputs(row),
+            _held(member, row),
             member.network.lowered_variance(row) * member.amplitude * on_variance,
             on_noise * (member.noise * member.amplitude),
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, calibrated_blend, judge_rows
+from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, as_sampled, calibrated_blend, judge_rows
 from evokern._fitting.training import Training
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
@@ -14,6 +14,7 @@ from evokern._gp.sampling import subsample
 from evokern._gp.solvers.base import Solved, Solver
 from evokern._gp.solvers.exact import Exact
 from evokern._model.blend import Blend
+from evokern._model.census import NO_CENSUS, Census
 from evokern._model.model import FittedNetwork, Model
 from evokern._model.rows import Rows
 from evokern._typing import Floats
@@ -25,7 +26,7 @@ class Fit(NamedTuple):
     solved: Solved
 
 
-def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism: float | None = None) -> Model:
+def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism: float | None = None, census: Census = NO_CENSUS) -> Model:
     """`fits[0]` is the best network, and `fits[i]` is needed wherever `weights[i]` is not 0.
 
     `optimism` is the share by which a search shrank the residuals, and None for a kernel that was given.
@@ -33,6 +34,7 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
     chosen = np.flatnonzero(weights).tolist()
     solved = [fits[index].solved for index in chosen]
     blend = calibrated_blend(weights[chosen], solved, training, optimism)
+    blend = as_sampled(blend, census.share, len(training.problem))
     if (
         training.noise.trust is None
         and training.noise.kind == "auto"
@@ -42,7 +44,7 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
     else:
         alone = training
     networks = {
-        index: _network(fits[index], blend if chosen == [0] and not optimism else None, blend, alone)
+        index: _network(fits[index], blend if chosen == [0] and not (optimism or census.share) else None, blend, alone)
         for index in {0, *chosen}
     }
     has_all_rows = len(training.whole) <= Exact.most_rows
@@ -55,6 +57,7 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
         networks=tuple(networks[index] for index in chosen),
         blend=blend,
         optimism=optimism or 0.0,
+        census=census,
         target_names=training.target_names,
         noise=training.noise,
         rows=judge_rows(blend, solved, training) if training.classes is None else Rows.of_sample(blend),

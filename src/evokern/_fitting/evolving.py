@@ -18,6 +18,7 @@ from evokern._fitting.searching.running import run_search
 from evokern._fitting.searching.starting import Start
 from evokern._fitting.selection.finalists import rank_finalists
 from evokern._fitting.selection.leaderboard import leaderboard
+from evokern._fitting.selection.pooling import SAMPLING_WORK, is_sampled, pooled
 from evokern._fitting.selection.promotion import MAX_PROMOTED, RUNGS, tuning_work
 from evokern._fitting.settings import SearchSettings, Settings
 from evokern._fitting.training import Data, Training
@@ -25,6 +26,7 @@ from evokern._gp.candidate import Candidate
 from evokern._gp.problem import Problem
 from evokern._gp.sampling import subsample
 from evokern._gp.work import cholesky_work
+from evokern._model.census import NO_CENSUS
 from evokern._model.model import Model
 from evokern._runtime.blas import one_blas_thread
 from evokern._runtime.resources import Resources
@@ -76,13 +78,16 @@ def evolve(training: Training, context: Context, start: Start) -> tuple[Model, E
             )
         problem = training.problem
         sample = subsample(problem, rows) if is_subsample else problem
-    ranking = rank_finalists(finalists, sample, problem, context)
+    ranking, census = rank_finalists(finalists, sample, problem, context), NO_CENSUS
+    if not interruption.happened:
+        with interruption.survived():
+            ranking, census = pooled(ranking, problem, context)
     if settings.alpha is None:
         ranking = within_known_errors(ranking, problem)
     max_members = 1 if interruption.happened and is_subsample else search.max_members
     ranking, fits = fit_finalists(ranking, problem, context, max_members)
     optimism = float(ranking.weights @ [result.optimism for result in ranking.results])
-    model = assemble(training, fits, ranking.weights, optimism)
+    model = assemble(training, fits, ranking.weights, optimism, census)
 
     board = leaderboard(ranking.results, ranking.weights, problem.is_classification)
     assert session.stop_reason is not None
@@ -106,6 +111,7 @@ def _work_after_search(sample: Problem, problem: Problem, context: Context) -> f
         typical = replace(typical, loss=context.settings.loss)
     solver, concluding = context.solver_for(problem, typical), _CONCLUDING * cholesky_work(len(sample))
     if len(sample) == len(problem):
+        concluding += SAMPLING_WORK * is_sampled(problem, context)
         return concluding + (max_members + 1) * solver.planned_work(problem, typical)
     one_fit = solver.planned_work(problem, replace(typical, alpha=None))
     promoting = min(MAX_PROMOTED * tuning_work(typical, problem), PROMOTION_WORK)

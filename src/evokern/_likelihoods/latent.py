@@ -19,21 +19,22 @@ class Latent:
     weights: Floats
     maps: list[TargetMap]
     outputs: Floats
+    held: Floats  # the same, as far as predictions follow them
     variances: Floats
     noises: Floats
 
     def take(self, rows: Indices) -> "Latent":
         return replace(
-            self, outputs=self.outputs[:, rows], variances=self.variances[:, rows], noises=self.noises[:, rows]
+            self, outputs=self.outputs[:, rows], held=self.held[:, rows], variances=self.variances[:, rows], noises=self.noises[:, rows]
         )
 
     @cached
     def predictions(self) -> Floats:
-        return np.array([each.predict(own) for each, own in zip(self.maps, self.outputs, strict=True)])
+        return np.array([each.predict(own) for each, own in zip(self.maps, self.held, strict=True)])
 
     @cached
     def slopes(self) -> Floats:
-        return np.array([each.slope(own) for each, own in zip(self.maps, self.outputs, strict=True)])
+        return np.array([each.slope(own) for each, own in zip(self.maps, self.held, strict=True)])
 
     @cached
     def mean(self) -> Floats:

@@ -30,9 +30,14 @@ class Member:
     response: Response
     noise: float
     amplitude: Floats
+    lowest: Floats | float = -np.inf  # of the outputs that a prediction follows
+    highest: Floats | float = np.inf
 
     def predict(self, table: Table) -> Floats:
-        return self.response.predict(self.network.outputs(table))
+        return self.response.predict(self.held(self.network.outputs(table)))
+
+    def held(self, outputs: Floats) -> Floats:
+        return np.minimum(np.maximum(outputs, self.lowest), self.highest)
 
     def gains(self, outputs: Floats) -> Floats:
         """What turns a deviation in the kernel's units into one in the target's."""
@@ -103,7 +108,8 @@ def latents_of(weights: Floats, members: tuple[Member, ...], outputs: Floats, va
     maps = [member.response.by_target for member in members if isinstance(member.response, TargetMap)]
     amplitudes = np.array([member.amplitude for member in members]).T[..., None]
     noises = np.broadcast_to(np.array([member.noise for member in members])[:, None], variances.shape)
+    held = np.array([member.held(own) for member, own in zip(members, outputs, strict=True)])
     return [
-        Latent(weights, [own[c] for own in maps], outputs[..., c], amplitude * np.abs(variances), amplitude * noises)
+        Latent(weights, [own[c] for own in maps], outputs[..., c], held[..., c], amplitude * np.abs(variances), amplitude * noises)
         for c, amplitude in enumerate(amplitudes)
     ]

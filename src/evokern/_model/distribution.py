@@ -26,8 +26,14 @@ def quantiles(model: Model, table: Table, levels: Floats) -> Floats:
 
 
 def interval(model: Model, table: Table, coverage: float) -> Floats:
-    """Shape (rows, targets, 2)."""
-    return quantiles(model, table, np.minimum(np.array([1 - coverage, 1 + coverage]) / 2, np.nextafter(1, 0)))
+    """Shape (rows, targets, 2). It is central, and stretched where it must be to hold the prediction."""
+    levels = np.minimum(np.array([1 - coverage, 1 + coverage]) / 2, np.nextafter(1, 0))
+
+    def ends(likelihood: Likelihood, latent: Latent, _: Cells) -> Floats:
+        (low, high), mean = likelihood.quantiles(latent, levels).T, likelihood.mean(latent)
+        return np.column_stack([np.minimum(low, mean), np.maximum(high, mean)])
+
+    return _gathered(model, table, ends, 2)
 
 
 def log_density(model: Model, table: Table, targets: Floats) -> Floats:

@@ -106,4 +106,5 @@ def _widened(member: Member, loading: Floats) -> Member:
         smearing = 1.0 if targets.smearing is None else targets.smearing
         arrays |= {"floor": loading * targets.floor, "smearing": loading * smearing}
     network = replace(network, weights=np.tile(network.weights, width))
-    return Member(network, replace(targets, **arrays), member.noise, np.tile(member.amplitude, width))
+    limits = (np.broadcast_to(end, width) for end in (member.lowest, member.highest))
+    return Member(network, replace(targets, **arrays), member.noise, np.tile(member.amplitude, width), *limits)

@@ -10,6 +10,7 @@ from evokern._gp.noise import LearnedNoise
 from evokern._gp.problem import Problem
 from evokern._likelihoods.latent import Latent
 from evokern._model.blend import Blend
+from evokern._model.census import NO_CENSUS, Census
 from evokern._model.rows import Rows
 from evokern._tables.schema import Schema
 from evokern._tables.table import Table
@@ -41,6 +42,7 @@ class Model:
     networks: tuple[FittedNetwork, ...]
     best: FittedNetwork
     optimism: float  # the share by which a search shrank the held-out residuals
+    census: Census = NO_CENSUS
     noise: LearnedNoise
     rows: Rows
     whole: Problem  # the training rows
@@ -75,4 +77,4 @@ class Model:
 
     def alone(self, network: FittedNetwork) -> "Model":
         own = {"blend": network.blend, "networks": (network,), "best": network, "rows": network.rows}
-        return replace(self, **own, optimism=0.0, file_format={})  # type: ignore[arg-type]
+        return replace(self, **own, optimism=0.0, census=NO_CENSUS, file_format={})  # type: ignore[arg-type]

@@ -9,12 +9,15 @@ from evokern._typing import Floats
 
 
 def covariance(model: Model, table: Table) -> Floats:
-    """Shape (rows, rows, targets)."""
+    """Within the members and between them; shape (rows, rows, targets)."""
     total = np.zeros((len(table), len(table), model.width))
     for part, loading in model.independent_parts():
+        mean = part.blend.unclipped(table)
         for weight, member in part.blend.in_turn():
-            gains = loading * part.blend.inflation * member.gains(member.network.outputs(table))
+            outputs = member.held(member.network.outputs(table))
+            gains, apart = loading * part.blend.inflation * member.gains(outputs), member.response.predict(outputs) - mean
             total += weight * member.network.covariance(table)[:, :, None] * gains[:, None] * gains
+            total += weight * loading**2 * apart[:, None] * apart
     return total
 
 
@@ -32,7 +35,8 @@ def _draws(model: Model, table: Table, count: int, rng: np.random.Generator) -> 
         if len(own := np.flatnonzero(owners == index)) and len(table):
             root = _root(member.network.covariance(table))
             departures = root @ rng.standard_normal((len(own), root.shape[1], model.width))
-            outputs = member.network.outputs(table) + model.blend.inflation * np.sqrt(member.amplitude) * departures
+            outputs = member.held(member.network.outputs(table))
+            outputs = outputs + model.blend.inflation * np.sqrt(member.amplitude) * departures
             total[own] = member.response.predict(outputs.reshape(-1, model.width)).reshape(outputs.shape)
     return model.blend.clip(total)
 

@@ -16,9 +16,11 @@ def gradient(model: Model, table: Table) -> Floats:
     for weight, member in zip(model.blend.weights, model.blend.members, strict=True):
         network, statistics = member.network, member.network.centres.statistics
         inputs, outputs = Inputs(table, statistics), network.outputs(table)
-        mean += weight * member.response.predict(outputs)
+        held = member.held(outputs)
+        mean += weight * member.response.predict(held)
+        jacobian = member.response.jacobian(held) * (held == outputs)[:, None]
         slopes = [input_gradient(network.kernel, inputs, network.centres, weights) for weights in network.weights.T]
-        total += weight * member.response.jacobian(outputs) @ (np.stack(slopes, axis=1) + network.mean.gradient(inputs))
+        total += weight * jacobian @ (np.stack(slopes, axis=1) + network.mean.gradient(inputs))
         for leaf in network.kernel.leaves():  # a formula may name a numeric id
             read = leaf._select(statistics).positions
             has_slope[read] |= np.array(table.kinds)[read] == "id"

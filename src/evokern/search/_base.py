@@ -119,6 +119,11 @@ class Search(BaseEstimator, ABC):
     # How many generations to run, the initial one included; None lets the driver stop by work done and progress.
     generations: int | None
 
+    @property
+    def _samples(self) -> bool:
+        """Whether formulas sampled from the posterior join its finalists, on a small table."""
+        return False
+
     @abstractmethod
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         """Check the settings and return the initial state."""

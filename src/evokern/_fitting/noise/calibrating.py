@@ -9,6 +9,7 @@ from evokern._fitting.noise.errors import known_variances
 from evokern._fitting.noise.varying import find_formula
 from evokern._fitting.repeats import settings_of
 from evokern._fitting.training import Training
+from evokern._gp.means import Constant
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Problem
 from evokern._gp.solvers.base import Solved
@@ -31,6 +32,7 @@ CHALLENGERS: tuple[type[Likelihood], ...] = (Counts,)  # each may replace `Heavy
 
 _TINY = 1e-300
 _FEW_ROWS = 0.25  # as an optimism: four rows for each constant
+_LEAST_ROOM, _ROOM_PER_PRECISION, _MOST_ROOM = 0.15, 0.005, 1e100  # in ranges of the targets
 _NEARLY_NORMAL = Student(500.0)
 
 
@@ -67,7 +69,7 @@ def calibrated_blend(
 ) -> Blend:
     """`optimism` is the share by which a search shrank the residuals. `like` lends its variations and shapes."""
     problem = training.problem
-    members, seen = tuple(_member(solved, problem) for solved in fits), problem.observations(fits[0].rows)
+    members, seen = tuple(_member(solved, problem, is_held=optimism is not None) for solved in fits), problem.observations(fits[0].rows)
     predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
     kept = _spaced(len(seen.rows))
     sample = seen.targets[kept], predicted[seen.rows[kept]], seen.weights[kept]
@@ -103,6 +105,12 @@ def allowing_for(blend: Blend, optimism: float) -> Blend:
     )
 
 
+def as_sampled(blend: Blend, share: float, n_rows: int) -> Blend:
+    """Sampled members already differ by as much as is in doubt, so their share of the blend keeps its own spread."""
+    inflations = (each.widened(each.inflation**-share, 0.0) for each in blend.likelihoods)
+    return replace(blend, likelihoods=tuple(inflations)) if share else blend
+
+
 def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:
     """Where errors are known, each row is held to its own."""
     held_out, whole = HeldOut.by(blend.weights, blend.members, fits, training), training.whole
@@ -128,7 +136,7 @@ def effective_counts(weights: Floats) -> Floats:
     return shares / (shares @ shares)
 
 
-def _member(solved: Solved, problem: Problem) -> Member:
+def _member(solved: Solved, problem: Problem, *, is_held: bool) -> Member:
     noise, (outputs, variances) = solved.alpha / problem.typical_weight + solved.jitter, solved.held_out
     if variances is None or not isinstance(solved.response, TargetMap):
         return Member(solved.network, solved.response, noise, np.ones(outputs.shape[1]))
@@ -138,7 +146,13 @@ def _member(solved: Solved, problem: Problem) -> Member:
     if problem.errors is not None and noise > 0:  # the noise is at least what is known of it
         known = np.average(known_variances(problem, solved.response) * trust, weights=problem.weights)
         amplitude = np.maximum(amplitude, known / noise)
-    return Member(solved.network, solved.response, noise, amplitude)
+    member = Member(solved.network, solved.response, noise, amplitude)
+    if not (is_held and isinstance(solved.network.mean, Constant)):
+        return member
+    # A formula that was found, and not given, is followed beyond the targets only as far as the rows pin it down.
+    seen, doubt = solved.response.encode(problem.targets), amplitude * np.median(np.abs(variances)) + _TINY
+    room = np.ptp(seen, axis=0) * np.minimum(_LEAST_ROOM + _ROOM_PER_PRECISION / doubt, _MOST_ROOM)
+    return replace(member, lowest=seen.min(axis=0) - room, highest=seen.max(axis=0) + room)
 
 
 def share_of_new_settings(solved: Solved, problem: Problem) -> float:

@@ -40,12 +40,17 @@ def stack_weights(
     if losses is not None:
         distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
         crowding = np.exp(-distances / max(np.median(distances[losses.argmin()]), 1e-12)).sum(axis=1)
-        temperature, pull = _TEMPERATURE / len(problem) + 1 / _MOST_ROWS, _PULL
+        temperature, pull = tempering(len(problem)) / len(problem), _PULL
         if problem.is_classification:  # a sum of log losses has a standard error of about its square root
             temperature, pull = _CLASS_TEMPERATURE * np.sqrt(losses.min() / len(problem) + 1e-12), _CLASS_PULL
         prior = np.exp((losses.min() - losses) / temperature) / crowding
         pulls = pull / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
-    return _thinned(_on_simplex(errors + np.diag(pulls / len(rows))), errors, max_members)
+    return _thinned(on_simplex(errors + np.diag(pulls / len(rows))), errors, max_members)
+
+
+def tempering(n_rows: int) -> float:
+    """What a log evidence is divided by."""
+    return _TEMPERATURE + n_rows / _MOST_ROWS
 
 
 def comparable_losses(problem: Problem, results: list[Result], by_evidence: bool) -> Floats:
@@ -82,13 +87,13 @@ def _thinned(weights: Floats, errors: Floats, max_members: int) -> Floats:
     departures = (errors - pull - pull[:, None] + weights @ pull) / (weights @ pull)
     while len(members) > max_members or shares.min() < min(_NEGLIGIBLE, 0.5 / max_members):
         members = np.delete(members, shares.argmin())
-        shares = _on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))
+        shares = on_simplex(departures[np.ix_(members, members)] + 1e-3 * np.eye(len(members)))
     thinned = np.zeros(len(weights))
     thinned[members] = shares
     return thinned
 
 
-def _on_simplex(errors: Floats) -> Floats:
+def on_simplex(errors: Floats) -> Floats:
     """Minimise w'Ew. Adding (sum(w) - 1)^2 changes only the length of the non-negative minimiser."""
     scale = np.sqrt(errors.diagonal())
     root = np.linalg.cholesky(errors / np.outer(scale, scale) + 1e-10 * np.eye(len(errors))).T

@@ -16,10 +16,11 @@ from evokern._likelihoods.ranges import Range
 from evokern._likelihoods.softmax import Softmax
 from evokern._likelihoods.transforms import TargetMap
 from evokern._model.blend import Blend, Member
+from evokern._model.census import Census
 from evokern._model.linked import Linked
 from evokern._model.model import FittedNetwork, Model
 from evokern._model.rows import Rows
-from evokern._storage.codec import Expectation, Record
+from evokern._storage.codec import Expectation, Record, meets
 from evokern._storage.records.arguments import ARGUMENTS
 from evokern._storage.records.expectations import (
     Count,
@@ -77,6 +78,7 @@ def _check_model(model: Model) -> bool:
     return (
         len(model.networks) == len(model.blend.members)
         and len(model.target_names) in (0, model.width)
+        and model.census.terms.max(initial=0) < len(model.schema.kinds)
         and all(same_columns(model.schema, table) for table in [*tables, *(each.inputs.table for each in problems)])
         and all(suits(each.candidate.kernel, model.statistics) for each in networks)
         and {(each.actual.shape[1], not each.likelihoods) for each in blends} == {(model.width, is_classifier)}
@@ -111,6 +113,10 @@ def check_saved(saved: Saved) -> bool:
     return all(suits(each.kernel, model.statistics) for each in search.finalists)
 
 
+def _limit(value: Any, sizes: dict[str, int]) -> bool:
+    return isinstance(value, float) or meets(value, floats("outputs"), sizes)
+
+
 LINKED: dict[str, Expectation] = {
     "parts": each(Model, "targets"),
     "loadings": finite("targets", "targets"),
@@ -125,7 +131,7 @@ RECORDS = (
     Record(
         "member",
         Member,
-        {"network": Network, "response": TargetMap | Softmax, "noise": not_negative, "amplitude": floats(None)},
+        {"network": Network, "response": TargetMap | Softmax, "noise": not_negative, "amplitude": floats("outputs"), "lowest": _limit, "highest": _limit},
         _check_member,
     ),
     Record(
@@ -155,6 +161,20 @@ RECORDS = (
         },
     ),
     Record(
+        "census",
+        Census,
+        {
+            "terms": array(np.integer, "terms", None),
+            "leads": array(np.integer, "terms"),
+            "named": finite("terms"),
+            "smoothed": finite("terms"),
+            "anything": not_negative,
+            "weight": not_negative,
+            "share": not_negative,
+        },
+        lambda census: census.terms.shape[1] == 3 and set(census.leads) <= set(range(len(census.leads))),
+    ),
+    Record(
         "fitted network",
         FittedNetwork,
         {
@@ -179,6 +199,7 @@ RECORDS = (
             "networks": each(FittedNetwork),
             "best": FittedNetwork,
             "optimism": not_negative,
+            "census": Census,
             "noise": LearnedNoise,
             "rows": Rows,
             "whole": Problem,

@@ -64,6 +64,9 @@ class AutoSearch(Search):
         A callable takes the survivors' scores and a NumPy generator, and returns the index of a parent.
     tuning_steps : int
         The most gradient steps for each candidate.
+    sampling : bool
+        Whether a small regression also samples sums of main effects and interactions. They are not held to
+        `max_leaves`, and are left out if `leaves` or `operators` is given.
     """
 
     _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True, prefers_evidence=True)
@@ -76,6 +79,11 @@ class AutoSearch(Search):
     max_leaves: int = 6
     selection: str | SelectionScheme = "tournament"
     tuning_steps: int = 10
+    sampling: bool = True
+
+    @property
+    def _samples(self) -> bool:
+        return self.sampling and self.leaves is None and self.operators is None
 
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         for name in ("population_size", "max_leaves", "tuning_steps"):
