@@ -16,6 +16,7 @@ from evokern._explaining.classical.table import analysis_of
 from evokern._explaining.effects import NOTHING, effects_of
 from evokern._explaining.equations import equation_of
 from evokern._explaining.importance import importances
+from evokern._explaining.levels import levels_of
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._runtime.warning import warn
@@ -43,30 +44,53 @@ class Explaining(KernelEstimator):
         return importances(self._model.blend)
 
     def describe_effects(self) -> pd.DataFrame:
-        """The main effects and pairs in `predict` or `predict_proba`, largest first.
+        """The main effects and interactions in `predict` or `predict_proba`, largest first.
 
-        - `columns`: a tuple of one label or two;
+        - `columns`: a tuple of one, two or three labels;
         - `share`: of the prediction's variance as the columns vary independently, which is a Sobol index;
         - `share_low`, `share_high`: its 90% interval, which starts at 0 unless the effect is real;
-        - `verdict`: "real", "unsure" or "noise", allowing for all the effects that a search might have found;
-        - `description`: the direction and the size, in the columns' and the target's units.
+        - `verdict`: "real" above a probability of 0.8, and else "unsure" or "noise";
+        - `description`: the direction and the size, in the columns' and the target's units;
+        - `probability`: that the effect exists, or one of its aliases does;
+        - `size`: from where the effect is lowest to where it is highest, in the target's units or in probability;
+        - `size_low`, `size_high`: its 90% interval;
+        - `aliases`: the `columns` of the effects that these runs cannot tell from it.
 
-        What the shares leave of 1 lies in three or more columns at once. Several targets count equally, and the words
-        are about the target or class that moves most. Only the 24 most important columns are examined, and pairs
-        under 0.1% are left out unless they are real.
-
-        Columns that move together share one row, whose description names them all. The frame's `attrs["verdict"]`
-        says how much of the target the model can predict, or that it found nothing.
+        Aliases share one row, under the likeliest of them, and so do columns that move together. Several targets count
+        equally, and the size and the words are about the target or class that moves most. Only the 24 most important
+        columns are examined, and unlikely interactions under 0.1% are left out. The frame's `attrs["verdict"]` says how
+        much of the target the model can predict, or that it found nothing.
         """
         check_is_fitted(self)
         model, labels = self._model, self._model.schema.labels or self._model.statistics.labels
+        names = ["columns", "share", "share_low", "share_high", "verdict", "description"]
         rows = [
-            (tuple(labels[j] for j in each.positions), each.share, each.low, each.high, each.verdict, each.description)
+            (
+                *(tuple(labels[j] for j in each.positions), each.share, each.low, each.high, each.verdict),
+                *(each.description, each.probability, each.size, each.size_low, each.size_high),
+                tuple(tuple(labels[j] for j in alias) for alias in each.aliases),
+            )
             for each in effects_of(model)
         ]
-        frame = pd.DataFrame(rows, columns=["columns", "share", "share_low", "share_high", "verdict", "description"])
+        frame = pd.DataFrame(rows, columns=[*names, "probability", "size", "size_low", "size_high", "aliases"])
         frame.attrs["verdict"] = verdict_words(model, verdict_of(model))
         return frame
+
+    @available_if(is_regressor)
+    def describe_levels(self, column: Any) -> Any:
+        """What each level of a category gives, or each value of a number that takes few.
+
+        `column` is a name or a position. The frame is indexed by level:
+
+        - `mean`: the prediction at that level, averaged over the runs' settings of the other columns;
+        - `low`, `high`: its 90% interval;
+        - `best`: the probability that this level's mean is the highest.
+
+        Several targets give a list of frames.
+        """
+        check_is_fitted(self)
+        frames = levels_of(self._model, self._model.statistics.position(column), column)
+        return frames if len(frames) > 1 else frames[0]
 
     @available_if(is_regressor)
     def describe_equation(self) -> Any:

@@ -1,6 +1,7 @@
 """The functional analysis of variance of a model: Sobol's, or where factors are correlated, Hooker's."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -10,20 +11,23 @@ from evokern._explaining.factors import Factor, factor_of
 from evokern._explaining.importance import BUDGET, importances, row_cost, used_positions
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.repeats import settings_of
+from evokern._model.census import Term
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Floats, Indices
 
 MOST_FACTORS = 24
+MOST_TWINS = 4  # more columns than this that move together are not well described by one of them
 
 _SAMPLE_ROWS = 1000
+_LIKELY_TRIPLE = 0.3
 _FEWEST_LEVELS, _MOST_LEVELS = 32, 1024  # the latter for all factors together
 _FEWEST_ROWS, _MOST_ROWS = 1024, 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """A main effect or a pair. The first axes are those of `Factor.weights`."""
+    """A main effect, a pair or a triple. The first axes are those of `Factor.weights`."""
 
     factors: tuple[Factor, ...]
     bases: tuple[Floats, ...]
@@ -32,6 +36,16 @@ class Component:
     imprecision: float  # the variance of its estimated deviation, within a member
     agreed: float  # the part of that deviation which half of the blend's weight finds
     lent: tuple[Floats, ...] = ()  # the coefficients of what a pair has given up to each of its main effects
+
+    @property
+    def term(self) -> Term:
+        return tuple(factor.lead for factor in self.factors)
+
+    @property
+    def terms(self) -> list[Term]:
+        """`term`, and then the same with columns that move with one of its own."""
+        twins = product(*(factor.positions[:MOST_TWINS].tolist() for factor in self.factors))
+        return [self.term, *(tuple(sorted(each)) for each in list(twins)[1:])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +69,9 @@ def analyse(model: Model) -> Anova:
     factors = [factor_of(table, weights, positions, n_levels, rng) for positions in read]
     rows = table.take(rng.choice(len(table), n_rows, p=weights / weights.sum()))
     correlations = rank_correlations(sample.values[:, [factor.lead for factor in factors]])
-    expansion = expand(Outputs(model), factors, correlations, rows, rng)
+    places = {factor.lead: place for place, factor in enumerate(factors)}
+    triples = [term for term in model.census.triples(_LIKELY_TRIPLE) if set(term) <= set(places)]
+    expansion = expand(Outputs(model), factors, correlations, rows, [[places[j] for j in each] for each in triples], rng)
     components = _components(factors, expansion)
     return Anova(components, expansion.rest + np.sum([each.variances for each in components], axis=0), unread)
 
@@ -107,6 +123,10 @@ def _components(factors: list[Factor], expansion: Expansion) -> list[Component]:
     for factor, basis, own, covariance in zip(factors, expansion.bases, mains, covariances, strict=True):
         variances = np.maximum((own * (covariance @ own)).sum(axis=(1, 2)), 0)
         singles.append(Component((factor,), (basis,), own, variances, *_doubts(own, expansion.members)))
+    for places, own in expansion.triples.items():
+        three = tuple(expansion.bases[i][:, :count] for i, count in zip(places, own.shape[1:], strict=False))
+        variances = (own**2).reshape(len(own), -1).sum(axis=1)
+        pairs.append(Component(tuple(factors[i] for i in places), three, own, variances, *_doubts(own, expansion.members)))
     return singles + pairs
 
 

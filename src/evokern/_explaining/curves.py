@@ -6,14 +6,13 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.interpolate import make_interp_spline
 
-from evokern._explaining.anova import Component, training_rows
+from evokern._explaining.anova import MOST_TWINS, Component, training_rows
 from evokern._explaining.factors import FEW_LEVELS, Factor
 from evokern._explaining.outputs import Outputs
 from evokern._model.model import Model
 from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 
-_MOST_TWINS = 4  # more columns than this that move together are not well described by one of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +27,7 @@ class Axis:
 
 
 def has_axis(factor: Factor) -> bool:
-    return factor.lead not in factor.strings and len(factor.positions) <= _MOST_TWINS
+    return factor.lead not in factor.strings and len(factor.positions) <= MOST_TWINS
 
 
 def axis_of(model: Model, factor: Factor) -> Axis:
@@ -72,3 +71,12 @@ def surface(model: Model, components: list[Component], axes: list[Axis], output:
         own = left @ pair.coefficients[0, :, :, output] @ right.T - lent[0][:, None] - lent[1]
         total += Outputs(model).units[output] * own
     return total
+
+
+def usual(axis: Axis) -> np.ndarray:
+    """The places of all but the rarest values, which seldom occur together with another column's."""
+    if not axis.is_continuous:
+        return np.arange(len(axis.values))
+    above = np.cumsum(axis.weights) / axis.weights.sum()
+    usual = np.flatnonzero((above > 0.05) & (above - axis.weights / axis.weights.sum() < 0.95))
+    return usual if len(usual) > 1 else np.arange(len(axis.values))

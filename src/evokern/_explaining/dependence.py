@@ -1,6 +1,7 @@
 """How columns vary together in the training rows, and which of them those rows cannot tell apart."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from evokern._explaining.factors import FEW_LEVELS
 from evokern._explaining.importance import standardised
 from evokern._tables.table import LEFT_OUT, ORDERED, Table
 from evokern._typing import Floats, Indices
@@ -61,6 +63,18 @@ def normal_scores(values: Floats) -> Floats:
     """The normal quantile of each rank in a column, and 0 for a gap."""
     ranks = rankdata(values, axis=0, nan_policy="omit")
     return np.nan_to_num(ndtri(ranks / (1 + np.isfinite(ranks).sum(axis=0))))
+
+
+def regressors(table: Table, positions: Iterable[int]) -> dict[int, Floats]:
+    """For a plain regression on each column: its normal scores, or a 0/1 column for each of its commonest levels."""
+    found = {}
+    for j in positions:
+        column = table.values[:, [j]]
+        if table.kinds[j] in ORDERED:
+            found[j] = normal_scores(column)
+        elif table.kinds[j] == "category":
+            found[j] = 1.0 * (column == np.unique(column)[np.argsort(-np.unique(column, return_counts=True)[1])[:FEW_LEVELS]])
+    return found
 
 
 def _aliases(table: Table) -> list[Indices]:

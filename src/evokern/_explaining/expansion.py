@@ -1,4 +1,4 @@
-"""A model's prediction as a sum of functions of one factor and of two, with the uncertainty of each.
+"""A model's prediction as a sum of functions of one factor, of two and of a few triples, with the uncertainty of each.
 
     f(x) = constant + sum_i basis_i(x_i) a_i + sum_ij basis_i(x_i) B_ij basis_j(x_j) + the rest
 
@@ -24,6 +24,7 @@ from evokern._typing import Floats, Indices
 BACKGROUNDS = 8  # rows along which each factor is varied to find its shapes
 
 _MOST_SHAPES, _COSINES, _MOST_PRODUCTS = 5, 6, 240
+_SHAPES_IN_TRIPLES = 2
 _POSTERIOR_ROWS = 1024
 _NEGLIGIBLE = 1e-9  # of the prediction's variance
 
@@ -43,12 +44,13 @@ class Expansion:
     bases: list[Floats]  # (levels, functions)
     mains: list[Floats]  # (1 + DRAWS, functions, outputs)
     pairs: dict[tuple[int, int], Pair]
+    triples: dict[tuple[int, ...], Floats]  # (1 + DRAWS, leading functions of each..., outputs)
     rest: float  # the variance that they leave
     members: Indices  # from whose posterior each alternative was drawn
 
 
 def expand(
-    outputs: Outputs, factors: list[Factor], correlations: Floats, rows: Table, rng: np.random.Generator
+    outputs: Outputs, factors: list[Factor], correlations: Floats, rows: Table, triples: list[list[int]], rng: np.random.Generator
 ) -> Expansion:
     """`rows` supply the columns that are in no factor, and their number is a power of 2.
 
@@ -65,10 +67,12 @@ def expand(
     bases, activities = zip(*(_basis(outputs, factor, backgrounds, least) for factor in factors), strict=True)
 
     products, columns = _likeliest_products(activities), [basis[own] for basis, own in zip(bases, levels, strict=True)]
-    design = np.column_stack(
-        [np.ones(len(rows)), *columns, *(columns[i][:, k] * columns[j][:, m] for i, k, j, m in products)]
-    )
-    projection = _projection(design, len(products))
+    cubes = [np.einsum("ra,rb,rc->rabc", *(columns[i][:, :_SHAPES_IN_TRIPLES] for i in each)) for each in triples]
+    singles = np.column_stack([np.ones(len(rows)), *columns])
+    crossed = (columns[i][:, k] * columns[j][:, m] for i, k, j, m in products)
+    design = np.column_stack([singles, *crossed, *(each.reshape(len(rows), -1) for each in cubes)])
+    n_products = design.shape[1] - singles.shape[1]
+    projection = _projection(design, n_products)
     of_members = projection @ by_member
     estimate = np.tensordot(outputs.weights, of_members, 1)
     rest = float(((values - design @ estimate) ** 2).sum() / (len(rows) - design.shape[1]))
@@ -77,7 +81,7 @@ def expand(
     draws = of_members[members]
     blur = rest / values.shape[1] * projection @ projection.T  # what the expansion leaves out acts as noise
     few = slice(_POSTERIOR_ROWS)
-    for output, covariance in enumerate(outputs.covariances(rows.take(few), _projection(design[few], len(products)))):
+    for output, covariance in enumerate(outputs.covariances(rows.take(few), _projection(design[few], n_products))):
         variances, directions = np.linalg.eigh(covariance + blur)
         deviations = np.sqrt(np.maximum(variances, 0))
         draws[:, :, output] += (rng.standard_normal((DRAWS, len(deviations))) * deviations) @ directions.T
@@ -91,7 +95,11 @@ def expand(
             empty = np.zeros((1 + DRAWS, *shape, values.shape[1]))
             pairs[i, j] = Pair(empty, *_overlap(columns[i], columns[j], shape, correlations[i, j] != 0))
         pairs[i, j].coefficients[:, k, m] = of_products[:, place]
-    return Expansion(list(bases), mains, pairs, rest, members)
+    parts = np.split(of_products, np.cumsum([len(products), *(each[0].size for each in cubes)]), axis=1)[1:]
+    of_triples = {
+        tuple(each): part.reshape(1 + DRAWS, *cube.shape[1:], -1) for each, cube, part in zip(triples, cubes, parts, strict=False)
+    }
+    return Expansion(list(bases), mains, pairs, of_triples, rest, members)
 
 
 def _basis(outputs: Outputs, factor: Factor, backgrounds: Table, least: float) -> tuple[Floats, Floats]:

@@ -50,8 +50,8 @@ def p_name(p: float) -> str:
     return "" if np.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
 
 
-def listed(names: list[str], most: int = 3) -> str:
-    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more columns"]
+def listed(names: list[str], most: int = 3, kind: str = "columns") -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more {kind}"]
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 

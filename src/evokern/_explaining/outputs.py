@@ -15,7 +15,7 @@ from evokern._tables.table import Table
 from evokern._typing import Floats, Indices
 
 _NOISE_ROWS = 200
-_MOST_POSTERIORS, _POSTERIOR_WORK = 4, 4000**3  # each member's takes a factorisation
+_MOST_POSTERIORS, _POSTERIOR_WORK = 6, 4000**3  # each member's takes a factorisation
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,24 +1,26 @@
 """Whether a model found anything, and how much of the target it can predict."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import fdtrc, xlogy
 
-from evokern._explaining.dependence import normal_scores
-from evokern._explaining.factors import FEW_LEVELS, effective_count
+from evokern._explaining.dependence import normal_scores, regressors
+from evokern._explaining.factors import effective_count
 from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
 from evokern._gp.problem import Problem
 from evokern._model.linked import Linked
 from evokern._model.model import Model
-from evokern._tables.table import LEFT_OUT, ORDERED
+from evokern._tables.table import LEFT_OUT
 from evokern._typing import Floats
 from evokern.kernels import Kernel
 from evokern.kernels._statistics import Statistics
 
 _CHANCE = 0.01  # that pure noise passes, for each of the three tests
+_SURE = 0.95
 _LEAF_CHOICES = 10
 
 
@@ -41,7 +43,8 @@ def verdict_of(model: Model) -> Verdict:
 
     Its predictions show that if they save more nats than it takes to write its formula down, since pure noise allows
     that only rarely, however many formulas were tried. A long formula for a faint pattern fails this test, so plain
-    regressions, which no search has touched, may show it instead.
+    regressions, which no search has touched, may show it instead. On a small table it is enough that nearly every
+    sampled formula holds some effect.
     """
     blend, outputs, problem = model.blend, Outputs(model), None if isinstance(model, Linked) else model.problem
     weights = blend.row_weights / blend.row_weights.sum()
@@ -53,7 +56,7 @@ def verdict_of(model: Model) -> Verdict:
 
     lengths = [_length(member.network.kernel, model.statistics, count) for member in blend.members]
     constants, nats = blend.weights @ np.array(lengths)
-    found = (errors < variances * (1 - 1e-9)).any() and (
+    found = model.census.anything > _SURE or (errors < variances * (1 - 1e-9)).any() and (
         count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
         or (problem is not None and _plain_p_value(problem) < _CHANCE)
         or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
@@ -118,26 +121,21 @@ def _nats_saved(model: Model, actual: Floats, predicted: Floats, weights: Floats
 
 def _plain_p_value(problem: Problem) -> float:
     """The lesser of two, on normal scores: of the best regression on one column, and of that on all of them."""
-    table, roots = problem.inputs.table, np.sqrt(problem.weights / problem.weights.sum())[:, None]
-    designs = []
-    for column, scores, kind in zip(table.values.T, normal_scores(table.values).T, table.kinds, strict=True):
-        if kind in ORDERED:
-            designs.append(scores[:, None])
-        elif kind == "category":
-            designs.append(1.0 * (column[:, None] == np.argsort(-np.bincount(column.astype(int)))[:FEW_LEVELS]))
-    targets, count = roots * normal_scores(problem.targets), effective_count(problem.weights)
-    targets -= roots * (roots.T @ targets)
-    totals = (targets**2).sum(axis=0)
-
-    def p_value(design: Floats) -> float:
-        design = np.column_stack([roots, roots * design])
-        coefficients, _, rank, _ = np.linalg.lstsq(design, targets, rcond=None)
-        if not 1 < rank < count - 1:
-            return 1.0
-        left = ((targets - design @ coefficients) ** 2).sum(axis=0) + 1e-24
-        ratio = max((totals / left).max() - 1, 0) * (count - rank) / (rank - 1)
-        return float(fdtrc(rank - 1, count - rank, ratio)) * problem.n_outputs
-
+    designs = list(regressors(problem.inputs.table, range(len(problem.inputs.table.kinds))).values())
+    p_value = partial(regression_p_value, targets=normal_scores(problem.targets), weights=problem.weights)
     if not designs:
         return 1.0
-    return min(len(designs) * min(map(p_value, designs)), p_value(np.hstack(designs)) if len(designs) < count else 1.0)
+    together = p_value(np.hstack(designs)) if len(designs) < effective_count(problem.weights) else 1.0
+    return min(len(designs) * min(map(p_value, designs)), together) * problem.n_outputs
+
+
+def regression_p_value(design: Floats, targets: Floats, weights: Floats) -> float:
+    """Of the target that the design fits best."""
+    roots, count = np.sqrt(weights / weights.sum())[:, None], effective_count(weights)
+    design, targets = np.column_stack([roots, roots * design]), roots * (targets - np.average(targets, 0, weights))
+    coefficients, _, rank, _ = np.linalg.lstsq(design, targets, rcond=None)
+    if not 1 < rank < count - 1:
+        return 1.0
+    left = ((targets - design @ coefficients) ** 2).sum(axis=0) + 1e-24
+    ratio = max(((targets**2).sum(axis=0) / left).max() - 1, 0) * (count - rank) / (rank - 1)
+    return float(fdtrc(rank - 1, count - rank, ratio))

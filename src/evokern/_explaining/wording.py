@@ -6,13 +6,14 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from evokern._explaining.anova import Component
-from evokern._explaining.curves import Axis, axis_of, curves, has_axis, most_moved, surface
+from evokern._explaining.curves import Axis, axis_of, curves, has_axis, most_moved, surface, usual
 from evokern._explaining.naming import amount, column_names, listed, output_name, value_name
 from evokern._explaining.outputs import Outputs
 from evokern._model.model import Model
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 
 _SMALL = 0.15  # of a curve's height: a lesser change is not worth words
+_AGREED = 0.8  # of the draws, on the direction of each stretch between turns
 _LONG = 0.4  # of a column's range: a shorter level stretch is not
 
 
@@ -23,11 +24,12 @@ def main_words(model: Model, main: Component) -> str:
     if not has_axis(factor):
         return f"{subject} varies by about ±{_deviation(model, main)} with {name}"
     axis = axis_of(model, factor)
-    curve = curves(model, main, axis, output)[0]
+    drawn = curves(model, main, axis, output)
+    curve = drawn[0]
     if not axis.is_continuous:
         low, high = (_at(model, axis, place) for place in (curve.argmin(), curve.argmax()))
         return f"{subject} is about {amount(np.ptp(curve))} higher where {name} is {high} than where it is {low}"
-    words = f"{subject} {_course(model, axis, curve)}"
+    words = f"{subject} {course(model, axis, drawn)}"
     if np.isnan(factor.levels[-1, 0]) and len(factor.positions) == 1:
         at_gap = outputs.units[output] * (main.bases[0][-1] @ main.coefficients[0, :, output])
         if abs(shift := at_gap - np.average(curve, weights=axis.weights)) > np.ptp(curve) / 2:
@@ -45,7 +47,7 @@ def pair_words(model: Model, first: Component, second: Component, pair: Componen
     heights = surface(model, [first, second, pair], axes, output)
     if second.variances[0] > first.variances[0]:
         axes, names, heights = axes[::-1], names[::-1], heights.T
-    rows, columns = map(_usual, axes)
+    rows, columns = map(usual, axes)
     inner = heights[np.ix_(rows, columns)]
     inner = inner - inner.mean(axis=0) - inner.mean(axis=1)[:, None] + inner.mean()
     left, _, right = np.linalg.svd(inner, full_matrices=False)
@@ -60,12 +62,34 @@ def pair_words(model: Model, first: Component, second: Component, pair: Componen
     )
 
 
-def _course(model: Model, axis: Axis, curve: Floats) -> str:
+def triple_words(model: Model, triple: Component, size: float) -> str:
+    names = [column_names(model)[position] for position in triple.term]
+    subject = output_name(model, Outputs(model).positions[most_moved(triple)])
+    return (
+        f"{listed(names)} act together: the way {names[0]} and {names[1]} combine depends on {names[2]},"
+        f" which moves {subject} by about {amount(size)}"
+    )
+
+
+def _turns(drawn: Floats) -> tuple[Indices, Indices]:
+    """The estimate's peaks, and all its turns, without the wiggles that the draws do not share."""
+    curve = drawn[0] / np.ptp(drawn[0])
+    for prominence in np.arange(_SMALL, 1, _SMALL):
+        peaks, troughs = (find_peaks(sign * curve, prominence=prominence)[0] for sign in (1, -1))
+        turns = np.sort(np.concatenate([peaks, troughs]))
+        legs = np.sign(np.diff(drawn[:, [0, *turns, -1]]))
+        if not len(turns) or (legs[1:] == legs[0]).mean(axis=0).min() >= _AGREED:
+            return peaks, turns
+    return peaks[:0], turns[:0]
+
+
+def course(model: Model, axis: Axis, drawn: Floats) -> str:
+    """From the estimate of a curve, followed by draws of it."""
+    curve = drawn[0]
     name, height, last = column_names(model)[axis.position], np.ptp(curve), len(curve) - 1
     if not height:
         return f"does not change with {name}"
-    peaks, troughs = (find_peaks(sign * curve / height, prominence=_SMALL)[0] for sign in (1, -1))
-    turns = np.sort(np.concatenate([peaks, troughs]))
+    peaks, turns = _turns(drawn)
     if len(turns) > 3:
         swing, cycles = np.median(np.abs(np.diff(curve[turns]))), np.diff(axis.values[peaks])
         words = f"goes up and down by about {amount(swing)} with {name}"
@@ -99,15 +123,6 @@ def _change(change: float) -> str:
 def _at(model: Model, axis: Axis, place: int | np.integer) -> str:
     span = float(np.ptp(axis.values)) if axis.is_continuous else 0.0
     return value_name(model, axis.position, float(axis.values[place]), span)
-
-
-def _usual(axis: Axis) -> np.ndarray:
-    """The places of all but the rarest values, which seldom occur together with another column's."""
-    if not axis.is_continuous:
-        return np.arange(len(axis.values))
-    above = np.cumsum(axis.weights) / axis.weights.sum()
-    usual = np.flatnonzero((above > 0.05) & (above - axis.weights / axis.weights.sum() < 0.95))
-    return usual if len(usual) > 1 else np.arange(len(axis.values))
 
 
 def _deviation(model: Model, component: Component) -> str:
