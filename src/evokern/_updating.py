@@ -12,6 +12,7 @@ from evokern._fitting.folds import split_rows
 from evokern._fitting.linked_targets import Targets, for_a_borrower, with_fitted_shares
 from evokern._fitting.noise.stages import carried_over
 from evokern._fitting.preparation import check_weights, prepare
+from evokern._fitting.selection.pooling import recounted
 from evokern._fitting.settings import Settings
 from evokern._fitting.targets import as_array, class_factors, labels_in, read_amounts, read_errors
 from evokern._fitting.training import Data
@@ -135,7 +136,9 @@ def _refit(model: Model, data: Data, settings: Settings, old: Indices, added: In
     fits = {index: _fit(training.problem, each.candidate, settings) for index, each in enumerate(networks)}
     optimism = model.optimism * len(model.problem) / len(training.problem)  # the new rows tuned nothing
     is_empirical = any(isinstance(each, Empirical) for each in model.blend.likelihoods)
-    fitted = assemble(training, fits, weights, None if is_empirical else optimism)
+    transform, *others = {each.candidate.target_transform for each in networks}
+    census = recounted(model.census, training.problem, "auto" if others else transform)
+    fitted = assemble(training, fits, weights, None if is_empirical else optimism, census)
     schema = replace(fitted.schema, labels=model.schema.labels, forms=model.schema.forms)
     return replace(
         fitted, schema=schema, is_flat=model.is_flat, target_names=model.target_names, file_format=model.file_format

@@ -114,6 +114,7 @@ def formulas():
         "Tanimoto(['a', 'gappy'])",
         "Contrast(['kind']) * Curve([log('a')]) + Contrast(['gappy']) * Curve(['b'], width=0.7)",
         "Same()",
+        "Near(['a', 'gappy', 'kind'])",
         "Same(['gappy', 'bit'])",
         "Gaussian([normalized(band('a', 'g')), 'kind'])",
         "Linear([derivative(normalized(band('a', 'g')), order=2, window=5)], centered=True)",

@@ -71,7 +71,9 @@ def analyse(model: Model) -> Anova:
     correlations = rank_correlations(sample.values[:, [factor.lead for factor in factors]])
     places = {factor.lead: place for place, factor in enumerate(factors)}
     triples = [term for term in model.census.triples(_LIKELY_TRIPLE) if set(term) <= set(places)]
-    expansion = expand(Outputs(model), factors, correlations, rows, [[places[j] for j in each] for each in triples], rng)
+    expansion = expand(
+        Outputs(model), factors, correlations, rows, [[places[j] for j in each] for each in triples], rng
+    )
     components = _components(factors, expansion)
     return Anova(components, expansion.rest + np.sum([each.variances for each in components], axis=0), unread)
 
@@ -126,7 +128,9 @@ def _components(factors: list[Factor], expansion: Expansion) -> list[Component]:
     for places, own in expansion.triples.items():
         three = tuple(expansion.bases[i][:, :count] for i, count in zip(places, own.shape[1:], strict=False))
         variances = (own**2).reshape(len(own), -1).sum(axis=1)
-        pairs.append(Component(tuple(factors[i] for i in places), three, own, variances, *_doubts(own, expansion.members)))
+        pairs.append(
+            Component(tuple(factors[i] for i in places), three, own, variances, *_doubts(own, expansion.members))
+        )
     return singles + pairs
 
 

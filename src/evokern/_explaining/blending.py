@@ -59,7 +59,9 @@ def _of_pair(model: Model, mixture: Mixture, first: int, second: int) -> Blendin
     blends[:, j] = sums[widest] - blends[:, i]
     subject, curves = _responses(model, mixture, blends)
     bulge, names = curves @ [-0.5, 1, -0.5], column_names(model)
-    parts = " and ".join(f"{names[p]} {value_name(model, p, blends[1, k], mixture.total)}" for p, k in ((first, i), (second, j)))
+    parts = " and ".join(
+        f"{names[p]} {value_name(model, p, blends[1, k], mixture.total)}" for p, k in ((first, i), (second, j))
+    )
     words = f"with {parts}, {subject} is about {amount(abs(bulge[0]))} {'higher' if bulge[0] > 0 else 'lower'}"
     return Blending(bulge * np.sign(bulge[0]), f"{words} than if the two blended in a straight line")
 

@@ -14,7 +14,6 @@ from evokern._tables.table import ORDERED
 from evokern._typing import Floats
 
 
-
 @dataclass(frozen=True, eq=False)
 class Axis:
     """The values of a factor's leading column. `reading` takes a function of the factor's levels to one of these."""

@@ -73,7 +73,9 @@ def regressors(table: Table, positions: Iterable[int]) -> dict[int, Floats]:
         if table.kinds[j] in ORDERED:
             found[j] = normal_scores(column)
         elif table.kinds[j] == "category":
-            found[j] = 1.0 * (column == np.unique(column)[np.argsort(-np.unique(column, return_counts=True)[1])[:FEW_LEVELS]])
+            found[j] = 1.0 * (
+                column == np.unique(column)[np.argsort(-np.unique(column, return_counts=True)[1])[:FEW_LEVELS]]
+            )
     return found
 
 

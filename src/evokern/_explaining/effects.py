@@ -74,25 +74,35 @@ class _Judge:
         parts = {term[0] for term in blends if len(term) == 1}
         effects = [self._of_component(each) for each in self.anova.components if not set(each.term) <= parts]
         # The parts of a mixture cannot vary alone, so they divide their joint share by their sizes.
-        joint = sum(self._shares(each) for each in self.anova.components if set(each.term) <= parts) * np.ones(1 + DRAWS)
+        joint = sum(self._shares(each) for each in self.anova.components if set(each.term) <= parts) * np.ones(
+            1 + DRAWS
+        )
         squares = sum(each.sizes[0] ** 2 for each in blends.values()) or 1.0
         for term, (moves, words) in blends.items():
             chance = float(chdtrc(2, moves[0] ** 2 / (moves[1:].var() + 1e-300)))
             effects.append(self._effect(term, joint * moves**2 / squares, moves, chance, self._by_size(chance), words))
         for term in ((int(each[0]),) for each in self.anova.unread if each[0] not in parts):
-            effects.append(Effect(term, 0.0, 0.0, 0.0, "noise", NOTHING, model.census.weight * model.census.chances(term)[0]))
+            effects.append(
+                Effect(term, 0.0, 0.0, 0.0, "noise", NOTHING, model.census.weight * model.census.chances(term)[0])
+            )
         least = _SMALLEST_LISTED if self.overall.found else np.inf
-        effects = [each for each in effects if len(each.positions) == 1 or each.probability > 0.5 or each.share >= least]
+        effects = [
+            each for each in effects if len(each.positions) == 1 or each.probability > 0.5 or each.share >= least
+        ]
         return self._with_caveats(effects, parts) if self.overall.found else effects
 
     def _with_caveats(self, effects: list[Effect], parts: set[int]) -> list[Effect]:
         sets = [*(each.factors[0].positions for each in self.mains.values()), *self.anova.unread]
         caveats = inseparable_words(self.model, [each for each in sets if each[0] not in parts])
-        mains = {each.positions[0]: each for each in effects if len(each.positions) == 1 and each.positions[0] not in parts}
+        mains = {
+            each.positions[0]: each for each in effects if len(each.positions) == 1 and each.positions[0] not in parts
+        }
         idle, real = ([j for j, each in mains.items() if each.verdict == kind] for kind in ("noise", "real"))
         for j, words in redundant_words(self.model, idle, real).items():
             mains[j] = replace(mains[j], verdict="unsure", description=words)
-        mains |= {j: replace(mains[j], description=mains[j].description + words) for j, words in caveats.items() if j in mains}
+        mains |= {
+            j: replace(mains[j], description=mains[j].description + words) for j, words in caveats.items() if j in mains
+        }
         return [mains.get(each.positions[0], each) if len(each.positions) == 1 else each for each in effects]
 
     def _shares(self, component: Component) -> Floats:
@@ -112,7 +122,9 @@ class _Judge:
             component=component,
         )
 
-    def _effect(self, term: Term, shares: Floats, moves: Floats, chance: float, probability: float, words: str) -> Effect:
+    def _effect(
+        self, term: Term, shares: Floats, moves: Floats, chance: float, probability: float, words: str
+    ) -> Effect:
         found, (low, high) = self.overall.found, _interval(shares)
         is_open = probability > 0.5 or (found and (chance < 1 - COVERAGE or shares[0] > _LARGE_SHARE))
         standing: Standing = "real" if found and probability > REAL else "unsure" if is_open else "noise"
@@ -141,7 +153,7 @@ class _Judge:
         return float(chdtrc([2, 2 * len(self.noise)], component.variances[0] / variances).max())  # a size and a shape
 
     def _by_size(self, chance: float) -> float:
-        """With two degrees of freedom, a Bayes factor goes as 1 / chance. The prior falls with the effects looked at."""
+        """On two degrees of freedom, a Bayes factor goes as 1 / chance. The prior falls with the effects looked at."""
         odds = REAL / (1 - REAL) * _FALSE_ALARMS / self.looks / max(chance, 1e-100)
         return min(odds / (1 + odds), 1.0 if self.overall.found else 0.5)
 
@@ -153,7 +165,11 @@ class _Judge:
             words = pair_words(model, self.mains[term[0]], self.mains[term[1]], component)
         else:
             words = triple_words(model, component, size)
-        names = [" × ".join(column_names(model)[j] for j in each) for each in aliases if len(each) > 1 or term[1:]]
+        names = [
+            " \N{MULTIPLICATION SIGN} ".join(column_names(model)[j] for j in each)
+            for each in aliases
+            if len(each) > 1 or term[1:]
+        ]
         return f"{words}; these runs cannot tell this from {listed(names, 4, 'effects')}" if names else words
 
 

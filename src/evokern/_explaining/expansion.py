@@ -50,7 +50,12 @@ class Expansion:
 
 
 def expand(
-    outputs: Outputs, factors: list[Factor], correlations: Floats, rows: Table, triples: list[list[int]], rng: np.random.Generator
+    outputs: Outputs,
+    factors: list[Factor],
+    correlations: Floats,
+    rows: Table,
+    triples: list[list[int]],
+    rng: np.random.Generator,
 ) -> Expansion:
     """`rows` supply the columns that are in no factor, and their number is a power of 2.
 
@@ -97,7 +102,8 @@ def expand(
         pairs[i, j].coefficients[:, k, m] = of_products[:, place]
     parts = np.split(of_products, np.cumsum([len(products), *(each[0].size for each in cubes)]), axis=1)[1:]
     of_triples = {
-        tuple(each): part.reshape(1 + DRAWS, *cube.shape[1:], -1) for each, cube, part in zip(triples, cubes, parts, strict=False)
+        tuple(each): part.reshape(1 + DRAWS, *cube.shape[1:], -1)
+        for each, cube, part in zip(triples, cubes, parts, strict=False)
     }
     return Expansion(list(bases), mains, pairs, of_triples, rest, members)
 

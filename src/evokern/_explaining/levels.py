@@ -19,7 +19,9 @@ def levels_of(model: Model, position: int, name: object) -> list[pd.DataFrame]:
     table, rng = model.problem.inputs.table, np.random.default_rng(0)
     levels = np.unique(table.values[:, position])
     if table.kinds[position] in (*STRINGS, *LEFT_OUT) or len(levels) > _MOST_LEVELS:
-        raise ValueError(f"{name!r} has no levels to compare: it is not a category, or a number with up to {_MOST_LEVELS} values.")
+        raise ValueError(
+            f"{name!r} has no levels to compare: it is not a category, or a number with up to {_MOST_LEVELS} values."
+        )
     rows = rng.permutation(len(table))[: _MOST_ROWS // len(levels)]
     shares, table = model.problem.weights[rows], table.take(np.tile(rows, len(levels)))
     values = table.values.copy()

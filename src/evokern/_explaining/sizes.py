@@ -12,7 +12,7 @@ from evokern._typing import Floats
 
 
 def sizes(model: Model, component: Component) -> Floats:
-    """The estimate and then the draws, in the target's units. With two levels a factor, this is the classical effect."""
+    """The estimate and then the draws, in the target's units. With two levels, this is the classical effect."""
     output, bases = most_moved(component), []
     for factor, basis in zip(component.factors, component.bases, strict=True):
         if has_axis(factor):
@@ -40,4 +40,6 @@ def merged(model: Model, lead: Component, aliases: list[Component]) -> Component
     extra = np.sum([sizes(model, each) for each in aliases], axis=0) / own[0]
     coefficients = lead.coefficients + np.multiply.outer(extra, lead.coefficients[0])
     lent = tuple((1 + extra[0]) * each for each in lead.lent)
-    return replace(lead, coefficients=coefficients, variances=lead.variances[0] * (own / own[0] + extra) ** 2, lent=lent)
+    return replace(
+        lead, coefficients=coefficients, variances=lead.variances[0] * (own / own[0] + extra) ** 2, lent=lent
+    )

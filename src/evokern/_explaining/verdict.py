@@ -56,10 +56,13 @@ def verdict_of(model: Model) -> Verdict:
 
     lengths = [_length(member.network.kernel, model.statistics, count) for member in blend.members]
     constants, nats = blend.weights @ np.array(lengths)
-    found = model.census.anything > _SURE or (errors < variances * (1 - 1e-9)).any() and (
-        count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
-        or (problem is not None and _plain_p_value(problem) < _CHANCE)
-        or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
+    found = model.census.anything > _SURE or (
+        (errors < variances * (1 - 1e-9)).any()
+        and (
+            count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
+            or (problem is not None and _plain_p_value(problem) < _CHANCE)
+            or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
+        )
     )
     return Verdict(bool(found), count, errors * np.exp(2 * min(constants / count / len(errors), 1)), variances)
 

@@ -26,7 +26,9 @@ class Fit(NamedTuple):
     solved: Solved
 
 
-def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism: float | None = None, census: Census = NO_CENSUS) -> Model:
+def assemble(
+    training: Training, fits: dict[int, Fit], weights: Floats, optimism: float | None = None, census: Census = NO_CENSUS
+) -> Model:
     """`fits[0]` is the best network, and `fits[i]` is needed wherever `weights[i]` is not 0.
 
     `optimism` is the share by which a search shrank the residuals, and None for a kernel that was given.
@@ -34,7 +36,7 @@ def assemble(training: Training, fits: dict[int, Fit], weights: Floats, optimism
     chosen = np.flatnonzero(weights).tolist()
     solved = [fits[index].solved for index in chosen]
     blend = calibrated_blend(weights[chosen], solved, training, optimism)
-    blend = as_sampled(blend, census.share, len(training.problem))
+    blend = as_sampled(blend, census.share)
     if (
         training.noise.trust is None
         and training.noise.kind == "auto"

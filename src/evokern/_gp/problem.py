@@ -108,12 +108,21 @@ class Problem:
         precisions = seen.weights * self.trust[seen.rows]
         return precisions @ (own - self.encoded(transform)[seen.rows]) ** 2, len(seen.rows) - len(self)
 
-    def response(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> Response:
-        """The map from outputs to predictions, calibrated on held-out outputs."""
+    def response(
+        self,
+        outputs: Floats,
+        transform: TargetTransform,
+        rows: Indices | None = None,
+        variances: Floats | None = None,
+        alpha: float = 0.0,
+    ) -> Response:
+        """The map from outputs to predictions, calibrated on held-out outputs and their `variances` under `alpha`."""
         rows = self.validation.rows if rows is None else rows
         if self.is_classification:
             return Softmax.learn(outputs, self.targets[rows], self.weights[rows], temperature_only=not self.intercept)
-        return self.target_map(transform).calibrated(outputs, self.targets[rows], self.weights[rows])
+        noises = self.noise.diagonal(alpha, rows)
+        shares = None if variances is None else noises / (noises + np.abs(variances) + 1e-300)
+        return self.target_map(transform).calibrated(outputs, self.targets[rows], self.weights[rows], shares)
 
     def predictions(self, outputs: Floats, transform: TargetTransform, rows: Indices | None = None) -> Floats:
         return self.response(outputs, transform, rows).predict(outputs)

@@ -25,7 +25,11 @@ class Latent:
 
     def take(self, rows: Indices) -> "Latent":
         return replace(
-            self, outputs=self.outputs[:, rows], held=self.held[:, rows], variances=self.variances[:, rows], noises=self.noises[:, rows]
+            self,
+            outputs=self.outputs[:, rows],
+            held=self.held[:, rows],
+            variances=self.variances[:, rows],
+            noises=self.noises[:, rows],
         )
 
     @cached

@@ -87,10 +87,18 @@ class TargetMap:
         """The log of the slope of `encode` at each target, which turns a density of outputs into one of targets."""
         return -np.log(replace(self, smearing=None).slope(self.encode(targets)))
 
-    def calibrated(self, outputs: Floats, targets: Floats, weights: Floats) -> "TargetMap":
-        """Match the mean of held-out predictions to that of their targets."""
+    def calibrated(
+        self, outputs: Floats, targets: Floats, weights: Floats, noise_shares: Floats | None = None
+    ) -> "TargetMap":
+        """Match the mean of held-out predictions to that of their targets.
+
+        Only noise sets a mean apart from the median. So each residual is cut to the share of its variance that is
+        noise, lest one badly predicted row inflate every prediction.
+        """
         if self.floor is None:
             return self
+        if noise_shares is not None:
+            outputs = outputs + (1 - np.sqrt(noise_shares))[:, None] * (self.encode(targets) - outputs)
         return replace(
             self, smearing=(weights @ (targets - self.floor)) / (weights @ (self.decode(outputs) - self.floor))
         )

@@ -189,6 +189,7 @@ _LEAVES: dict[type, _Rule] = {
     kernels.Gaussian: _radial(lambda leaf, r2: exp(-0.5 * r2)),
     kernels.Laplace: _radial(lambda leaf, distance: exp((sqrt(distance) if leaf._squared else distance) * -1)),
     kernels.Matern32: _radial(_matern),
+    kernels.Near: _radial(_matern),
     kernels.Matern52: _radial(_matern),
     kernels.Multiquadric: _radial(lambda leaf, r2: sqrt(r2 + leaf.offset * leaf.offset)),
     kernels.InverseMultiquadric: _radial(lambda leaf, r2: 1 / sqrt(r2 + leaf.offset * leaf.offset)),

@@ -110,6 +110,13 @@ def latents_of(weights: Floats, members: tuple[Member, ...], outputs: Floats, va
     noises = np.broadcast_to(np.array([member.noise for member in members])[:, None], variances.shape)
     held = np.array([member.held(own) for member, own in zip(members, outputs, strict=True)])
     return [
-        Latent(weights, [own[c] for own in maps], outputs[..., c], held[..., c], amplitude * np.abs(variances), amplitude * noises)
+        Latent(
+            weights,
+            [own[c] for own in maps],
+            outputs[..., c],
+            held[..., c],
+            amplitude * np.abs(variances),
+            amplitude * noises,
+        )
         for c, amplitude in enumerate(amplitudes)
     ]

@@ -75,7 +75,9 @@ class Linked(Model):
             own, shares = latents[target], self.borrowings[:, target]  # a borrower has no transform, so one slope
             lent = np.hypot.reduce(np.abs(shares[:, None] * doubts)) / (own.slopes * likelihoods[target].inflation)
             outputs = own.outputs + shares @ means / own.slopes
-            latents[target] = replace(own, outputs=outputs, held=own.held + shares @ means / own.slopes, variances=own.variances + lent**2)
+            latents[target] = replace(
+                own, outputs=outputs, held=own.held + shares @ means / own.slopes, variances=own.variances + lent**2
+            )
         return latents
 
     def independent_parts(self) -> list[tuple[Model, Floats]]:

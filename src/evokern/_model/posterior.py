@@ -15,7 +15,10 @@ def covariance(model: Model, table: Table) -> Floats:
         mean = part.blend.unclipped(table)
         for weight, member in part.blend.in_turn():
             outputs = member.held(member.network.outputs(table))
-            gains, apart = loading * part.blend.inflation * member.gains(outputs), member.response.predict(outputs) - mean
+            gains, apart = (
+                loading * part.blend.inflation * member.gains(outputs),
+                member.response.predict(outputs) - mean,
+            )
             total += weight * member.network.covariance(table)[:, :, None] * gains[:, None] * gains
             total += weight * loading**2 * apart[:, None] * apart
     return total

@@ -40,7 +40,10 @@ def traits(genome: Floats, terms: Indices, n_warps: Indices, prior: TermPrior) -
     for column in range(n_columns):
         gene = genome[column]
         bends[column] = math.exp(prior.bend + gene[BEND])
-        shapes[column], warps[column] = _choice(gene[SHAPE], prior.wide, 2), _choice(gene[WARP], prior.unwarped, n_warps[column])
+        shapes[column], warps[column] = (
+            _choice(gene[SHAPE], prior.wide, 2),
+            _choice(gene[WARP], prior.unwarped, n_warps[column]),
+        )
         log_width = prior.width + prior.width_spread * (genome[SMOOTH, WIDTH] + gene[WIDTH])
         widths[column] = math.sqrt(n_active) * math.exp(log_width) if gene[ON] else np.inf
     for term in range(n_terms):

@@ -13,13 +13,12 @@ from evokern._sampling.evidence import Atoms
 from evokern._sampling.genome import ROUGH, SMOOTH, Traits
 from evokern._tables.table import LEFT_OUT
 from evokern._typing import Floats, Indices
-from evokern.kernels import Constant, Contrast, Curve, Gaussian, Kernel, Matern32, Matern52, log, rank
+from evokern.kernels import Constant, Contrast, Curve, Gaussian, Kernel, Matern52, Near, log, rank
 from evokern.kernels._columns import Column
 from evokern.kernels._selection import Selection
 from evokern.kernels._statistics import Statistics
 
 CURVE_WIDTHS = (3.0, 1.0)  # in deviations of the column
-ROUGH_WIDTH = 0.1
 MOST_COLUMNS_WITH_TRIPLES = 6
 _WORTH_A_LOG = 3.0  # the highest value over the lowest
 _FEWEST_TO_RANK = 5
@@ -94,8 +93,7 @@ class Grammar:
     @cached
     def _rough(self) -> Kernel:
         """What the runs at one setting share, and no other setting does: the lack of fit."""
-        read = [warps[0] for warps in self.warps]
-        return Matern32(read, width=[ROUGH_WIDTH * self._spread(each) for each in read])
+        return Near([warps[0] for warps in self.warps])
 
     def _effect(self, column: int, found: Traits, is_curved: bool) -> Kernel:
         read = self.warps[column][found.warps[column]]

@@ -21,7 +21,13 @@ class Population(NamedTuple):
 
 
 def evolved(
-    atoms: Atoms, targets: Targets, prior: TermPrior, rng: np.random.Generator, size: int, generations: int, mutations: int
+    atoms: Atoms,
+    targets: Targets,
+    prior: TermPrior,
+    rng: np.random.Generator,
+    size: int,
+    generations: int,
+    mutations: int,
 ) -> Population:
     """The genomes of that many generations after the last selection. In each, a genome tries that many mutations."""
     counts = count_prior(len(atoms.n_warps), prior)

@@ -66,7 +66,9 @@ class Posterior:
     def population(self) -> Population:
         settings = len(self._targets.noise)
         mutations = int(np.clip(_WORK / settings**3, _FEWEST_MUTATIONS, _MOST_MUTATIONS))
-        return evolved(self._atoms, self._targets, self._prior, np.random.default_rng(0), _SIZE, _GENERATIONS, mutations)
+        return evolved(
+            self._atoms, self._targets, self._prior, np.random.default_rng(0), _SIZE, _GENERATIONS, mutations
+        )
 
     @property
     def nats(self) -> float:
@@ -154,9 +156,14 @@ class Posterior:
     @cached
     def _targets(self) -> Targets:
         problem, precisions, places = self.problem, self._precisions, self.problem.distinct[1]
-        values, totals = np.vstack([problem.encoded(each).T for each in self.transforms]), np.bincount(places, precisions)
+        values, totals = (
+            np.vstack([problem.encoded(each).T for each in self.transforms]),
+            np.bincount(places, precisions),
+        )
         means = np.array([np.bincount(places, precisions * each) / totals for each in values])
-        plain, *jacobians = (problem.target_map(each).log_jacobian(problem.targets).sum() for each in (None, *self.transforms))
+        plain, *jacobians = (
+            problem.target_map(each).log_jacobian(problem.targets).sum() for each in (None, *self.transforms)
+        )
         odds = np.array([PRIOR.transformed if each else 1.0 for each in self.transforms])
         offsets = (np.array(jacobians) - plain) * (1 - 1 / len(problem)) + np.log(odds / odds.sum())
         return Targets(means, (values - means[:, places]) ** 2 @ precisions, offsets, 1 / totals, len(problem) - 1.0)

@@ -25,6 +25,7 @@ from evokern.kernels._leaves.radial import (
     Matern32,
     Matern52,
     Multiquadric,
+    Near,
     Radial,
 )
 from evokern.kernels._leaves.same import Same
@@ -57,6 +58,7 @@ __all__ = [
     "Matern32",
     "Matern52",
     "Multiquadric",
+    "Near",
     "Overlap",
     "Periodic",
     "Polynomial",

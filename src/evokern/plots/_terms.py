@@ -13,7 +13,7 @@ from evokern._explaining.terms import Terms
 from evokern._tables.cells import from_days
 from evokern._tables.table import STRINGS
 from evokern._typing import Array, Floats
-from evokern.kernels import Same
+from evokern.kernels import Near, Same
 from evokern.plots._style import BLUE, GREY, check_index, draw_curve, draw_levels, plain, prepared
 
 _BAND = 1.645  # deviations to each side for 90%
@@ -26,7 +26,7 @@ def effect(
 
     Terms are numbered as in `describe_terms`, and the scale is that of `predict_terms`. By default `column` is the one
     that matters most in the term, and `output`, the position of a target or class, is the one that it moves most.
-    Text and `Same()` have no axis to move along, and give a histogram of the term's values.
+    Text, `Same` and `Near` have no axis to move along, and give a histogram of the term's values.
     """
     check_is_fitted(model)
     terms = Terms.of(model._model)
@@ -45,7 +45,7 @@ def effect(
 def draw_effect(model: Any, terms: Terms, term: int, position: int, output: int | None, *, ax: Axes) -> Axes:
     name, kind = plain(column_names(model._model)[position], 36), terms.sample.kinds[position]
     on_sample = terms.gain * terms.on_sample[term]
-    if kind in STRINGS or any(isinstance(leaf, Same) for leaf in terms.kernels[term].leaves()):
+    if kind in STRINGS or any(isinstance(leaf, Same | Near) for leaf in terms.kernels[term].leaves()):
         output = _most_moved(on_sample, terms) if output is None else output
         ax.hist(on_sample[:, output], bins=25, color=BLUE)
         ax.set(xlabel=_scale_label(model, terms, output), ylabel=f"Rows of {name}" if kind in STRINGS else "Rows")

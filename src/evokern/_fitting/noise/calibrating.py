@@ -69,7 +69,10 @@ def calibrated_blend(
 ) -> Blend:
     """`optimism` is the share by which a search shrank the residuals. `like` lends its variations and shapes."""
     problem = training.problem
-    members, seen = tuple(_member(solved, problem, is_held=optimism is not None) for solved in fits), problem.observations(fits[0].rows)
+    members, seen = (
+        tuple(_member(solved, problem, is_held=optimism is not None) for solved in fits),
+        problem.observations(fits[0].rows),
+    )
     predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
     kept = _spaced(len(seen.rows))
     sample = seen.targets[kept], predicted[seen.rows[kept]], seen.weights[kept]
@@ -105,7 +108,7 @@ def allowing_for(blend: Blend, optimism: float) -> Blend:
     )
 
 
-def as_sampled(blend: Blend, share: float, n_rows: int) -> Blend:
+def as_sampled(blend: Blend, share: float) -> Blend:
     """Sampled members already differ by as much as is in doubt, so their share of the blend keeps its own spread."""
     inflations = (each.widened(each.inflation**-share, 0.0) for each in blend.likelihoods)
     return replace(blend, likelihoods=tuple(inflations)) if share else blend

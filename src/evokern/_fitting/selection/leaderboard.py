@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from evokern._gp.candidate import Candidate, Result
+from evokern._tables.table import ORDERED, STRINGS
 from evokern._typing import Floats
-from evokern.kernels import Kernel, Scale
+from evokern.kernels import Kernel, Near, Same, Scale
 from evokern.kernels._statistics import Statistics
 
 _DIGITS, _FINE_DIGITS = 4, 7  # an error in a period grows with every cycle, and one in a transform bends a law
@@ -17,7 +18,7 @@ def presentable(candidate: Candidate, statistics: Statistics, *, keep_alpha: boo
     """Simplified, and without the digits that tuning leaves but the data cannot tell apart."""
     kernel, alpha = candidate.kernel.simplify(), candidate.alpha
     if candidate.tuning_steps and isinstance(alpha, float):
-        kernel = _rounded(kernel, statistics).simplify()
+        kernel = _rounded(_continuous(kernel, statistics), statistics).simplify()
         alpha = alpha if keep_alpha else float(f"{alpha:.{_DIGITS}g}")
     return replace(candidate, kernel=kernel, alpha=alpha, tuning_steps=0, min_rcond=0.0)
 
@@ -46,6 +47,17 @@ def leaderboard(finalists: list[Result], weights: Floats, classify: bool) -> pd.
             "on_front": on_front,
         }
     )
+
+
+def _continuous(kernel: Kernel, statistics: Statistics) -> Kernel:
+    """A search tunes `Same()`, which is quick. The same term as `Near` predicts with no jump at a repeated setting."""
+    if kernel != Same():
+        return kernel.with_children(*(_continuous(child, statistics) for child in kernel.children))
+    if not set(statistics.kinds) & set(ORDERED):
+        return kernel
+    near = Near()._resolve(statistics)
+    strings = [label for label, kind in zip(statistics.labels, statistics.kinds, strict=True) if kind in STRINGS]
+    return near * Same(strings) if strings else near
 
 
 def _rounded(kernel: Kernel, statistics: Statistics) -> Kernel:

@@ -13,6 +13,7 @@ from evokern._fitting.selection.stacking import on_simplex, tempering
 from evokern._gp.problem import Problem
 from evokern._gp.scoring import Scorer, has_evidence
 from evokern._gp.solvers.exact import fit_exactly
+from evokern._likelihoods.transforms import TargetTransform
 from evokern._model.census import NO_CENSUS, Census
 from evokern._sampling.posterior import MOST_SETTINGS, Posterior, can_sample
 from evokern._tables.table import Table
@@ -70,6 +71,12 @@ def pooled(ranking: Ranking, problem: Problem, context: Context) -> tuple[Rankin
     spread, first = np.append(spread, weights[is_drawn][chosen]), len(ranking.results) * int(is_ahead)
     order = sorted(range(len(results)), key=lambda index: (index != first, results[index].score))
     return Ranking([results[index] for index in order], [len(problem)] * len(order), spread[order]), census
+
+
+def recounted(census: Census, problem: Problem, transform: TargetTransform) -> Census:
+    """For more rows. The sampled formulas keep their standing against the tuned ones."""
+    counted = Posterior(problem, transform).census if len(census.terms) and can_sample(problem) else NO_CENSUS
+    return replace(counted, weight=census.weight * bool(len(counted.terms)), share=census.share)
 
 
 def _probes(problem: Problem) -> Table:

@@ -101,9 +101,8 @@ class Approximate(Solver):
         weights = np.ascontiguousarray(fitted.weights)
         network = Network(candidate.kernel, system.centres, weights, Constant(fitted.bias, problem.intercept), noise)
         variances = None if problem.is_classification else network.variances(problem.inputs.table.take(test))
-        return Solved(
-            network, alpha, 0.0, problem.response(outputs, transform, test), test, HeldOut(outputs, variances)
-        )
+        response = problem.response(outputs, transform, test, variances, alpha)
+        return Solved(network, alpha, 0.0, response, test, HeldOut(outputs, variances))
 
 
 def _by_newton(

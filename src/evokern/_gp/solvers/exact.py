@@ -18,7 +18,6 @@ from evokern._gp.solvers.ridge import RidgeSearch, choices_in, outputs_by_ridge,
 from evokern._gp.solving import HeldOut, System, solve
 from evokern._gp.work import cholesky_work, gram_work, rows_within
 from evokern._likelihoods.losses import LOSSES
-from evokern._likelihoods.transforms import TargetMap
 from evokern._runtime.resources import Resources
 from evokern._typing import Floats
 from evokern.kernels._gram import upper_gram
@@ -98,9 +97,7 @@ def fit_exactly(problem: Problem, candidate: Candidate) -> Solved:
     noise = problem.noise.diagonal(alpha) + jitter
     mean = Constant(bias, problem.intercept)
     network = Network(candidate.kernel, problem.inputs, np.ascontiguousarray(weights), mean, noise)
-    response = problem.response(held_out.outputs, candidate.target_transform)
-    if alpha == 0 and isinstance(response, TargetMap):  # without noise, the median is the mean
-        response = replace(response, smearing=None)
+    response = problem.response(held_out.outputs, candidate.target_transform, None, held_out.variances, alpha)
     return Solved(network, alpha, float(jitter), response, validation.rows, held_out)
 
 

@@ -131,7 +131,14 @@ RECORDS = (
     Record(
         "member",
         Member,
-        {"network": Network, "response": TargetMap | Softmax, "noise": not_negative, "amplitude": floats("outputs"), "lowest": _limit, "highest": _limit},
+        {
+            "network": Network,
+            "response": TargetMap | Softmax,
+            "noise": not_negative,
+            "amplitude": floats("outputs"),
+            "lowest": _limit,
+            "highest": _limit,
+        },
         _check_member,
     ),
     Record(

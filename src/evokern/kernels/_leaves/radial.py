@@ -17,6 +17,7 @@ from evokern.kernels._selection import Tangents
 from evokern.kernels._statistics import Statistics
 
 _FEW_COLUMNS = 12  # up to here, computing a distance is as quick as fetching it from memory
+_NEAR = 0.02  # of a column's spread
 _MAX_SHARED_ROWS = 1500  # whose distances take 10 MB
 
 
@@ -31,7 +32,7 @@ class Radial(Leaf):
     _: KW_ONLY
     width: PerColumn = None
 
-    tunable = ("width",)
+    tunable: ClassVar[tuple[str, ...]] = ("width",)
     _per_column = ("width",)
     _reads_descriptors = True
 
@@ -110,6 +111,16 @@ class Matern32(_Matern):
     """(1 + sqrt(3) r) exp(-sqrt(3) r): a once-differentiable effect."""
 
     _order = 3
+
+
+class Near(Matern32):
+    """What repeats of one setting share: a `Matern32` so narrow that it reaches no other setting, but has no jump."""
+
+    tunable = ()
+    _reads_descriptors = False
+
+    def _typical(self, name: str, statistics: Statistics) -> Floats:
+        return np.array([float(f"{_NEAR * spread:.1g}") for spread in self._select(statistics).spread])
 
 
 class Matern52(_Matern):

@@ -13,7 +13,15 @@ from evokern.kernels._leaves.centred import Contrast, Curve
 from evokern.kernels._leaves.discrete import Overlap, Tanimoto
 from evokern.kernels._leaves.dot import Linear, Polynomial, Sigmoid
 from evokern.kernels._leaves.periodic import Periodic
-from evokern.kernels._leaves.radial import Gaussian, InverseMultiquadric, Laplace, Matern32, Matern52, Multiquadric
+from evokern.kernels._leaves.radial import (
+    Gaussian,
+    InverseMultiquadric,
+    Laplace,
+    Matern32,
+    Matern52,
+    Multiquadric,
+    Near,
+)
 from evokern.kernels._leaves.same import Same
 from evokern.kernels._leaves.strings import Positional, Spectrum
 from evokern.kernels._operators import Constant, Exp, Product, Scale
@@ -100,6 +108,8 @@ def _leaf_phrase(leaf: Leaf, facts: ColumnFacts) -> str:
             return f"an offset for each level of {columns}"
         case Same():
             return f"an offset shared by rows that are equal in {columns}"
+        case Near():
+            return f"an offset shared by rows that are all but equal in {columns}"
         case Tanimoto():
             return f"an effect of the bits that rows share in {columns}"
         case Spectrum():
