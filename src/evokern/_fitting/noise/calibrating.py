@@ -32,7 +32,7 @@ CHALLENGERS: tuple[type[Likelihood], ...] = (Counts,)  # each may replace `Heavy
 
 _TINY = 1e-300
 _FEW_ROWS = 0.25  # as an optimism: four rows for each constant
-_LEAST_ROOM, _ROOM_PER_PRECISION, _MOST_ROOM = 0.15, 0.005, 1e100  # in ranges of the targets
+_LEAST_ROOM, _ROOM_PER_PRECISION, _MOST_ROOM = 0.15, 0.005, 1e30  # in ranges of the targets
 _NEARLY_NORMAL = Student(500.0)
 
 
@@ -153,9 +153,10 @@ def _member(solved: Solved, problem: Problem, *, is_held: bool) -> Member:
     if not (is_held and isinstance(solved.network.mean, Constant)):
         return member
     # A formula that was found, and not given, is followed beyond the targets only as far as the rows pin it down.
-    seen, doubt = solved.response.encode(problem.targets), amplitude * np.median(np.abs(variances)) + _TINY
+    seen, doubt = problem.targets, amplitude * np.median(np.abs(variances)) + _TINY
     room = np.ptp(seen, axis=0) * np.minimum(_LEAST_ROOM + _ROOM_PER_PRECISION / doubt, _MOST_ROOM)
-    return replace(member, lowest=seen.min(axis=0) - room, highest=seen.max(axis=0) + room)
+    lowest, highest = solved.response.encode(np.array([seen.min(axis=0) - room, seen.max(axis=0) + room]))
+    return replace(member, lowest=lowest, highest=highest)
 
 
 def share_of_new_settings(solved: Solved, problem: Problem) -> float:
