@@ -81,10 +81,10 @@ def test_the_population_agrees_with_enumeration(posterior_of):
     posterior = posterior_of(X, 0.9 * X[:, 0] + 0.5 * X[:, 0] * X[:, 1] + rng.normal(size=12))
     atoms, targets, counts = posterior._atoms, posterior._targets, count_prior(2, PRIOR)
     structures, logs = np.array(list(every_structure(atoms.terms))), []
-    for genome in structures.copy():
-        fitnesses = []
-        for genome[:, 1:] in rng.standard_normal((400, len(genome), ENTRIES - 1)):
-            fitnesses.append(fitness(genome, atoms, targets, PRIOR))
+    for genome in structures:
+        children = rng.standard_normal((400, *genome.shape))
+        children[:, :, ON] = genome[:, ON]
+        fitnesses = [fitness(child, atoms, targets, PRIOR) for child in children]
         logs.append(log_prior(genome, atoms.terms, counts, PRIOR) + logsumexp(fitnesses) - np.log(len(fitnesses)))
     population = evolved(atoms, targets, PRIOR, rng, 400, 20, 10)
     expected = softmax(logs) @ structures[:, :, ON]

@@ -24,7 +24,7 @@ def mixture_in(table: Table) -> Mixture | None:
     )
     if not 2 <= len(positions) < len(np.unique(values[:, positions], axis=0)):  # or some sum is steady by chance
         return None
-    amounts = values[:, positions]
+    amounts = values[:, positions] / values[:, positions].max(axis=0)  # whose squares cannot overflow
     triangle = qr((amounts - amounts.mean(axis=0)) / amounts.std(axis=0), mode="r")[0][: len(positions)]
     parts = positions[np.abs(np.linalg.svd(triangle)[2][-1]) > 0.02]
     totals, least_range = values[:, parts].sum(axis=1), np.ptp(values[:, parts], axis=0).min()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, as_sampled, calibrated_blend, judge_rows
+from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, calibrated_blend, judge_rows
 from evokern._fitting.training import Training
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
@@ -35,8 +35,7 @@ def assemble(
     """
     chosen = np.flatnonzero(weights).tolist()
     solved = [fits[index].solved for index in chosen]
-    blend = calibrated_blend(weights[chosen], solved, training, optimism)
-    blend = as_sampled(blend, census.share)
+    blend = calibrated_blend(weights[chosen], solved, training, optimism, sampled=census.share)
     if (
         training.noise.trust is None
         and training.noise.kind == "auto"
@@ -73,7 +72,7 @@ def _network(fit: Fit, own: Blend | None, blend: Blend, training: Training) -> F
     asked, solver, solved = fit
     candidate = Candidate(asked.kernel, solved.alpha, asked.loss, asked.target_transform)
     if own is None:
-        own = calibrated_blend(np.ones(1), [solved], training, None, blend)
+        own = calibrated_blend(np.ones(1), [solved], training, None, like=blend)
     is_judged = training.classes is None and len(training.whole) <= MAX_KEPT_ROWS
     rows = judge_rows(own, [solved], training) if is_judged else Rows.of_sample(own)
     return FittedNetwork(candidate, solver.name, solver.centres, solved.jitter, own, rows)

@@ -21,7 +21,6 @@ class Census:
     anything: float = 0.0  # that it holds any term
     weight: float = 0.0  # the chance that a sampled formula, and not a tuned one, gave rise to the rows
     share: float = 0.0  # of the blend, which hedges, and so is nearer to a half
-    gap: float = 0.0
 
     def chances(self, *terms: Term) -> tuple[float, float]:
         """`named` and `smoothed`, for any of some terms that seldom occur together."""

@@ -65,14 +65,20 @@ class HeldOut(NamedTuple):
 
 
 def calibrated_blend(
-    weights: Floats, fits: list[Solved], training: Training, optimism: float | None, like: Blend | None = None
+    weights: Floats,
+    fits: list[Solved],
+    training: Training,
+    optimism: float | None,
+    *,
+    sampled: float = 0.0,
+    like: Blend | None = None,
 ) -> Blend:
-    """`optimism` is the share by which a search shrank the residuals. `like` lends its variations and shapes."""
-    problem = training.problem
-    members, seen = (
-        tuple(_member(solved, problem, is_held=optimism is not None) for solved in fits),
-        problem.observations(fits[0].rows),
-    )
+    """`optimism` is the share by which tuning shrank the residuals, and `sampled` the weight of the sampled formulas.
+
+    `like` lends its variations and shapes.
+    """
+    problem, seen = training.problem, training.problem.observations(fits[0].rows)
+    members = tuple(_member(solved, problem, is_held=bool(optimism or sampled)) for solved in fits)
     predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
     kept = _spaced(len(seen.rows))
     sample = seen.targets[kept], predicted[seen.rows[kept]], seen.weights[kept]
@@ -94,7 +100,10 @@ def calibrated_blend(
     blend = replace(
         blend, predicted=predicted, z_scores=standardised(blend.actual - predicted, np.transpose(deviations))
     )
-    return allowing_for(blend, optimism * share_of_new_settings(fits[0], problem)) if optimism else blend
+    if optimism:
+        blend = allowing_for(blend, optimism * share_of_new_settings(fits[0], problem))
+    # Sampled members already differ by as much as is in doubt, so their share of the blend needs no inflation.
+    return replace(blend, likelihoods=tuple(each.widened(each.inflation**-sampled, 0.0) for each in blend.likelihoods))
 
 
 def allowing_for(blend: Blend, optimism: float) -> Blend:
@@ -106,12 +115,6 @@ def allowing_for(blend: Blend, optimism: float) -> Blend:
     return replace(
         blend, likelihoods=tuple(each.widened(1 + optimism + doubt, doubt / 2) for each in blend.likelihoods)
     )
-
-
-def as_sampled(blend: Blend, share: float) -> Blend:
-    """Sampled members already differ by as much as is in doubt, so their share of the blend keeps its own spread."""
-    inflations = (each.widened(each.inflation**-share, 0.0) for each in blend.likelihoods)
-    return replace(blend, likelihoods=tuple(inflations)) if share else blend
 
 
 def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:

@@ -41,7 +41,7 @@ def pooled(ranking: Ranking, problem: Problem, context: Context) -> tuple[Rankin
     lead = size * math.log(min(result.score for result in ranking.results) + 1e-300) - posterior.nats
     fading = min((MOST_SETTINGS - len(problem.distinct[0])) / _FADING, 1.0)
     weight, share = fading * expit([lead + _OVERRULING, lead / tempering(len(problem)) + _HEDGE])
-    census = replace(posterior.census, weight=float(weight), share=float(share), gap=lead)
+    census = replace(posterior.census, weight=float(weight), share=float(share))
     if share < _NEGLIGIBLE:
         return ranking, replace(census, share=0.0)
 

@@ -65,8 +65,8 @@ class AutoSearch(Search):
     tuning_steps : int
         The most gradient steps for each candidate.
     sampling : bool
-        Whether a small regression also samples sums of main effects and interactions. They are not held to
-        `max_leaves`, and are left out if `leaves` or `operators` is given.
+        Whether a small regression also samples sums of main effects and interactions. These may have many leaves, so
+        they are left out if `max_leaves` is lowered, or if `leaves` or `operators` is given.
     """
 
     _conventions = Conventions(ensemble_size=16, tunes_constants=True, forecasts_series=True, prefers_evidence=True)
@@ -83,7 +83,8 @@ class AutoSearch(Search):
 
     @property
     def _samples(self) -> bool:
-        return self.sampling and self.leaves is None and self.operators is None
+        is_narrowed = self.max_leaves < AutoSearch.max_leaves or (self.leaves, self.operators) != (None, None)
+        return self.sampling and not is_narrowed
 
     def start(self, survey: Survey, rng: np.random.Generator) -> State:
         for name in ("population_size", "max_leaves", "tuning_steps"):
