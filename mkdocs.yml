@@ -49,7 +49,7 @@ nav:
       - Fit a model: docs/guide.md
       - Read tables and files: docs/tables.md
       - Explain a model: docs/explaining.md
-      - Find and fit laws: docs/laws.md
+      - Fit or find a law: docs/laws.md
       - Read the report: docs/report.md
       - Handle noise and uncertainty: docs/noise.md
       - Choose the next experiments: docs/campaigns.md

@@ -13,7 +13,7 @@ from evokern._fitting.linked_targets import Targets, for_a_borrower, with_fitted
 from evokern._fitting.noise.stages import carried_over
 from evokern._fitting.preparation import check_weights, prepare
 from evokern._fitting.selection.pooling import recounted
-from evokern._fitting.settings import Settings
+from evokern._fitting.settings import LawSettings, Settings
 from evokern._fitting.targets import as_array, class_factors, labels_in, read_amounts, read_errors
 from evokern._fitting.training import Data
 from evokern._gp.candidate import Candidate
@@ -128,6 +128,7 @@ def _refit(model: Model, data: Data, settings: Settings, old: Indices, added: In
         )
         settings = replace(settings, cv=folds and [(rows[train], rows[test]) for train, test in folds])
     settings = replace(settings, fit_intercept=whole.fit_intercept, noise=LearnedNoise(model.noise.kind))
+    settings = replace(settings, law=LawSettings(model.law.text, model.law.is_logged) if model.law else None)
     named = [label for each in networks for leaf in each.candidate.kernel.leaves() for label in leaf.used_columns or ()]
     trust = model.noise.trust if model.noise.trust is not None and len(whole) > len(model.problem) else whole.trust
     training = carried_over(

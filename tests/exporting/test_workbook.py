@@ -44,6 +44,7 @@ def cases(mixed, formulas):
         "all": (KernelNetworkRegressor(" + ".join(formulas), alpha=0.01, scaling=None).fit(X, y), new[20:27]),
         "two": (KernelNetworkRegressor("Matern52()", target_transform="log").fit(levelled, two), chosen),
         "classes": (KernelNetworkClassifier("Gaussian()").fit(levelled, levelled["level"]), chosen),
+        "law": (KernelNetworkRegressor(law="top[kind] * a**n * b / (k + b) + arctan(c)").fit(X, y), new[:5]),
     }
 
 
@@ -67,6 +68,11 @@ def test_every_leaf_operator_and_column_transform(cases, recalculated):
     model, X = cases["all"]
     assert list(recalculated["all"])[: X.shape[1] + 2] == [*X, "prediction", "check"]
     assert_allclose(recalculated["all"]["prediction"], model.predict(X), rtol=1e-8)
+
+
+def test_a_law(cases, recalculated):
+    model, X = cases["law"]
+    assert_allclose(recalculated["law"]["prediction"], model.predict(X), rtol=1e-8)
 
 
 def test_two_targets_with_deviations_and_the_flag(cases, recalculated):

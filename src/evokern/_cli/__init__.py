@@ -16,6 +16,7 @@ from evokern._cli.messages import tell
 _INTERRUPTED, _BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 # The estimators check these settings, and open their complaints with the Python name where the user typed a flag.
+_POINTER = re.compile(r"\n(.*)\n( *)\^$")
 _ARGUMENT = re.compile(
     r"^(?:\w+Search: )?"
     r"(time_budget|ensemble_size|memory_limit|solver|n_jobs|class_weight|generations|population_size|max_leaves)"
@@ -72,4 +73,11 @@ def _cause(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return str(error) or "Out of memory. Set a lower --memory-limit."
-    return _ARGUMENT.sub(lambda match: f"--{match[1].removeprefix('n_').replace('_', '-')}", str(error))
+    cause = _POINTER.sub(_place_in_words, str(error))
+    return _ARGUMENT.sub(lambda match: f"--{match[1].removeprefix('n_').replace('_', '-')}", cause)
+
+
+def _place_in_words(match: re.Match[str]) -> str:
+    """An error is one line, in which a ^ under the text would point at nothing."""
+    rest = match[1][len(match[2]) :].strip()
+    return f" The fault is at {rest!r}." if rest else " The fault is at its end."

@@ -5,6 +5,7 @@ from typing import Any
 from evokern._cli.display import INDENT, Display, figures, words
 from evokern._explaining.effects import effects_of
 from evokern._explaining.equations import equation_of, shown_equations
+from evokern._explaining.laws import constant_rows, constants_of, law_remark, missed_by_law
 from evokern._explaining.naming import column_names, share_name, target_names
 from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._model.describing import describe_noise
@@ -20,7 +21,9 @@ def show_verdict(display: Display, model: Model) -> bool:
 
 def show_findings(display: Display, model: Model, top: int) -> bool:
     """As `show_verdict`, and then the largest effects that are not noise, and any equation."""
-    if not show_verdict(display, model):
+    found = show_verdict(display, model)
+    show_law(display, model)
+    if not found:
         return False
     notable = [effect for effect in effects_of(model) if effect.verdict != "noise"]
     display.heading("Effects", f"{top} of {len(notable)}" if len(notable) > top else "")
@@ -45,6 +48,24 @@ def show_findings(display: Display, model: Model, top: int) -> bool:
             display.paragraph(str(finding.equation), first=INDENT, rest=INDENT * 2)
         display.footnote(finding.remark)
     return True
+
+
+def show_law(display: Display, model: Model) -> None:
+    if not model.law:
+        return
+    display.heading("Law")
+    display.paragraph(model.law.text, first=INDENT, rest=INDENT * 2)
+    if len(constants := constants_of(model)):
+        columns = [words("constant"), figures("estimate"), figures("standard error"), figures("95% interval")]
+        display.table(columns, constant_rows(constants))
+        display.footnote(law_remark(model))
+
+
+def law_as_data(model: Model) -> dict[str, Any]:
+    if not model.law:
+        return {}
+    constants = constants_of(model).to_dict("index")
+    return {"law": model.law.text, "constants": constants, "law_misses": missed_by_law(model)}
 
 
 def show_noise(display: Display, model: Model) -> None:

@@ -125,6 +125,12 @@ class SearchOptions:
     max_leaves: Annotated[int | None, Option(metavar="N", help="Allow at most this many leaves in a formula.")] = None
     ensemble_size: Annotated[int | None, Option(metavar="N", help="Blend at most this many kernels.")] = None
     scoring: Annotated[str | None, Option(metavar="NAME", help="Choose kernels by this scikit-learn scorer.")] = None
+    law: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT", help='Fit this law, such as "vmax * conc / (km + conc)", and a kernel for what it misses.'
+        ),
+    ] = None
     noise: Annotated[
         Literal["auto", "constant", "varying", "robust"],
         Option(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evokern._cli.messages import counted, tell
-from evokern._explaining.importance import used_positions
+from evokern._explaining.importance import read_positions
 from evokern._tables.cells import to_levels
 from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.reading import Place, TableFile
@@ -69,8 +69,7 @@ def inputs_for(model: Any, file: TableFile) -> pd.DataFrame:
 
 def _require_used_ids(model: Any, file: TableFile) -> None:
     """An id may be absent from the file, unless a formula names it."""
-    networks = [member.network for member in model._model.blend.members]
-    for position in used_positions([network.kernel for network in networks], networks[0].centres.statistics):
+    for position in read_positions(model._model.blend):
         name = file.format.inputs[position]
         if model._model.schema.kinds[position] == "id" and name not in file.written:
             raise ValueError(f"The model needs a column that is missing from the file: {name!r}.")

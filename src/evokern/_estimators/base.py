@@ -67,14 +67,14 @@ class KernelEstimator(BaseEstimator):
 
     def _update(self, new: Data) -> Self:
         new = new._replace(X=as_table_like(new.X))
-        table = self._encode(new.X)
+        table = self._encode(new.X, to_predict=False)
         network: Any = getattr(self, "best_estimator_", self)  # its arguments say what a search settled
         self._hold(updated(self._model, new, table, network._settings()))
         if hasattr(self, "_hold_networks"):
             self._hold_networks(network.get_params(deep=False))
         return self
 
-    def _encode(self, X: Any) -> Table:
+    def _encode(self, X: Any, to_predict: bool = True) -> Table:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X, schema = as_table_like(X), self._model.schema
@@ -83,6 +83,8 @@ class KernelEstimator(BaseEstimator):
         if not is_as_in_fit and hasattr(X, "shape") and len(X.shape) == 2:
             validate_data(self, _header(X), reset=False, skip_check_array=True)
         table = schema.encode(X)
+        if to_predict and (law := self._model.law):
+            law.check(table.values)
         if far := self._extent.far_values(table.values):
             warn(f"Predictions far outside the training range are unreliable: {far}.")
         return table

@@ -113,6 +113,10 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
         Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
     noise : "auto", "constant", "varying" or "robust", default="auto"
         "varying" learns a formula for its size, "robust" leaves outliers out, and "auto" does either where it pays.
+    law : str or None, default=None
+        An expression in the columns, such as "vmax * conc / (km + conc)", which becomes the model's mean. Any other
+        name is a constant, which is fitted with no starting value; k[column] has one value for each level. The kernel
+        then fits what the law misses. `target_transform` may be "log", to compare the logs of the law and the target.
 
     Attributes
     ----------
@@ -130,6 +134,7 @@ class EvolvedKernelRegressor(Regressor, Explaining, EvolvedKernel):
     target_transform: TargetTransform = "auto"
     target_range: Any = "auto"
     noise: str = "auto"
+    law: str | None = None
 
     _network_type = KernelNetworkRegressor
 

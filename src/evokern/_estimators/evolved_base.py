@@ -17,6 +17,7 @@ from evokern._fitting.linked_targets import fit_targets
 from evokern._fitting.searching.starting import Start
 from evokern._fitting.settings import SearchSettings, Settings
 from evokern._fitting.training import Data, Training
+from evokern._fitting.with_law import less_law
 from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._storage.archive import FilePath
@@ -75,6 +76,7 @@ class EvolvedKernel(KernelEstimator):
         if row in fitted:
             return copy(fitted[row])
         training, candidate = Training.of(self._searched), self._evolution.finalists[row]
+        training = less_law(training, law) if (law := self._model.law) else training
         fitted_now = fit_candidate(training, candidate, self._settings(), self.n_jobs)
         network = self._network(fitted_now, self.best_estimator_.get_params(deep=False))
         return network.set_params(solver=self.solver, n_centers=self.n_centers)  # a clone may see more rows
@@ -107,6 +109,8 @@ class EvolvedKernel(KernelEstimator):
         is_learned = noise.kind != "auto" or any(each.varies for each in model.blend.likelihoods)
         has_learned = noise.trust is not None or (is_learned and best.candidate.kernel.is_positive_semidefinite)
         settled["noise"] = noise if has_learned and noise.kind != "constant" else "constant"
+        if model.law:
+            settled["target_transform"] = "log" if model.law.is_logged else None
         if best.centres is not None:
             settled |= {"solver": best.solver, "n_centers": best.centres}
         names = self._network_type._get_param_names()

@@ -16,6 +16,7 @@ from evokern._explaining.classical.table import analysis_of
 from evokern._explaining.effects import NOTHING, effects_of
 from evokern._explaining.equations import equation_of
 from evokern._explaining.importance import importances
+from evokern._explaining.laws import constants_of, is_kernel_idle
 from evokern._explaining.levels import levels_of
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of, verdict_words
@@ -98,7 +99,7 @@ class Explaining(KernelEstimator):
 
         The first call searches for it, which takes a few seconds. `X.eval(equation)` evaluates it, and it has as many
         digits as that takes. Columns without names are x0, x1, ... Several targets give a list. `evokern show` and the
-        report say why there is none.
+        report say why there is none. A `law` that misses nothing is itself the equation.
         """
         check_is_fitted(self)
         found = [equation_of(self._model, target).equation for target in range(self._model.width)]
@@ -108,6 +109,20 @@ class Explaining(KernelEstimator):
             if name.isidentifier() and (read := normalize("NFKC", name)) != name and name in str(equations):
                 warn(f"DataFrame.eval cannot find the column {name!r}. Rename it to {read!a} for that.")
         return equations if len(equations) > 1 else equations[0]
+
+    @available_if(is_regressor)
+    def describe_constants(self) -> Any:
+        """The constants of `law`, in a frame indexed by name. `k[lot]` has a row for each level, such as `k[old]`.
+
+        - `estimate`: by least squares, with the rows weighted by the noise that was learned and without outliers;
+        - `std`: its standard error, which is infinite if other constants can make up for a change in it;
+        - `low`, `high`: its 95% interval, from Student's t.
+
+        With `noise="constant"` and `target_transform=None` they are those of ordinary least squares. They take the law
+        as right, and the frame's `attrs["verdict"]` says whether it misses anything, and along which columns.
+        """
+        check_is_fitted(self)
+        return constants_of(self._model)
 
     @available_if(is_regressor)
     def describe_anova(self) -> Any:
@@ -137,7 +152,7 @@ class Explaining(KernelEstimator):
         The share is of the sum of all terms' variances. Terms that read the same columns can trade parts of an effect.
         """
         check_is_fitted(self)
-        terms, found = Terms.of(self._model), verdict_of(self._model).found
+        terms, found = Terms.of(self._model), verdict_of(self._model).found and not is_kernel_idle(self._model)
         sentences = [terms.sentence(term) if found else NOTHING for term in range(len(terms.kernels))]
         columns = {"sentence": sentences, "share": terms.shares, "formula": list(map(str, terms.kernels))}
         return pd.DataFrame(columns).rename_axis("term")
@@ -145,8 +160,8 @@ class Explaining(KernelEstimator):
     def predict_terms(self, X: Any) -> pd.DataFrame:
         """Predictions split into `baseline`, `term_0`, `term_1`, ..., numbered as in `describe_terms`.
 
-        An evolved model splits those of `best_estimator_`. Each term is centred on the training rows, and `baseline`
-        takes the rest. Each row adds up to
+        A model with a law has a column `law` too. An evolved model splits those of `best_estimator_`. Each term is
+        centred on the training rows, and `baseline` takes the rest. Each row adds up to
 
         - `predict`, for a regression, before any `target_range` limits it;
         - `log(predict - floor)` under a log `target_transform`, with the floor in the result's `attrs["floor"]`,
@@ -160,6 +175,7 @@ class Explaining(KernelEstimator):
         """
         table, terms = self._encode(X), Terms.of(self._model)
         parts = {"baseline": np.tile(terms.baseline, (len(table), 1))}
+        parts |= {"law": terms.of_law(table)} if self._model.law else {}
         parts |= {f"term_{term}": terms.values(term, table) for term in range(len(terms.kernels))}
         values, columns = np.stack(list(parts.values()), axis=2), pd.Index(list(parts))
         if values.shape[1] > 1:

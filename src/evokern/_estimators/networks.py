@@ -86,6 +86,10 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
         Bounds, either of them None, that no prediction, interval or draw leaves. "auto" recognises counts.
     noise : "constant", "varying", "robust" or "auto"
         "varying" learns a formula for its size, "robust" leaves outliers out, and "auto" does either where it pays.
+    law : str or None
+        An expression in the columns, such as "vmax * conc / (km + conc)", which becomes the model's mean. Any other
+        name is a constant, which is fitted with no starting value; k[column] has one value for each level. The kernel
+        then fits what the law misses. `target_transform` may be "log", to compare the logs of the law and the target.
 
     Attributes
     ----------
@@ -96,6 +100,7 @@ class KernelNetworkRegressor(Regressor, Explaining, KernelNetwork):
     target_transform: TargetTransform = None
     target_range: Any = None
     noise: Any = "constant"
+    law: str | None = None
 
 
 @dataclass(repr=False, eq=False)

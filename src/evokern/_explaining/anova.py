@@ -8,7 +8,7 @@ import numpy as np
 from evokern._explaining.dependence import inseparable, rank_correlations
 from evokern._explaining.expansion import BACKGROUNDS, Expansion, expand
 from evokern._explaining.factors import Factor, factor_of
-from evokern._explaining.importance import BUDGET, importances, row_cost, used_positions
+from evokern._explaining.importance import BUDGET, importances, read_positions, row_cost
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.repeats import settings_of
 from evokern._model.census import Term
@@ -90,7 +90,7 @@ def _sets_of_columns(model: Model, sample: Table) -> tuple[list[Indices], list[I
         each for kernel in kernels for leaf in kernel.leaves() for _, each in leaf._select(statistics).transforms
     }
     sets = inseparable(sample, [each.positions(statistics) for each in transforms if each.count(statistics) > 1])
-    is_used = np.isin(np.arange(len(sample.kinds)), used_positions(kernels, statistics))
+    is_used = np.isin(np.arange(len(sample.kinds)), read_positions(model.blend))
     read = [positions for positions in sets if is_used[positions].any()]
     if len(read) > MOST_FACTORS or any(len(positions) > 1 for positions in read):
         shares = importances(model.blend)

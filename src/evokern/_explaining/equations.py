@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from evokern._explaining.importance import importances, used_positions
+from evokern._explaining.laws import is_kernel_idle, law_as_equation
 from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._explaining.verdict import verdict_of
@@ -32,7 +33,7 @@ def equation_of(model: Model, target: int) -> Finding:
 
 def shown_equations(model: Model, may_search: bool = True) -> dict[str, Finding]:
     """By the target's name: those of the first few targets, and any others that were asked for before."""
-    if model.classes is not None:
+    if model.classes is not None or is_kernel_idle(model):  # a law is shown by itself
         return {}
     targets = {*range(min(model.width, _MOST_SHOWN) * may_search), *_KNOWN.get(model, ())}
     return {target_names(model)[target]: equation_of(model, target) for target in sorted(targets)}
@@ -43,6 +44,8 @@ def _finding(model: Model, target: int) -> Finding:
         if model.borrowings[:, target].any():
             return Finding(None, "This target borrows from others, and has no model of its own to compare with.")
         return equation_of(model.parts[target], 0)
+    if is_kernel_idle(model) and verdict_of(model).found:
+        return Finding(law_as_equation(model), "It is the law that was given.")
     if not (verdict := verdict_of(model)).found or not verdict.skills[target] > 0:
         return Finding(None, "The model found nothing to describe.")
     if not (sources := _sources(model, min(_IDLE, 1 - verdict.skills[target]))):

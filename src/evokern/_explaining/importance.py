@@ -30,20 +30,24 @@ def importances(blend: Blend) -> Floats:
         units = moments(blend.actual, blend.row_weights)[1] if blend.inflation.size else 1.0
         centres = max((network.centres for network in networks), key=len)
         kernels = [network.kernel for network in networks]
-        _KNOWN[blend] = column_shares(lambda table: blend.predict(table) / units, kernels, centres)
+        used = read_positions(blend)
+        _KNOWN[blend] = column_shares(lambda table: blend.predict(table) / units, kernels, centres, used)
     return _KNOWN[blend].copy()
 
 
 def column_shares(
-    predict: Callable[[Table], Floats], kernels: Sequence[Kernel], centres: Inputs, budget: float = BUDGET
+    predict: Callable[[Table], Floats],
+    kernels: Sequence[Kernel],
+    centres: Inputs,
+    used: Indices,
+    budget: float = BUDGET,
 ) -> Floats:
-    """Shares that sum to 1, for a function that evaluates `kernels` against `centres`; 0 for columns they ignore.
+    """Shares that sum to 1, for a function that evaluates `kernels` against `centres`; 0 for columns not `used`.
 
     Where the budget does not reach to every column, those that look least related to the prediction are swapped in
     groups, and a group's change is divided among its columns by how related each looks.
     """
     statistics = centres.statistics
-    used = used_positions(kernels, statistics)
     affordable = budget / row_cost(kernels, centres)
     n_rows = int(np.clip(affordable / (len(used) + 1), _FEWEST_ROWS, _MOST_ROWS))
     n_groups = max(_FEWEST_GROUPS, int(affordable / n_rows))
@@ -62,6 +66,13 @@ def column_shares(
     if not 0 < shares.sum() < np.inf:  # a constant prediction favours no column
         shares = np.array([kind not in LEFT_OUT for kind in statistics.kinds], dtype=float)
     return shares / shares.sum()
+
+
+def read_positions(blend: Blend) -> Indices:
+    """Of the columns that the members' kernels or means read."""
+    networks = [member.network for member in blend.members]
+    used = used_positions([network.kernel for network in networks], networks[0].centres.statistics)
+    return np.union1d(used, networks[0].mean.positions)
 
 
 def used_positions(kernels: Sequence[Kernel], statistics: Statistics) -> Indices:

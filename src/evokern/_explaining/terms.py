@@ -13,6 +13,7 @@ from evokern._model.model import Model
 from evokern._tables.table import Table
 from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
+from evokern.kernels._inputs import Inputs
 from evokern.kernels._text.sentences import ColumnFacts, sentence
 
 _SAMPLE_ROWS = 512
@@ -52,6 +53,13 @@ class Terms:
         """Shape (rows, outputs)."""
         return self.gain * self._outputs(term, table)
 
+    def of_law(self, table: Table) -> Floats:
+        """The mean's part, centred as the terms are."""
+        mean, statistics = self.member.network.mean, self.member.network.centres.statistics
+        return self.gain * (
+            mean.values(Inputs(table, statistics)) - mean.values(Inputs(self.sample, statistics)).mean()
+        )
+
     def _outputs(self, term: int, table: Table) -> Floats:
         return self.member.network.outputs(table, self.kernels[term]) - self.means[term]
 
@@ -63,7 +71,7 @@ class Terms:
             return used, np.ones(len(used))
         if term not in self._column_shares:
             budget = BUDGET / (2 + len(self.kernels))
-            shares = column_shares(partial(self._outputs, term), kernels, centres, budget)
+            shares = column_shares(partial(self._outputs, term), kernels, centres, used, budget)
             self._column_shares[term] = shares
         order = used[np.argsort(-self._column_shares[term][used], kind="stable")]
         return order, self._column_shares[term][order]

@@ -8,10 +8,12 @@ from scipy.special import fdtrc, xlogy
 
 from evokern._explaining.dependence import normal_scores, regressors
 from evokern._explaining.factors import effective_count
+from evokern._explaining.laws import law_verdict
 from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
 from evokern._gp.problem import Problem
+from evokern._laws.constants import law_p_value
 from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT
@@ -61,6 +63,7 @@ def verdict_of(model: Model) -> Verdict:
         and (
             count * _nats_saved(model, actual, predicted, weights) > nats - np.log(_CHANCE / actual.shape[1])
             or (problem is not None and _plain_p_value(problem) < _CHANCE)
+            or (model.law is not None and law_p_value(model.law, model.problem) < _CHANCE)
             or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
         )
     )
@@ -88,7 +91,8 @@ def verdict_words(model: Model, verdict: Verdict) -> str:
         least, most = _portion(skills.min()), _portion(skills.max())
         portion = least if least == most else f"from {least} to {most}"
         return f"The model can predict {portion} of each target's variance."
-    return f"The model can predict {_portion(skills[0])} of the variance of {subject}."
+    sentence = f"The model can predict {_portion(skills[0])} of the variance of {subject}."
+    return f"{sentence} {law_verdict(model)}" if model.law else sentence
 
 
 def _portion(skill: float) -> str:

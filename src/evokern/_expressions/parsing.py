@@ -38,12 +38,19 @@ class Condition:
     is_strict: bool = False
 
 
-def parse(text: str, columns: Sequence[str], levels: LevelsByPosition | None = None, what: str = "law") -> Expression:
-    """A name that is no column is a `Constant`, and `name[category]` is one constant for each level.
+def parse(
+    text: str,
+    columns: Sequence[str],
+    levels: LevelsByPosition | None = None,
+    what: str = "law",
+    splits_levels: bool = True,
+) -> Expression:
+    """A name that is no column is a `Constant`, and `name[category]` is one for each level if it `splits_levels`.
 
     `levels` has the levels of each category, in the order of their codes. `what` names the text in an error.
     """
     reader = _Reader(text, columns, levels or {}, what, has_constants=True)
+    reader.splits_levels = splits_levels
     return reader.expression(reader.tree)
 
 
@@ -68,6 +75,8 @@ def parse_conditions(
 
 class _Reader:
     """Each name is masked before Python sees it, so a column may be called `flow (ml/min)`, `lambda` or `dose_µg`."""
+
+    splits_levels = True
 
     def __init__(
         self, text: str, columns: Sequence[str], levels: LevelsByPosition, what: str, has_constants: bool
@@ -224,6 +233,8 @@ class _Reader:
             raise self.error("Only a constant can take one value for each level.", name)
         if not (category := self._category(node)):
             raise self.error(f"{self._spelling(node)[0]!r} is not a column of categories.", node)
+        if not self.splits_levels:
+            return Constant(f"{constant.name}[{category.name}]")
         terms = [
             Constant(f"{constant.name}[{level}]") * Level(category, code, level)
             for code, level in enumerate(self.levels[category.position])

@@ -7,6 +7,7 @@ import numpy as np
 
 from evokern._fitting.noise.calibrating import MAX_KEPT_ROWS, calibrated_blend, judge_rows
 from evokern._fitting.training import Training
+from evokern._fitting.with_law import law_added_back
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.problem import Problem
@@ -33,6 +34,9 @@ def assemble(
 
     `optimism` is the share by which a search shrank the residuals, and None for a kernel that was given.
     """
+    if training.less:
+        training, restored = law_added_back(training, [fit.solved for fit in fits.values()])
+        fits = {index: fit._replace(solved=each) for (index, fit), each in zip(fits.items(), restored, strict=True)}
     chosen = np.flatnonzero(weights).tolist()
     solved = [fits[index].solved for index in chosen]
     blend = calibrated_blend(weights[chosen], solved, training, optimism, sampled=census.share)

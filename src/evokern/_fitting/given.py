@@ -30,7 +30,7 @@ from evokern.search._base import Conventions
 
 
 def fit_given(data: Data, kernel: Kernel | None, settings: Settings) -> Model:
-    if "auto" in (settings.loss, settings.target_transform):
+    if "auto" in (settings.loss, settings.target_transform) or (settings.law and settings.law.is_logged is None):
         raise ValueError("Only the evolved estimators choose a loss or a target_transform with 'auto'.")
     named = [label for leaf in (kernel.leaves() if kernel else ()) for label in leaf.used_columns or ()]
     training = prepare(data, settings, Conventions(), named=named)

@@ -15,6 +15,7 @@ from evokern._fitting.series import SeriesSplit, is_series
 from evokern._fitting.settings import Settings
 from evokern._fitting.targets import as_array, labels_of, names_of, read_amounts, read_classes, read_errors, unmasked
 from evokern._fitting.training import Data, GivenRows, Training
+from evokern._fitting.with_law import schema_for_law, with_fitted_law
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Metric, Problem
@@ -41,6 +42,8 @@ def prepare(
 ) -> Training:
     """`seed` is a search's, for its folds. `named` lists columns that a formula uses explicitly."""
     schema, descriptors = described_schema(data.X, settings.kinds, settings.descriptors)
+    if settings.law:
+        schema = schema_for_law(settings.law.text, schema)
     table = schema.encode(data.X)
     check_table(table, settings.memory)
     y, classes = as_array(data.y, len(table)), None
@@ -96,9 +99,10 @@ def prepare(
     places = np.full(len(y), -1)
     places[kept] = merged
     rows, noise = GivenRows(given.copy(), places, labels_of(data.X)), LearnedNoise(settings.noise.kind)
-    return Training(
+    training = Training(
         schema, None, y.ndim == 1, problem, cv, ranges, names_of(data.y), noise, rows, data.statistics is not None
     )
+    return with_fitted_law(training, settings.law) if settings.law else training
 
 
 def ranges_of(targets: Iterable[Floats], settings: Settings) -> tuple[Range, ...]:

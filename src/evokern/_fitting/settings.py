@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from evokern._runtime.resources import memory_in_bytes
 from evokern.kernels._columns import Label
 from evokern.kernels._statistics import Scaling
 from evokern.search import _BY_NAME, Progress, Search
+
+
+class LawSettings(NamedTuple):
+    text: str
+    is_logged: bool | None  # None leaves it to the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,7 @@ class Settings:
     scoring: Any
     noise: LearnedNoise = field(default_factory=LearnedNoise)
     target_range: tuple[float | None, float | None] | None = None  # with any pair, counts are recognised
+    law: LawSettings | None = None  # then `target_transform` is that of the law's residuals, which is None
 
     @classmethod
     def of(cls, given: Any, is_classification: bool) -> "Settings":
@@ -46,6 +52,7 @@ class Settings:
         if given.n_centers is not None and not (isinstance(given.n_centers, Integral) and int(given.n_centers) > 1):
             raise ValueError(f"n_centers must be a whole number from 2 up, or None; got {given.n_centers!r}.")
         losses = [name for name, loss in LOSSES.items() if "classification" in loss.tasks]
+        law = _law(given)
         return cls(
             is_classification=is_classification,
             alpha=_ridge(given.alpha),
@@ -58,11 +65,12 @@ class Settings:
             n_centers=None if given.n_centers is None else int(given.n_centers),
             memory=memory_in_bytes(given.memory_limit),
             loss=_choice(given, "loss", *losses, "auto") if is_classification else "squared",
-            target_transform=None if is_classification else _target_transform(given),
+            target_transform=None if is_classification or law else _target_transform(given),
             class_weight=getattr(given, "class_weight", None),
             scoring=getattr(given, "scoring", None),
             noise=LearnedNoise() if is_classification else _noise(given),
             target_range=None if is_classification else _target_range(given.target_range),
+            law=law,
         )
 
 
@@ -126,6 +134,15 @@ def _target_transform(given: Any) -> TargetTransform:
     if not is_transform(transform):
         raise ValueError(f"A power as target_transform lies between -10 and 10, and for 0 is 'log'; got {transform!r}.")
     return float(transform)
+
+
+def _law(given: Any) -> LawSettings | None:
+    if (text := getattr(given, "law", None)) is None:
+        return None
+    if (transform := _target_transform(given)) not in (None, "log", "auto"):
+        raise ValueError(f"With a law, target_transform must be None, 'log' or 'auto'; got {transform!r}.")
+    is_open = transform == "auto" and _noise(given).kind != "constant"  # logs suit a noise that grows with the target
+    return LawSettings(text, None if is_open else transform == "log")
 
 
 def _noise(given: Any) -> LearnedNoise:

@@ -8,6 +8,7 @@ import numpy as np
 
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.problem import Problem
+from evokern._laws.law import Law
 from evokern._likelihoods.ranges import Range
 from evokern._model.model import Model
 from evokern._runtime.caching import cached
@@ -54,6 +55,7 @@ class Training:
     noise: LearnedNoise = field(default_factory=LearnedNoise)
     given: GivenRows | None = None
     is_part: bool = False  # of a model whose targets have gaps
+    less: tuple[Law, "Training"] | None = None  # if the targets are a law's residuals: that law, and the real targets
 
     @classmethod
     def of(cls, model: Model) -> "Training":

@@ -7,7 +7,7 @@ import numpy as np
 
 from evokern._lowering.features import Row
 from evokern._lowering.vectors import Vector, constant
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 from evokern.kernels._inputs import Inputs
 
 
@@ -17,6 +17,11 @@ class Mean(ABC):
     Its `basis` holds its slopes in the constants that were fitted to the rows. The network gives those a flat prior,
     and adds their uncertainty to its own, as in universal kriging.
     """
+
+    @property
+    def positions(self) -> Indices:
+        """Of the columns that it reads."""
+        return np.empty(0, dtype=np.intp)
 
     @abstractmethod
     def values(self, inputs: Inputs) -> Floats:

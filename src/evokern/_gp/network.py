@@ -64,7 +64,9 @@ class Network:
     def outputs(self, table: Table, term: Kernel | None = None) -> Floats:
         """Shape (rows, outputs). Given an additive term of the kernel, that term's share, without the mean."""
         if term is None and (len(table) <= _FEW_ROWS or self._shows_rounding) and self._quick_outputs:
-            return self._checked(self._quick_outputs(table.values), table)
+            outputs = self._quick_outputs(table.values)
+            if np.count_nonzero(np.abs(outputs) < _LARGEST) == outputs.size:  # or a law may have no value there
+                return outputs
         outputs = np.empty((len(table), self.n_outputs))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, inputs in self._chunks(table, table.values.shape[1]):

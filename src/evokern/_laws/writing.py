@@ -1,6 +1,6 @@
 """A fitted form as people write it: in the columns' own units, with as many digits as it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -53,12 +53,18 @@ def written(form: Form, unit: float, runs: Runs, values: Floats, name: str | Non
     constants = {name: sign * recording.numbers[place] for name, (place, sign) in writer.places.items()}
     errors = {name: float(deviations[place]) for name, (place, _) in writer.places.items()}
 
-    def squares(digits: int) -> float:
-        misses = own.roots * (own.target - evaluate(_filled(law, constants, digits), values))
-        return float(misses @ misses) + 1e-16 * len(misses)
-
-    digits = next((digits for digits in range(3, 17) if squares(digits) <= _ROUNDING_COST * squares(17)), 17)
+    digits = fewest_digits(law, constants, lambda filled: own.roots * (own.target - evaluate(filled, values)))
     return Equation(law, constants, errors, digits, name)
+
+
+def fewest_digits(law: Expression, constants: dict[str, float], misses: Callable[[Expression], Floats]) -> int:
+    """That leave the fit about as good. `misses` gives the weighted residuals, over the target's size."""
+
+    def mean_square(digits: int) -> float:
+        return float(np.mean(misses(_filled(law, constants, digits)) ** 2)) + 1e-16
+
+    most = _ROUNDING_COST * mean_square(17)
+    return next((digits for digits in range(3, 17) if mean_square(digits) <= most), 17)
 
 
 def _in_own_units(form: Form, unit: float = 1.0) -> Iterator[Term]:

@@ -8,6 +8,7 @@ import numpy as np
 from evokern._gp.candidate import Candidate
 from evokern._gp.noise import LearnedNoise
 from evokern._gp.problem import Problem
+from evokern._laws.law import Law
 from evokern._likelihoods.latent import Latent
 from evokern._model.blend import Blend
 from evokern._model.census import NO_CENSUS, Census
@@ -58,6 +59,12 @@ class Model:
     def width(self) -> int:
         """The number of targets or classes."""
         return self.blend.actual.shape[1]
+
+    @property
+    def law(self) -> Law | None:
+        """The user's, which is the mean of every member."""
+        mean = self.blend.members[0].network.mean
+        return mean if isinstance(mean, Law) else None
 
     def predict(self, table: Table) -> Floats:
         """Target values or class probabilities, shape (rows, width)."""

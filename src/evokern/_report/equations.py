@@ -1,10 +1,12 @@
-"""Equations for the page: typeset, with their constants, and as text to copy."""
+"""A law and equations for the page: typeset, with their constants, and as text to copy."""
 
 from typing import Any
 
 from markupsafe import Markup
 
 from evokern._explaining.equations import shown_equations
+from evokern._explaining.laws import constant_rows, constants_of, law_as_equation, law_remark
+from evokern._explaining.naming import target_names
 from evokern._expressions.printing import to_mathml
 from evokern._laws.finding import Finding
 from evokern._model.model import Model
@@ -12,6 +14,17 @@ from evokern._model.model import Model
 
 def equations(model: Model, may_search: bool = True) -> list[dict[str, Any]]:
     return [_entry(target, finding) for target, finding in shown_equations(model, may_search).items()]
+
+
+def law_of(model: Model) -> dict[str, Any] | None:
+    if not model.law:
+        return None
+    return {
+        "typeset": Markup(to_mathml(model.law.outline, target_names(model)[0])),
+        "rows": constant_rows(constants_of(model)),
+        "text": str(law_as_equation(model)),
+        "remark": law_remark(model),
+    }
 
 
 def _entry(target: str, finding: Finding) -> dict[str, Any]:

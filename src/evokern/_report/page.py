@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from evokern import __version__, plots
 from evokern._decisions import decisions
+from evokern._explaining.laws import is_kernel_idle
 from evokern._explaining.naming import column_names, p_name, share_name, target_names
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of
 from evokern._report import figures
 from evokern._report.classes import accuracy_caveat, recognition
-from evokern._report.equations import equations
+from evokern._report.equations import equations, law_of
 from evokern._report.findings import classical, findings
 from evokern._report.leaderboard import search_of
 from evokern._report.measures import cell, classification_measures, number, percent, regression_measures
@@ -56,15 +57,15 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
         n_targets=fitted.width,
         profiler=profiler_of(fitted) if found else None,
         outputs=_outputs(model, positive, threshold),
-        formula=_formula(model) if found else None,
-        search=search_of(model) if found and is_searched else None,
+        formula=_formula(model) if overview["has_terms"] else None,
+        search=search_of(model) if overview["has_terms"] and is_searched else None,
     )
 
 
 def render_summary(model: Any) -> str:
     """A fragment for notebooks, with no plots."""
     overview = _overview(model)
-    terms = _terms(Terms.of(model._model)) if overview["found"] else []
+    terms = _terms(Terms.of(model._model)) if overview["has_terms"] else []
     known = equations(model._model, may_search=False)  # a notebook shows this after every fit
     return _templates().get_template("summary.html").render(overview, terms=terms, equations=known)
 
@@ -81,8 +82,10 @@ def _templates() -> Environment:
 
 
 def _overview(model: Any) -> dict[str, Any]:
-    kinds = list(model.kinds_.values())
-    return findings(model._model) | {
+    kinds, overview = list(model.kinds_.values()), findings(model._model)
+    return overview | {
+        "law": law_of(model._model),
+        "has_terms": overview["found"] and not is_kernel_idle(model._model),
         "estimator": type(model).__name__,
         "task": f"Classification into {len(model.classes_)} classes" if is_classifier(model) else _regression(model),
         "n_columns": len(kinds),

@@ -102,6 +102,8 @@ class Request:
         if campaign.is_blind:
             warn("All the results are the same, so these experiments only go where no run has been.")
         table = campaign.options.table(choices)
+        if law := campaign.model.law:
+            law.check(table.values, " That was to be suggested, so give bounds or constraints that rule it out.")
         tried = stacked(campaign.runs, pending, self._rows("failed", campaign.options.region))
         is_repeat = (campaign.ruler.neighbours(table, tried, _CANDIDATE_SLACK) > 0) | campaign.options.frame(
             choices

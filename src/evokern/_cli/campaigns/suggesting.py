@@ -117,7 +117,7 @@ def _first_design(request: Request, plan: Plan, sheet: Sheet | None) -> pd.DataF
 
 
 def _fitted(sheet: Sheet, plan: Plan, machine: MachineOptions, quiet: bool) -> Any:
-    training = training_in(sheet.finished, sheet.columns)
+    training = training_in(sheet.finished, sheet.columns, plan.search.law)
     model = build_estimator(training, plan.search, machine).set_params(verbose=int(not quiet))
     with workers(machine):
         training.data.fit(model)

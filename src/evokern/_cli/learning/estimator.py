@@ -48,10 +48,13 @@ def build_estimator(training: Training, options: SearchOptions, machine: Machine
     if training.task == "classification":
         if options.noise != "auto" or options.target_range != "auto" or training.data.errors is not None:
             raise ValueError("--noise, --std and --target-range are for regression, not classes. See --task.")
+        if options.law is not None:
+            raise ValueError("--law is for regression, not classes. See --task.")
         return EvolvedKernelClassifier(**settings, class_weight=_class_weight(options.class_weight, training))
     if options.class_weight:
         raise ValueError("--class-weight is for classification, and this is a regression. See --task.")
-    return EvolvedKernelRegressor(**settings, noise=options.noise, target_range=_target_range(options.target_range))
+    target_range = _target_range(options.target_range)
+    return EvolvedKernelRegressor(**settings, noise=options.noise, target_range=target_range, law=options.law)
 
 
 def workers(machine: MachineOptions) -> AbstractContextManager[Any]:

@@ -32,7 +32,7 @@ def run_evaluate(
     as_json: bool,
     quiet: bool,
 ) -> None:
-    training = read_training(path, reading, columns)
+    training = read_training(path, reading, columns, search.law)
     model, decision = build_estimator(training, search, machine), _decision(training, options)
     scheme = "time" if training.times is not None else "shuffled" if columns.group is None else "group"
     classify, times = training.task == "classification", training.times

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from evokern._cli.display import Display, write_json
 from evokern._cli.files import check_destination, check_name
-from evokern._cli.findings import show_noise, show_verdict
+from evokern._cli.findings import show_law, show_noise, show_verdict
 from evokern._cli.learning.estimator import build_estimator, workers
 from evokern._cli.learning.training import read_training
 from evokern._cli.messages import tell
 from evokern._cli.options import ColumnOptions, FileOptions, MachineOptions, SearchOptions
 from evokern._cli.saving import save_model
 from evokern._cli.using.showing import describe, show_kernel, show_search
+from evokern._explaining.laws import is_kernel_idle
 from evokern._runtime.atomic import descriptor
 
 
@@ -33,7 +34,8 @@ def run_fit(
     check_destination(output, path, checkpoint)
     check_destination(checkpoint, path)
     check_name(output, "model")
-    training = read_training(path, reading, columns, gaps=checkpoint is None)  # which holds one search, of all targets
+    # A checkpoint holds one search, of all targets.
+    training = read_training(path, reading, columns, search.law, gaps=checkpoint is None)
     model = build_estimator(training, search, machine).set_params(checkpoint=checkpoint, verbose=int(not quiet))
     if output is None:
         tell("Warning: There is no --output, so the model will not be saved.")
@@ -53,7 +55,9 @@ def run_fit(
             write_json(facts | describe(model))
         else:
             display = Display()
-            if show_verdict(display, model._model):
+            found = show_verdict(display, model._model)
+            show_law(display, model._model)
+            if found and not is_kernel_idle(model._model):
                 show_kernel(display, model.kernel_, model.alpha_)
             show_noise(display, model._model)
             show_search(display, model)

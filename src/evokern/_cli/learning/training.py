@@ -9,6 +9,7 @@ from evokern._cli.files import descriptor_files, parse_kinds, point_out_lookalik
 from evokern._cli.messages import counted, tell
 from evokern._cli.options import ColumnOptions, FileOptions
 from evokern._evaluation import Dataset
+from evokern._fitting.with_law import schema_for_law
 from evokern._tables.files.file_format import FileFormat
 from evokern._tables.files.reading import TableFile
 from evokern._tables.kinds import is_named_id, may_be_key
@@ -31,18 +32,22 @@ class Training:
     descriptors: dict[str, pd.DataFrame] | None
 
 
-def read_training(path: str, reading: FileOptions, columns: ColumnOptions, *, gaps: bool = True) -> Training:
+def read_training(
+    path: str, reading: FileOptions, columns: ColumnOptions, law: str | None = None, *, gaps: bool = True
+) -> Training:
     """Read the file, and tell the user what will be predicted from what."""
     if (columns.time_order or columns.order_by is not None) and columns.group is not None:
         raise ValueError("Validation is either by --group or in time order, not both.")
-    return training_in(read(path, reading, declared_kinds(columns)), columns, gaps=gaps)
+    return training_in(read(path, reading, declared_kinds(columns)), columns, law, gaps=gaps)
 
 
-def training_in(file: TableFile, columns: ColumnOptions, *, gaps: bool = True) -> Training:
-    targets = select_targets(file.frame, columns.target, columns.task, file.written, gaps=gaps)
+def training_in(file: TableFile, columns: ColumnOptions, law: str | None = None, *, gaps: bool = True) -> Training:
+    task = columns.task or (None if law is None else "regression")
+    targets = select_targets(file.frame, columns.target, task, file.written, gaps=gaps)
     inputs = _inputs(file, targets, columns)
     declared = {name: kind for name, kind in file.overrides.items() if name in inputs}
-    kinds = dict(zip(inputs, Schema.infer(file.frame[inputs], declared).kinds, strict=True))
+    schema = Schema.infer(file.frame[inputs], declared)
+    kinds = dict(zip(inputs, (schema if law is None else schema_for_law(law, schema)).kinds, strict=True))
     data = Dataset(
         X=file.frame[inputs].iloc[targets.rows],
         y=targets.values,

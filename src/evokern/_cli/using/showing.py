@@ -8,11 +8,12 @@ from sklearn.base import is_classifier
 
 from evokern._cli.classical import classical_as_data, show_classical
 from evokern._cli.display import INDENT, Display, figures, significant, words, write_json
-from evokern._cli.findings import findings_as_data, show_findings, show_noise
+from evokern._cli.findings import findings_as_data, law_as_data, show_findings, show_noise
 from evokern._cli.messages import counted
 from evokern._cli.stored import file_format
 from evokern._estimators.evolved_base import EvolvedKernel
 from evokern._estimators.saving import load
+from evokern._explaining.laws import is_kernel_idle
 from evokern.kernels import Kernel, parse
 from evokern.kernels._text.outline import outline, summands
 from evokern.search._driver import ENDINGS
@@ -37,7 +38,7 @@ def run_show(path: Path, *, exact: bool, row: int, top: int, as_json: bool) -> N
         found = show_findings(display, model._model, top)
         show_classical(display, model._model)
         show_noise(display, model._model)
-        if not found and not row:
+        if not row and (not found or is_kernel_idle(model._model)):
             return
         show_kernel(display, kernel, alpha, f"Kernel in row {row}" if row else "Best kernel", "rounded; see --exact")
         if isinstance(model, EvolvedKernel):
@@ -57,6 +58,7 @@ def describe(model: Any) -> dict[str, Any]:
         "kernel": str(model.kernel_),
         "alpha": model.alpha_,
         "solver": model.solver_,
+        **law_as_data(model._model),
     }
     if not isinstance(model, EvolvedKernel):
         return facts

@@ -10,6 +10,7 @@ from evokern._gp.noise import NOISE_KINDS, LearnedNoise, Noise
 from evokern._gp.observations import Observations
 from evokern._gp.problem import Problem
 from evokern._gp.validation import Validation
+from evokern._laws.law import Law
 from evokern._storage.codec import Record
 from evokern._storage.records.expectations import (
     Count,
@@ -58,6 +59,8 @@ def _check_statistics(statistics: Statistics) -> bool:
 
 def _check_network(network: Network) -> bool:
     has_rows = 0 < len(network.noise) <= len(network.centres) == len(network.weights)
+    if isinstance(network.mean, Law) and not same_columns(network.mean.schema, network.centres.table):
+        return False
     has_outputs = network.mean.values(network.centres.take(slice(1))).shape[-1] == network.n_outputs > 0
     return has_rows and has_outputs and suits(network.kernel, network.centres.statistics)
 
@@ -144,6 +147,19 @@ RECORDS = (
         lambda inputs: same_columns(inputs.table, inputs.statistics),
     ),
     Record("constant mean", Constant, {"bias": finite(None), "is_fitted": Flag}),
+    Record(
+        "law",
+        Law,
+        {
+            "text": str,
+            "schema": Schema,
+            "constants": finite(None),
+            "is_logged": bool,
+            "unit": not_negative,
+            "typical": float,
+        },
+        lambda law: len(law.constants) == len(law.names) and law.unit > 0,
+    ),
     Record(
         "network",
         Network,
