@@ -90,6 +90,16 @@ def test_a_blend_within_a_range(opened):
     assert_as_in_python(opened(model), model)
 
 
+def test_a_prediction_that_is_held_back_keeps_its_interval_around_it(opened):
+    model = KernelNetworkRegressor("Linear()", noise="robust").fit(X, X["b"] + 0.2 * np.sin(9 * X["b"]))
+    (member,) = model._model.blend.members
+    members = (replace(member, lowest=np.array([-1.0]), highest=np.array([1.0])),)
+    model._hold(replace(model._model, blend=replace(model._model.blend, members=members)))
+    ends = model.predict_interval(NEW)
+    assert_allclose([ends[1, 1], ends[2, 0]], model.predict(NEW)[1:])
+    assert_as_in_python(opened(model), model)
+
+
 def test_counts_and_empirical_noise(opened):
     model = KernelNetworkRegressor(noise="auto", target_range=(0, None)).fit(
         X, np.random.default_rng(0).poisson(np.exp(SIGNAL - 1))

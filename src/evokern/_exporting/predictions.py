@@ -21,6 +21,7 @@ class _Component(NamedTuple):
     """What one member says of the row, as in `Latent`."""
 
     outputs: Vector
+    held: Vector
     variance: Vector
     noise: Vector
 
@@ -38,7 +39,7 @@ def deviation(model: Model, row: Row) -> Vector:
 def moments(model: Model, row: Row, *, noise_free: bool) -> tuple[Vector, Vector]:
     """Each target's mean before it is clipped, and its deviation."""
     pairs = _by_blend(model, row)
-    means = [_mean(blend, [each.outputs for each in found]) for blend, found in pairs]
+    means = [_mean(blend, [each.held for each in found]) for blend, found in pairs]
     return join(means), join([_deviation(blend, found, noise_free) for blend, found in pairs])
 
 
@@ -60,15 +61,16 @@ def _by_blend(model: Model, row: Row) -> list[tuple[Blend, list[_Component]]]:
         return [(model.blend, _components(model.blend, row))]
     blends = [part.blend for part in model.parts]
     own = [_components(blend, row) for blend in blends]
-    means = join([_mean(blend, [each.outputs for each in found]) for blend, found in zip(blends, own, strict=True)])
+    means = join([_mean(blend, [each.held for each in found]) for blend, found in zip(blends, own, strict=True)])
     doubts = join([_deviation(blend, found, noise_free=True) for blend, found in zip(blends, own, strict=True)])
 
     def with_borrowed(member: Member, blend: Blend, found: _Component, shares: Floats) -> _Component:
         if not shares.any():
             return found
-        slope = _target(member.response, found.outputs)[1]
+        slope = _target(member.response, found.held)[1]
         lent = doubts * shares / (slope * blend.inflation)
-        return _Component(found.outputs + means @ shares / slope, found.variance + (lent * lent).sum(), found.noise)
+        shift = means @ shares / slope
+        return _Component(found.outputs + shift, found.held + shift, found.variance + (lent * lent).sum(), found.noise)
 
     def of_target(blend: Blend, found: list[_Component], shares: Floats) -> tuple[Blend, list[_Component]]:
         pairs = zip(blend.members, found, strict=True)
@@ -91,7 +93,8 @@ def _components(blend: Blend, row: Row) -> list[_Component]:
         on_noise = exp(exponents + np.array([formula.offset for formula in formulas]))
     return [
         _Component(
-            _held(member, row),
+            outputs := member.network.lowered_outputs(row),
+            outputs.clip(member.lowest, member.highest),
             member.network.lowered_variance(row) * member.amplitude * on_variance,
             on_noise * (member.noise * member.amplitude),
         )
@@ -105,10 +108,10 @@ def _deviation(blend: Blend, components: list[_Component], noise_free: bool = Fa
     unit[unit == 0] = 1
     widening = np.array([each.widening for each in blend.likelihoods])
     between = np.array([float(noise_free or each.is_mixture) for each in blend.likelihoods])
-    mean = _mean(blend, [each.outputs for each in components])
+    mean = _mean(blend, [each.held for each in components])
 
     def variance(member: Member, found: _Component) -> Vector:
-        own, slope = _target(member.response, found.outputs)
+        own, slope = _target(member.response, found.held)
         gain = slope * ((blend.inflation if noise_free else widening) / unit)
         within = gain * gain * (found.variance if noise_free else found.variance + found.noise)
         disagreement = (own - mean) / unit

@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 from evokern._decisions import confusion
 from evokern._explaining.importance import importances
 from evokern._explaining.naming import column_names, value_name
+from evokern._explaining.summaries import idle_columns
 from evokern._model.model import Model
 from evokern._report.figures import Panel, image
 from evokern._tables.table import ORDERED
@@ -19,6 +20,7 @@ from evokern.plots._classes import draw_by_class
 _MOST_CLASSES, _MOST_COLUMNS, _MOST_SIGNS, _MOST_PANELS = 30, 12, 3, 6
 _SHUFFLED_ROWS = 1000
 _LEAST_LOSS = 0.03  # of probability, for a column to be named
+_LEAST_CONTRAST = 0.05  # between the shares of a level in a class and in the others
 
 
 def accuracy_caveat(model: Model, is_searched: bool) -> str:
@@ -61,7 +63,8 @@ def recognition(model: Model, decided: Indices) -> dict[str, Any]:
 def _reliance(model: Model) -> tuple[list[int], Floats]:
     """The leading columns, and what shuffling each takes from the probability of each class in its own rows."""
     problem, rng = model.problem, np.random.default_rng(0)
-    columns = np.argsort(-importances(model.blend), kind="stable")[:_MOST_COLUMNS].tolist()
+    ranked, idle = np.argsort(-importances(model.blend), kind="stable").tolist(), set(idle_columns(model))
+    columns = ([j for j in ranked if j not in idle] or ranked)[:_MOST_COLUMNS]
     rows, donors = (np.resize(rng.permutation(len(problem)), _SHUFFLED_ROWS) for _ in range(2))
     table, other = problem.inputs.table.take(rows), problem.inputs.table.take(rng.permutation(donors))
     shares = problem.targets[rows] * problem.weights[rows, None]
@@ -85,6 +88,8 @@ def _contrast(model: Model, position: int, own: int) -> str:
     if kind == "category" or len(levels) <= 2:
         ours, theirs = (np.bincount(codes, weights) / weights.sum() for weights in sides)
         level = (ours - theirs).argmax()
+        if ours[level] - theirs[level] < _LEAST_CONTRAST:
+            return "differs little by itself, and counts only together with other columns"
         name = value_name(model, position, levels[level])
         return f"is {name} in {_share(ours[level])} of its rows, against {_share(theirs[level])} of the others"
     ends = (np.quantile(values, [0.1, 0.9], weights=weights, method="inverted_cdf") for weights in sides)

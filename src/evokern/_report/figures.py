@@ -14,14 +14,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evokern import plots
-from evokern._explaining.curves import has_axis
-from evokern._explaining.effects import effects_of
-from evokern._explaining.naming import column_names
+from evokern._explaining.effects import Effect
+from evokern._explaining.summaries import notable_effects
 from evokern._explaining.terms import Terms
+from evokern.kernels import Contrast, Curve, Kernel
+from evokern.plots._effects import is_drawable
 from evokern.plots._search import diversity_columns
 from evokern.plots._style import GREY, INK, PALETTE, prepared
 from evokern.plots._terms import draw_effect
 from evokern.plots._tree import tree_lines
+from evokern.plots._triples import draw_triple
 
 _WIDTH, _HEIGHT = 4.4, 3.2  # inches; small, so that the text is still legible across a phone
 _MOST_EFFECTS, _MOST_TERMS = 9, 3
@@ -67,30 +69,38 @@ def tree_image(model: Any) -> str | None:
 
 
 def effect_panels(model: Any) -> list[Panel]:
-    """The largest effects of one or two columns that are not noise."""
-    names, panels = column_names(model._model), []
-    for effect in effects_of(model._model):
-        factors = effect.component.factors if effect.component else ()
-        if effect.verdict != "noise" and len(factors) in (1, 2) and all(map(has_axis, factors)):
-            columns = effect.positions
-            draw = (
-                partial(plots.contour, model, columns)
-                if len(columns) > 1
-                else partial(plots.main_effect, model, *columns)
-            )
-            panels.append((" with ".join(names[j] for j in columns) + " (unsure)" * (effect.verdict == "unsure"), draw))
-    return [Panel(caption, image(draw)) for caption, draw in panels[:_MOST_EFFECTS]]
+    """The largest effects that are not noise."""
+    lines = [line for line in notable_effects(model._model) if is_drawable(model._model, line.effect)]
+    return [
+        Panel(
+            ", or ".join([line.name, *line.aliases]) + " (unsure)" * (line.effect.verdict == "unsure"),
+            image(_drawing(model, line.effect)),
+        )
+        for line in lines[:_MOST_EFFECTS]
+    ]
+
+
+def _drawing(model: Any, effect: Effect) -> Callable[..., object]:
+    columns = effect.positions
+    if effect.component and len(columns) == 3:
+        return partial(draw_triple, model._model, effect.component)
+    return partial(plots.contour, model, columns) if len(columns) == 2 else partial(plots.main_effect, model, *columns)
 
 
 def term_panels(model: Any, terms: Terms) -> list[Panel]:
     """Each of the largest terms along its leading column. A lone term shows no more than the effects do."""
     ranked = [term for term in np.argsort(-terms.shares, kind="stable").tolist() if terms.shares[term] > _LEAST_SHARE]
-    largest = ranked[:_MOST_TERMS] if len(ranked) > 1 else []
+    largest = [term for term in ranked if not _is_pure_interaction(terms.kernels[term])] if len(ranked) > 1 else []
     return [
         Panel(f"Term {term}", image(partial(draw_effect, model, terms, term, position, None)))
-        for term in largest
+        for term in largest[:_MOST_TERMS]
         for position in terms.leading_columns(term)[0][:1]
     ]
+
+
+def _is_pure_interaction(kernel: Kernel) -> bool:
+    """Its mean along any one column is 0, so its plot would be flat."""
+    return sum(isinstance(leaf, Contrast | Curve) for leaf in kernel.leaves()) > 1
 
 
 def search_images(model: Any) -> dict[str, str]:

@@ -6,9 +6,11 @@ from typing import Any
 from evokern import plots
 from evokern._explaining.classical.comparing import comparison
 from evokern._explaining.classical.table import analyses_of
-from evokern._explaining.effects import effects_of
+from evokern._explaining.effects import REAL
 from evokern._explaining.naming import column_names, listed, target_names
+from evokern._explaining.summaries import idle_columns, notable_effects
 from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.describing import describe_noise
 from evokern._model.model import Model
 from evokern._report.figures import image
@@ -18,14 +20,15 @@ _MOST_EFFECTS = 12
 
 def findings(model: Model) -> dict[str, Any]:
     verdict, names = verdict_of(model), column_names(model)
-    effects = effects_of(model) if verdict.found else []
-    notable = [effect for effect in effects if effect.verdict != "noise"]
-    named = {position for effect in notable for position in effect.positions}
-    idle = [names[each.positions[0]] for each in effects if len(each.positions) == 1 and each.positions[0] not in named]
+    notable = notable_effects(model) if verdict.found else []
+    idle = [names[j] for j in idle_columns(model)] if verdict.found else []
     return {
         "found": verdict.found,
         "verdict": verdict_words(model, verdict),
-        "effects": [(effect, [names[j] for j in effect.positions]) for effect in notable[:_MOST_EFFECTS]],
+        "effects": notable[:_MOST_EFFECTS],
+        "has_interactions": any(len(line.effect.positions) > 1 for line in notable[:_MOST_EFFECTS]),
+        "is_transformed": _transformed_weight(model) > 0.5,
+        "real": REAL,
         "n_effects": len(notable),
         "idle": listed(idle, 8) if idle else None,
         "noise": describe_noise(model),
@@ -47,3 +50,8 @@ def classical(estimator: Any) -> dict[str, Any] | None:
         for output, (target, analysis) in enumerate(zip(target_names(model), analyses, strict=True))
     ]
     return {"tables": tables, "comparison": comparison(model, analyses)}
+
+
+def _transformed_weight(model: Model) -> float:
+    responses = (member.response for member in model.blend.members)
+    return float(model.blend.weights @ [isinstance(each, TargetMap) and each.floor is not None for each in responses])

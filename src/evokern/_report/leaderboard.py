@@ -23,6 +23,7 @@ def search_of(model: Any) -> dict[str, Any]:
         "name": model.search if isinstance(model.search, str) else type(model.search).__name__,
         "last": history.iloc[-1].to_dict() if len(history) else None,
         "ending": ENDINGS[model.stop_reason_],
+        "is_sampled": model._model.census.share > 0,
         "images": figures.search_images(model),
         "rows": [row | {"formula": f"{kernels[row['row']]:.3}"} for row in rows[:_MOST_ROWS].to_dict("records")],
         "rest": rows["weight"][_MOST_ROWS:].sum(),

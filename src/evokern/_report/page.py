@@ -13,6 +13,7 @@ from evokern import __version__, plots
 from evokern._decisions import decisions
 from evokern._explaining.laws import is_kernel_idle
 from evokern._explaining.naming import column_names, p_name, share_name, target_names
+from evokern._explaining.summaries import notable_levels
 from evokern._explaining.terms import Terms
 from evokern._explaining.verdict import verdict_of
 from evokern._report import figures
@@ -56,6 +57,7 @@ def render_report(model: Any, *, title: str, positive: str | None = None, thresh
         is_classifier=is_classifier(model),
         n_targets=fitted.width,
         profiler=profiler_of(fitted) if found else None,
+        levels=notable_levels(fitted) if found else [],
         outputs=_outputs(model, positive, threshold),
         formula=_formula(model) if overview["has_terms"] else None,
         search=search_of(model) if overview["has_terms"] and is_searched else None,

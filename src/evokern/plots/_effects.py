@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from evokern._explaining.anova import Component, training_rows
 from evokern._explaining.curves import Axis, axis_of, curves, has_axis, most_moved, surface
-from evokern._explaining.effects import COVERAGE, effects_of
+from evokern._explaining.effects import COVERAGE, Effect, effects_of
 from evokern._explaining.naming import column_names, target_names, value_name
 from evokern._explaining.outputs import Outputs
+from evokern._explaining.summaries import term_name
 from evokern._model.model import Model
 from evokern._tables.cells import from_days
 from evokern._typing import Array, Floats
@@ -33,6 +34,7 @@ from evokern.plots._style import (
 
 _SHADES = LinearSegmentedColormap.from_list("evokern signed", [BLUE, "white", ORANGE])
 _MOST_DOTS = 500
+_WIDE_GAP, _CLOSE = 1 / 4, 1 / 16  # of a column's range
 
 
 def main_effect(
@@ -46,7 +48,7 @@ def main_effect(
     check_is_fitted(model)
     fitted: Model = model._model
     main = _drawable(fitted, 1)[0] if column is None else _main_of(fitted, column)
-    axis, place, ax = axis_of(fitted, main.factors[0]), _place(fitted, main, output), prepared(ax)
+    axis, place, ax = _drawn_axis(fitted, main), _place(fitted, main, output), prepared(ax)
     drawn = curves(fitted, main, axis, place)
     low, high = np.quantile(drawn[1:], [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
     ax.axhline(0, color=GREY, linewidth=0.6)
@@ -71,7 +73,7 @@ def contour(
     check_is_fitted(model)
     fitted: Model = model._model
     parts = _parts(fitted, columns)
-    place, axes = _place(fitted, parts[-1], output), [axis_of(fitted, main.factors[0]) for main in parts[:2]]
+    place, axes = _place(fitted, parts[-1], output), [_drawn_axis(fitted, main) for main in parts[:2]]
     heights, ax = surface(fitted, parts, axes, place), prepared(ax)
     is_swapped = columns is not None and fitted.statistics.position(columns[0]) not in parts[0].factors[0].positions
     if (axes[0].is_continuous == axes[1].is_continuous and is_swapped) or axes[1].is_continuous > axes[0].is_continuous:
@@ -99,6 +101,28 @@ def contour(
     return ax
 
 
+def is_drawable(model: Model, effect: Effect) -> bool:
+    """A pair is drawn with its main effects, so neither may have been merged into an alias."""
+    factors = effect.component.factors if effect.component else ()
+    mains = {main.factors[0] for main in _components(model, 1)}
+    return bool(factors) and all(map(has_axis, factors)) and (len(factors) != 2 or set(factors) <= mains)
+
+
+def _drawn_axis(model: Model, main: Component) -> Axis:
+    """Settings that cluster around a few levels are drawn as those levels, since wiggles within one mean nothing."""
+    axis = axis_of(model, main.factors[0])
+    gaps = np.diff(axis.values) / np.ptp(axis.values) if axis.is_continuous else np.zeros(1)
+    clusters = np.cumsum([0, *(gaps > _WIDE_GAP)])
+    spans = np.bincount(clusters[1:], gaps * (gaps <= _WIDE_GAP))
+    if not clusters[-1]:
+        return axis
+    is_joined = (gaps <= _WIDE_GAP) & (spans[clusters[1:]] < _CLOSE)
+    groups = np.cumsum([0, *~is_joined])
+    totals = np.bincount(groups, axis.weights).astype(float)
+    means = (groups == np.arange(len(totals))[:, None]) * axis.weights / totals[:, None]
+    return Axis(axis.position, means @ axis.values, totals, means @ axis.reading, True)
+
+
 def _components(model: Model, size: int) -> list[Component]:
     return [each.component for each in effects_of(model) if each.component and len(each.positions) == size]
 
@@ -117,12 +141,21 @@ def _main_of(model: Model, column: str | int) -> Component:
             if not has_axis(factor):
                 raise ValueError(f"Column {column!r} is text, or moves with many others, so it has no axis.")
             return main
+    for effect in effects_of(model):
+        if (position,) in effect.aliases:
+            lead = term_name(model, effect.positions)
+            raise ValueError(f"These runs cannot tell column {column!r} from {lead}, which holds the effect of both.")
+        if (position,) == effect.positions and effect.component is None and effect.size:
+            raise ValueError(
+                f"Column {column!r} is part of a mixture, so it cannot vary alone; see the report's profiler."
+            )
     raise ValueError(f"The model makes little or no use of column {column!r}, so it has no effect to draw.")
 
 
 def _parts(model: Model, columns: Sequence[str | int] | None) -> list[Component]:
     """Two main effects, and their pair if they have one."""
-    pairs = [pair for pair in _components(model, 2) if all(map(has_axis, pair.factors))]
+    pairs = [each.component for each in effects_of(model) if each.component and is_drawable(model, each)]
+    pairs = [each for each in pairs if len(each.factors) == 2]
     if columns is None:
         mains = [_main_of(model, factor.lead) for factor in pairs[0].factors] if pairs else _drawable(model, 2)
     elif isinstance(columns, str) or len(columns) != 2:

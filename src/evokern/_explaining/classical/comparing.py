@@ -26,8 +26,10 @@ def comparison(model: Model, analyses: list[Analysis]) -> list[str]:
             for positions in chain:
                 tested[positions] |= is_significant
             chains += [chain] * is_significant
-    verdicts = {frozenset(effect.positions): effect.verdict for effect in effects_of(model)}
-    real = [positions for positions, verdict in verdicts.items() if verdict == "real"]
+    # An effect stands for its aliases too, and the table may know it by any of them.
+    effects = [([*map(frozenset, (each.positions, *each.aliases))], each.verdict) for each in effects_of(model)]
+    verdicts = {positions: verdict for chain, verdict in effects if verdict != "noise" for positions in chain}
+    real = [chain for chain, verdict in effects if verdict == "real"]
     doubted = [chain for chain in chains if not any(verdicts.get(each) == "real" for each in chain)]
     unsure = [chain[0] for chain in doubted if any(verdicts.get(each) == "unsure" for each in chain)]
     cases = {
@@ -36,16 +38,18 @@ def comparison(model: Model, analyses: list[Analysis]) -> list[str]:
             chain[0] for chain in doubted if chain[0] not in unsure
         ],
         "The model calls {} real, which the table does not find significant.": [
-            each for each in real if each in tested and not tested[each]
+            chain[0] for chain in real if {tested[each] for each in chain if each in tested} == {False}
         ],
-        "The model calls {} real, for which the table has no test.": [each for each in real if each not in tested],
+        "The model calls {} real, for which the table has no test.": [
+            chain[0] for chain in real if not tested.keys() & chain
+        ],
     }
     names = column_names(model)
     sentences = []
-    for sentence, effects in cases.items():
-        named = [":".join(names[j] for j in sorted(each)) for each in dict.fromkeys(effects) if not each & parts]
+    for sentence, found in cases.items():
+        named = [":".join(names[j] for j in sorted(each)) for each in dict.fromkeys(found) if not each & parts]
         if named:
-            sentences.append(sentence.format(listed(named, _MOST_NAMED).replace("more columns", "more")))
+            sentences.append(sentence.format(listed(named, _MOST_NAMED, "effects")))
     if not sentences and any(not positions & parts for positions in tested):
         sentences.append("The table and the model agree on which effects are real.")
     if parts:

@@ -36,8 +36,10 @@ function criterion() {
   return (found) => limited.reduce((chance, [place, ends]) => chance * found[place].between(...ends), 1);
 }
 
-function withInterval({ prediction, quantile }) {
-  return { y: prediction, low: quantile?.((1 - coverage) / 2), high: quantile?.((1 + coverage) / 2) };
+/** As `predict_interval`: central, and stretched where it must be to hold the prediction. */
+function withInterval({ prediction: y, quantile }) {
+  if (!quantile) return { y };
+  return { y, low: Math.min(quantile((1 - coverage) / 2), y), high: Math.max(quantile((1 + coverage) / 2), y) };
 }
 
 function valuesOf({ levels, low, high, isWhole }, count) {
