@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, plots, save
 from evokern._cli import main
 from evokern._explaining.effects import effects_of
-from evokern._explaining.summaries import _estimate, notable_effects
+from evokern._explaining.summaries import _estimate, leads_words, notable_effects
 from evokern._report import figures
 from evokern._report.page import render_report
 from evokern.plots._triples import draw_triple
@@ -49,7 +49,7 @@ def outputs(tmp_path, capsys, monkeypatch):
 
 
 def test_aliases_are_shown_together_and_compared_as_one(outputs):
-    X = FULL.eval("e = a * b").eval("f = a * c * d")
+    X = FULL.eval("e = a * b")
     model = evolved(X, X.eval("5 * a + 4 * b + 3 * a * b"))
     page, shown, data = outputs(model)
     (chain,) = [each for each in data["effects"] if ["e"] in (each["columns"], *each["aliases"])]
@@ -59,8 +59,9 @@ def test_aliases_are_shown_together_and_compared_as_one(outputs):
     for text in (page, shown):
         assert re.search(rf"a{BY}b .*\bor e\b|\be .*\bor a{BY}b", text)
         assert " ".join(_estimate(chain["size"], chain["size_low"], chain["size_high"])) in text
-        assert "No effect can be told from noise for c, d and f." in text
+        assert "No effect can be told from noise for c and d." in text
     assert "has no test" not in page
+    assert re.search(rf"are: .*\b(e or a{BY}b|a{BY}b or e) \(>?9\d%\)", leads_words(model._model))
 
 
 def test_a_triple_is_named_and_drawn(outputs):

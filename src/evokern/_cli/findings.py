@@ -7,7 +7,7 @@ from evokern._explaining.effects import effects_of
 from evokern._explaining.equations import equation_of, shown_equations
 from evokern._explaining.laws import constant_rows, constants_of, law_remark, missed_by_law
 from evokern._explaining.naming import column_names, listed, share_name, target_names
-from evokern._explaining.summaries import idle_columns, notable_effects, notable_levels
+from evokern._explaining.summaries import idle_columns, leads_words, notable_effects, notable_levels
 from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._model.describing import describe_noise
 from evokern._model.model import Model
@@ -25,6 +25,7 @@ def show_findings(display: Display, model: Model, top: int) -> bool:
     found = show_verdict(display, model)
     show_law(display, model)
     if not found:
+        display.paragraph(leads_words(model))
         return False
     _show_effects(display, model, top)
     for levels in notable_levels(model):

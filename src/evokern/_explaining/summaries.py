@@ -10,7 +10,7 @@ from evokern._explaining.naming import column_names, target_names
 from evokern._model.census import Term
 from evokern._model.model import Model
 
-_MOST_ALIASES, _MOST_COLUMNS, _MOST_LEVELS = 3, 3, 40
+_MOST_ALIASES, _MOST_COLUMNS, _MOST_LEVELS, _MOST_LEADS = 3, 3, 40, 4
 
 
 class Line(NamedTuple):
@@ -36,6 +36,15 @@ class Levels(NamedTuple):
 def notable_effects(model: Model) -> list[Line]:
     """Those that are not noise, largest first."""
     return [_line(model, effect) for effect in effects_of(model) if effect.verdict != "noise"]
+
+
+def leads_words(model: Model) -> str:
+    """For a model that found nothing: the effects that are still likelier than not, if any."""
+    if not len(model.census.terms):
+        return ""
+    lines = sorted(notable_effects(model), key=lambda line: -line.effect.probability)
+    named = [f"{' or '.join([line.name, *line.aliases])} ({line.probability})" for line in lines[:_MOST_LEADS]]
+    return f"The best leads for further runs, with their probabilities, are: {'; '.join(named)}." if named else ""
 
 
 def idle_columns(model: Model) -> list[int]:

@@ -8,7 +8,7 @@ from evokern._explaining.classical.comparing import comparison
 from evokern._explaining.classical.table import analyses_of
 from evokern._explaining.effects import REAL
 from evokern._explaining.naming import column_names, listed, target_names
-from evokern._explaining.summaries import idle_columns, notable_effects
+from evokern._explaining.summaries import idle_columns, leads_words, notable_effects
 from evokern._explaining.verdict import verdict_of, verdict_words
 from evokern._likelihoods.transforms import TargetMap
 from evokern._model.describing import describe_noise
@@ -29,6 +29,7 @@ def findings(model: Model) -> dict[str, Any]:
         "has_interactions": any(len(line.effect.positions) > 1 for line in notable[:_MOST_EFFECTS]),
         "is_transformed": _transformed_weight(model) > 0.5,
         "real": REAL,
+        "leads": "" if verdict.found else leads_words(model),
         "n_effects": len(notable),
         "idle": listed(idle, 8) if idle else None,
         "noise": describe_noise(model),
