@@ -1,5 +1,7 @@
 """Sheets as laboratories keep them: merged cells, tall headers, amounts with units, and rows that sum others up."""
 
+import zipfile
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -38,6 +40,30 @@ def column(save):
         return file.frame["a"].tolist(), " ".join(file.notes)
 
     return read
+
+
+def test_a_point_in_a_workbook_is_a_decimal_mark_in_numbers_but_may_be_none_in_text(workbook):
+    rows = [
+        ["stored", "typed", "unit", "heat"],
+        [1.234, "13.944", "1.250 g", "59,7"],
+        [2.345, "1.200", "2.500 g", "61,5"],
+    ]
+    assert workbook({"Runs": rows}).frame.iloc[0].tolist() == [1.234, 13944, 1250, 59.7]
+    assert workbook({"Runs": [row[:3] for row in rows]}).frame.iloc[0].tolist() == [1.234, 13.944, 1.25]
+
+
+@pytest.mark.filterwarnings("error")
+def test_excel_and_opendocument_workbooks_read_alike(workbook, tmp_path):
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in RUNS)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Runs">{rows}</table:table>')
+    pd.testing.assert_frame_equal(read_file(tmp_path / "book.ods").frame, workbook({"Runs": RUNS}).frame)
 
 
 def test_a_merged_cell_holds_for_its_rows_and_a_gap_stays_one(workbook):

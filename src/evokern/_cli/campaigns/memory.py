@@ -88,7 +88,7 @@ class Memory:
         if path.is_file() and zipfile.is_zipfile(path):
             with suppress(python_calamine.CalamineError):  # The reader says what is wrong with the file.
                 book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-                cells = book.get_sheet_by_name(CAMPAIGN_SHEET).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(CAMPAIGN_SHEET, load_merged_cells=False).to_python(skip_empty_area=False)
                 rows = [[cell_text(cell).strip() for cell in (*row, "")[:2]] for row in cells]
         if rows[:1] != [_HEADER]:
             return cls(path.parent, {})

@@ -86,6 +86,7 @@ class Converter:
     dayfirst: Notation
     notes: list[str]
     has_plain_numbers: bool  # A workbook's numeric cells have a point in every locale.
+    typed: frozenset[str]  # Its cells of text do not: these are those with a point.
     missing: frozenset[str]  # The labels that stand for no value.
     units: dict[str, str] = field(default_factory=dict)  # Those that were found, by column.
     remembered_units: dict[str, str] = field(default_factory=dict)
@@ -154,7 +155,7 @@ class Converter:
         except pa.ArrowInvalid:
             return None
         with_point = array.filter(pc.match_substring(array, "."))
-        if len(with_point) and not self.has_plain_numbers:
+        if len(with_point) and not self._has_plain_numbers(written):
             may_be_thousands = pc.match_substring_regex(with_point, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
             if self.decimal.given == "," or pc.all(may_be_thousands).as_py():
                 return None
@@ -168,6 +169,11 @@ class Converter:
                     return pd.Series(pd.Int64Dtype().__from_arrow__(whole), index=written.index)
                 numbers = whole
         return pd.Series(np.asarray(numbers), index=written.index)
+
+    def _has_plain_numbers(self, written: pd.Series) -> bool:
+        if not self.typed:
+            return self.has_plain_numbers
+        return not written[written.str.contains(".", regex=False)].str.strip().isin(self.typed).all()
 
     def _results(self, written: pd.Series, kind: Kind | None) -> pd.Series | Readings | None:
         """Among numbers and dates, words such as PENDING and failed stand for no value. Elsewhere they are levels."""
@@ -230,7 +236,7 @@ class Converter:
         must_be_amounts = is_required or are_many or is_accounting(text)
         signed, remembered = plain_signs(text), self.remembered_units.get(text.name, "")
         amounts = split_units(signed, remembered) if must_be_amounts or is_measured else Amounts(signed, "")
-        values = self._values(amounts, is_complete=len(text) == rows)
+        values = self._values(amounts, self._has_plain_numbers(written), is_complete=len(text) == rows)
         if is_measured and not is_required and not any(each.notna().all() for each in values.values()):
             self.notes += filter(None, [mixed_units_note(text)])
             if not must_be_amounts:  # Levels such as rt, 40 °C and 60 °C.
@@ -246,10 +252,10 @@ class Converter:
         self._point_out_omissions(written, amounts)
         return readings
 
-    def _values(self, amounts: Amounts, is_complete: bool) -> dict[str, pd.Series]:
+    def _values(self, amounts: Amounts, are_plain: bool, is_complete: bool) -> dict[str, pd.Series]:
         """The numbers under each decimal mark."""
         values = number_readings(amounts.digits)
-        if self.has_plain_numbers:
+        if are_plain:
             values = {mark: cells.parse_numbers(amounts.digits).fillna(each) for mark, each in values.items()}
         if amounts.factors is not None:  # Rounded, so that 1.1 g is 1100 mg exactly.
             return {mark: (each * amounts.factors).map("{:.12g}".format).astype(float) for mark, each in values.items()}

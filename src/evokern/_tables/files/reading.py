@@ -61,6 +61,7 @@ class _Cells:
     encoding: str | None = None
     is_text: bool = True
     has_plain_numbers: bool = False
+    typed: frozenset[str] = frozenset()
     separator: str | None = None
     declared: dict[str, Kind] = field(default_factory=dict)
     zero_based: bool | None = None
@@ -155,9 +156,9 @@ def read_file(
 def _read_cells(content: bytes, options: ReadOptions, like: FileFormat | None, notes: list[str]) -> _Cells:
     skipped = options.skipped()
     if content.startswith(workbook.MAGIC):
-        sheet, rows = workbook.read_sheet(content, options.sheet, notes)
+        sheet, rows, typed = workbook.read_sheet(content, options.sheet, notes)
         found = find_table(_without_rows(rows, skipped), options.header, like, notes)
-        return _Cells(*found, sheet=sheet, has_plain_numbers=True)
+        return _Cells(*found, sheet=sheet, has_plain_numbers=True, typed=typed)
     if options.sheet is not None:
         raise ValueError("sheet= (--sheet) applies only to Excel workbooks, and this is not one.")
     if content.startswith(formats.PARQUET_MAGIC):
@@ -243,7 +244,7 @@ def _convert(
     remembered = like.decimal if like and (cells.separator != "," or like.separator == ",") else None
     decimal = Notation(options.decimal, remembered, SET_DECIMAL, usual_mark)
     dayfirst = Notation(options.dayfirst, like.dayfirst if like else None, SET_DAYFIRST)
-    converter = Converter(decimal, dayfirst, notes, cells.has_plain_numbers, cells.missing)
+    converter = Converter(decimal, dayfirst, notes, cells.has_plain_numbers, cells.typed, cells.missing)
     if like is not None:
         converter.remembered_units = dict(zip(like.names, like.units, strict=False))
     frame, markers = cells.table, options.markers()

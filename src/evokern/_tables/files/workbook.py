@@ -31,8 +31,11 @@ LONGEST_SPAN = datetime.timedelta(days=60)
 Grid = list[list[Any]]
 
 
-def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> tuple[str, Rows]:
-    """The name and the text of one sheet, by default the first visible one with a table. Errors arrive blank."""
+def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> tuple[str, Rows, frozenset[str]]:
+    """One sheet, by default the first visible one with a table. Errors arrive blank.
+
+    Gives its name, its text, and those cells with a point that are stored as text and not as numbers.
+    """
     try:
         name, values, merged = _open(content, sheet, notes)
     except BaseException as error:
@@ -44,14 +47,15 @@ def read_sheet(content: bytes, sheet: str | int | None, notes: list[str]) -> tup
             "The workbook has a cell that cannot be read, such as a huge number in the format of a date. Correct that"
             " cell, or save the sheet as CSV."
         ) from None
-    if _is_xlsx(content):
+    typed = frozenset(cell.strip() for row in values for cell in row if type(cell) is str and "." in cell)
+    if _has_part(content, "xl/workbook.xml"):
         details = _Details(content, name)
         details.blank_uncalculated(values, notes)
         details.scale_typed_percentages(values)
         details.restore_negative_times(values)
     rows = list(map(list, zip(*map(_column_text, zip(*values, strict=True)), strict=True)))
     _fill_merged(rows, merged)
-    return name, Rows.collect(enumerate(rows, start=1))
+    return name, Rows.collect(enumerate(rows, start=1)), typed
 
 
 def _open(content: bytes, wanted: str | int | None, notes: list[str]) -> tuple[str, Grid, list[Any]]:
@@ -59,13 +63,14 @@ def _open(content: bytes, wanted: str | int | None, notes: list[str]) -> tuple[s
     visible = python_calamine.SheetVisibleEnum.Visible
     names = [each.name for each in workbook.sheets_metadata if each.visible == visible]
     names = [name for name in names if name != CAMPAIGN_SHEET] or names
+    has_merged = not _has_part(content, "content.xml")  # calamine cannot give those of an OpenDocument file.
     found = None
     for name in names if wanted is None else [_sheet_name(wanted, workbook.sheet_names)]:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merged)
         if values := sheet.to_python(skip_empty_area=False):
             is_table = not COVER_NAME.fullmatch(name) and _holds_table(values)
             if is_table or found is None:
-                found = name, values, sheet.merged_cell_ranges or []
+                found = name, values, sheet.merged_cell_ranges if has_merged else []
             if is_table:
                 break
     if found is None:
@@ -124,10 +129,8 @@ def _text(value: object) -> str:
     return str(value) if isinstance(value, bool) else cell_text(value)
 
 
-def _is_xlsx(content: bytes) -> bool:
-    return (
-        zipfile.is_zipfile(io.BytesIO(content)) and "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(content)).namelist()
-    )
+def _has_part(content: bytes, name: str) -> bool:
+    return zipfile.is_zipfile(io.BytesIO(content)) and name in zipfile.ZipFile(io.BytesIO(content)).namelist()
 
 
 class _Details:
