@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from openpyxl.formula.translate import Translator
 
 import evokern
-from evokern import KernelNetworkClassifier, KernelNetworkRegressor
+from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor
+from evokern.search import AutoSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 
@@ -40,7 +41,12 @@ def cases(mixed, formulas):
     wanted = levelled["=x"] + levelled["level"].map(LEVELS.index)
     chosen = pd.DataFrame({"=x": [0.5, 0.5, 1, 2, np.nan], "level": ["=1+1", "A*", "a*", "new", "ab"]})
     two = pd.DataFrame({"u": wanted + 1, "v": np.exp(levelled["=x"])})
+    search = AutoSearch(population_size=4, generations=2, tuning_steps=2)
+    sampled = EvolvedKernelRegressor(search=search, n_jobs=1, random_state=0).fit(
+        levelled, wanted + np.sin(range(24)) / 2
+    )
     return {
+        "sampled": (sampled, chosen.assign(**{"=x": [0.5, -4, 5, 2, 0.1]})),
         "all": (KernelNetworkRegressor(" + ".join(formulas), alpha=0.01, scaling=None).fit(X, y), new[20:27]),
         "two": (KernelNetworkRegressor("Matern52()", target_transform="log").fit(levelled, two), chosen),
         "classes": (KernelNetworkClassifier("Gaussian()").fit(levelled, levelled["level"]), chosen),
@@ -68,6 +74,14 @@ def test_every_leaf_operator_and_column_transform(cases, recalculated):
     model, X = cases["all"]
     assert list(recalculated["all"])[: X.shape[1] + 2] == [*X, "prediction", "check"]
     assert_allclose(recalculated["all"]["prediction"], model.predict(X), rtol=1e-8)
+
+
+def test_sampled_formulas_that_are_held_back_beyond_the_runs(cases, recalculated):
+    model, X = cases["sampled"]
+    members, table = model._model.blend.members, model._encode(X)
+    assert any("Contrast" in str(each.network.kernel) for each in members)
+    assert any((each.network.outputs(table) > each.highest).any() for each in members)
+    assert_allclose(recalculated["sampled"]["prediction"], model.predict(X), rtol=1e-8)
 
 
 def test_a_law(cases, recalculated):

@@ -83,11 +83,21 @@ def test_two_targets_and_users_text(opened, two_targets):
     assert page.inner_text("[data-part=flag]").startswith(f"Outside the runs: none had this {SCRIPT} or this b.")
 
 
-def test_a_blend_within_a_range(opened):
+def test_a_blend_of_sampled_and_tuned_formulas_within_a_range(opened):
     search = AutoSearch(population_size=4, generations=2, tuning_steps=2)
     model = EvolvedKernelRegressor(search=search, target_range=(0, 200), n_jobs=1, random_state=0).fit(X, Y[IMAGE])
-    assert len(model.ensemble_) > 1
+    assert {"Contrast" in str(each.network.kernel) for each in model._model.blend.members} == {True, False}
     assert_as_in_python(opened(model), model)
+
+
+def test_a_law_gives_no_figure_where_it_has_no_value(opened):
+    y = X["kind"].map({"c": 3}).fillna(2) * np.sqrt(X["b"]) + 0.05 * np.sin(9 * X["b"]) + 1
+    model = KernelNetworkRegressor(law="gain[kind] * sqrt(b) + start", target_range=(0, 20)).fit(X, y)
+    assert_as_in_python(page := opened(model), model)
+    page.locator(".limits input").first.fill("5")
+    page.fill("#factor1", "-1")
+    settle(page)
+    assert page.locator(".readouts data").all_inner_texts() == ["n/a"] * 4
 
 
 def test_a_prediction_that_is_held_back_keeps_its_interval_around_it(opened):

@@ -19,7 +19,10 @@ function numberText(value, span, digits = 3) {
   return shown && Math.abs(size(shown) - 1) > 5 ? shown.toExponential() : String(shown);
 }
 
-const percentText = (share) => (share > 0.995 ? "over 99%" : share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
+function percentText(share) {
+  if (Number.isNaN(share)) return "n/a";
+  return share > 0.995 ? "over 99%" : share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`;
+}
 
 function settingText({ levels, isDate }, value) {
   if (levels) return levels.find((level) => Object.is(level.code ?? NaN, value)).name;

@@ -106,6 +106,7 @@ function predictor({ program, outputs }) {
       const prediction = result[place];
       if (!noise) return { prediction };
       const [centres, scales] = [0, 1].map(() => result.slice(start, (start += noise.weights.length)));
+      if (!Number.isFinite(prediction)) return { prediction, quantile: () => NaN, between: () => NaN }; // a law has no value here
       const own = noise.events ? counts(noise, centres[0], scales[0]) : mixture(noise, centres, scales, prediction);
       return { prediction, ...own };
     });

@@ -24,10 +24,10 @@ const OPERATIONS = {
     for (let k = 0; k < out.length; k++) out[k] = a[k * i] / b[k * j];
   },
   minimum(out, a, b, i = stride(a), j = stride(b)) {
-    for (let k = 0; k < out.length; k++) out[k] = a[k * i] < b[k * j] ? a[k * i] : b[k * j];
+    for (let k = 0; k < out.length; k++) out[k] = Math.min(a[k * i], b[k * j]);
   },
   maximum(out, a, b, i = stride(a), j = stride(b)) {
-    for (let k = 0; k < out.length; k++) out[k] = a[k * i] > b[k * j] ? a[k * i] : b[k * j];
+    for (let k = 0; k < out.length; k++) out[k] = Math.max(a[k * i], b[k * j]);
   },
   less(out, a, b, i = stride(a), j = stride(b)) {
     for (let k = 0; k < out.length; k++) out[k] = a[k * i] < b[k * j] ? 1 : 0;
