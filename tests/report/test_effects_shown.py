@@ -13,7 +13,12 @@ from matplotlib.figure import Figure
 from evokern import EvolvedKernelRegressor, KernelNetworkClassifier, KernelNetworkRegressor, plots, save
 from evokern._cli import main
 from evokern._explaining.effects import effects_of
+from evokern._explaining.equations import _with_omissions
 from evokern._explaining.summaries import _estimate, leads_words, notable_effects
+from evokern._explaining.verdict import verdict_of, verdict_words
+from evokern._expressions.tree import Column
+from evokern._laws.finding import Finding
+from evokern._laws.writing import Equation
 from evokern._report import figures
 from evokern._report.page import render_report
 from evokern.plots._triples import draw_triple
@@ -91,6 +96,19 @@ def test_no_change_of_probability_is_given_for_one_of_three_classes():
     )
     assert (three[0].name, three[0].size, three[0].description) == ("x", "", "")
     assert not two[0].size or 0.9 < float(two[0].size) <= float(two[0].interval.split()[-1]) <= 1
+
+
+def test_one_wrong_row_in_many_is_not_rounded_to_all_right():
+    X = pd.DataFrame({"x": np.r_[np.linspace(0, 1, 125), np.linspace(3, 4, 125)]})
+    model = KernelNetworkClassifier("Linear()").fit(X, (X["x"] > 2) | (X.index == 5))._model
+    assert "It gets 99.6% of held-out rows right" in verdict_words(model, verdict_of(model))
+
+
+def test_an_equation_that_lacks_a_real_effect_says_so():
+    model = KernelNetworkRegressor("Linear()").fit(FULL, FULL.eval("5 * a + 3 * b") + noise(16))._model
+    a, b = Column("a", 0), Column("b", 1)
+    remarks = [_with_omissions(model, Finding(Equation(law, {}, {}, 3), "Good.")).remark for law in (a, a + b)]
+    assert remarks == ["It leaves out the real effect of b. Good.", "Good."]
 
 
 def test_settings_that_cluster_are_drawn_as_their_levels():

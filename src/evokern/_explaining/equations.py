@@ -1,12 +1,14 @@
 """The search for an equation, guided by what the kernel model has learned. It runs when one is first asked for."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from evokern._explaining.effects import effects_of
 from evokern._explaining.importance import importances, used_positions
 from evokern._explaining.laws import is_kernel_idle, law_as_equation
-from evokern._explaining.naming import target_names
+from evokern._explaining.naming import column_names, listed, target_names
 from evokern._explaining.outputs import Outputs
 from evokern._explaining.verdict import verdict_of
 from evokern._expressions.tree import Column, Level
@@ -36,7 +38,22 @@ def shown_equations(model: Model, may_search: bool = True) -> dict[str, Finding]
     if model.classes is not None or is_kernel_idle(model):  # a law is shown by itself
         return {}
     targets = {*range(min(model.width, _MOST_SHOWN) * may_search), *_KNOWN.get(model, ())}
-    return {target_names(model)[target]: equation_of(model, target) for target in sorted(targets)}
+    return {
+        target_names(model)[target]: _with_omissions(model, equation_of(model, target)) for target in sorted(targets)
+    }
+
+
+def _with_omissions(model: Model, finding: Finding) -> Finding:
+    """Beside the effects, an equation must not seem to deny one. Those of several targets are not told apart."""
+    if not finding.equation or model.width > 1:
+        return finding
+    used = {each.position for each in finding.equation.law.find(Column)}
+    real = [each for each in effects_of(model) if each.verdict == "real" and len(each.positions) == 1]
+    lacking = [each.positions[0] for each in real if used.isdisjoint(sum(each.aliases, each.positions))]
+    if not lacking:
+        return finding
+    names = listed([column_names(model)[j] for j in lacking])
+    return replace(finding, remark=f"It leaves out the real effect of {names}. {finding.remark}")
 
 
 def _finding(model: Model, target: int) -> Finding:

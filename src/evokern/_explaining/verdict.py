@@ -83,8 +83,8 @@ def verdict_words(model: Model, verdict: Verdict) -> str:
         )
         commonest = np.average(blend.actual, 0, blend.row_weights).max()
         return (
-            f"The model can predict {_portion(skill)} of the variance of the class. It gets {right:.0%} of held-out"
-            f" rows right, against {commonest:.0%} for always the commonest class."
+            f"The model can predict {_portion(skill)} of the variance of the class. It gets {_share(float(right))} of"
+            f" held-out rows right, against {_share(commonest)} for always the commonest class."
         )
     skills = np.nan_to_num(verdict.skills)
     if model.width > 1:
@@ -93,6 +93,11 @@ def verdict_words(model: Model, verdict: Verdict) -> str:
         return f"The model can predict {portion} of each target's variance."
     sentence = f"The model can predict {_portion(skills[0])} of the variance of {subject}."
     return f"{sentence} {law_verdict(model)}" if model.law else sentence
+
+
+def _share(rows: float) -> str:
+    """Only all is 100%."""
+    return f"{min(rows, 0.999):.1%}" if 0.99 < rows < 1 - 1e-9 else f"{rows:.0%}"
 
 
 def _portion(skill: float) -> str:

@@ -83,9 +83,9 @@ def _find(problem: Problem, output: int, guide: Guide) -> Finding:
     error = unit * _held_out_error(best, runs, problem)
     # Two standard errors of the log of a ratio of two such errors.
     limit = max(guide.error * math.exp(max(2 / math.sqrt(guide.count), _LEAST_MARGIN)), _EXACT * unit)
-    errors = f"{error:.3g} on held-out rows, against the kernel model's {guide.error:.3g}"
+    errors = f"{error:.3g} on held-out rows, against the kernel model's {guide.error:.3g} with its allowance for tuning"
     if not any(term.factors for term in walk(best.form)):
-        return Finding(None, "None that was tried has more evidence than a constant.")
+        return Finding(None, "None that was tried fits well enough to justify its length.")
     if not error <= limit:
         return Finding(None, f"The best that was found has a root mean squared error of {errors}.")
     if form_nats(best.form, len(variables)) > _LONGEST:

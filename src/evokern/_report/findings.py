@@ -27,6 +27,7 @@ def findings(model: Model) -> dict[str, Any]:
         "verdict": verdict_words(model, verdict),
         "effects": notable[:_MOST_EFFECTS],
         "has_interactions": any(len(line.effect.positions) > 1 for line in notable[:_MOST_EFFECTS]),
+        "has_unsure": any(line.effect.verdict == "unsure" for line in notable[:_MOST_EFFECTS]),
         "is_transformed": _transformed_weight(model) > 0.5,
         "real": REAL,
         "leads": "" if verdict.found else leads_words(model),

@@ -72,5 +72,7 @@ def cell(value: float, digits: int) -> str:
 
 
 def percent(share: float) -> str:
-    """Only all is 100%."""
+    """Only all is 100%, and only none is 0%."""
+    if 1e-9 < share < 0.0005:
+        return "<0.1%"
     return f"{min(share, 0.999) if share < 1 - 1e-9 else share:.1%}" if np.isfinite(share) else "n/a"

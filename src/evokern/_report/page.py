@@ -160,7 +160,7 @@ def _outputs(model: Any, positive: str | None, threshold: float) -> list[dict[st
 
 def _scale(model: Any, terms: Terms) -> str:
     if is_classifier(model):
-        return "in log odds" if len(model.classes_) == 2 else "on the logit of the class that it moves most"
+        return "in log odds" if len(model.classes_) == 2 else "as a logit for each class"
     if terms.exponent:
-        return f"on the target to the power {terms.exponent:g}"
-    return "in the target's units" if terms.floor is None else "on a log scale, where 0.1 is about 10% more"
+        return f"of the target to the power {terms.exponent:g}"
+    return "in the target's units" if terms.floor is None else "on a log scale where 0.1 is about 10% more"
