@@ -66,6 +66,22 @@ def test_a_level_gets_a_term(levels):
     np.testing.assert_allclose(rows.eval(fitted(y, rows, kinds={"lot": "category"}).describe_equation()), y)
 
 
+@pytest.mark.parametrize(
+    ("law", "name"),
+    [
+        ("100 / (1 + (x / (1 + 2 * (lot == 'old')))**3)", "Hill's equation"),
+        ("80 * (1 - exp(-x * (0.3 + 0.4 * (lot == 'old'))))", "a first-order rise"),
+        ("9 * x + 20 + 15 * (lot == 'old')", "a straight line"),
+    ],
+)
+def test_a_common_law_may_differ_by_level(law, name):
+    rows = pd.DataFrame({"x": np.tile(np.geomspace(0.2, 10, 10), 2), "lot": np.repeat(["new", "old"], 10)})
+    finding, beyond = found(rows.eval(law) + NOISE[:20], rows), rows.assign(x=1.5 * rows.x)
+    assert name in finding.remark
+    assert "with constants that differ by lot" in finding.remark
+    np.testing.assert_allclose(beyond.eval(str(finding.equation)), beyond.eval(law), atol=3)
+
+
 @pytest.mark.parametrize("cv", [None, KFold(4)])
 def test_an_exact_polynomial_is_written_exactly(cv):
     y = 3 - 0.125 * X.d**2 + 1.23456 * X.v * X.d

@@ -138,6 +138,7 @@ def test_constants_that_the_rows_cannot_separate_are_named():
     ("law", "rows", "message"),
     [
         ("vmax conc", X, r"Something is missing here.*\n.*vmax conc\n.*\^"),
+        (f"rate = {LAW}", X, r"only the side that gives the target.*\n    rate = .*\n {9}\^"),
         ("__import__('os').getcwd()", X, "has no meaning here"),
         ("a * Conc", X, "names no column. The columns are 'conc'"),
         ("a * lot", X, r"as in k\[lot\]"),
@@ -149,6 +150,11 @@ def test_constants_that_the_rows_cannot_separate_are_named():
 def test_a_bad_law_is_refused_with_its_cause(law, rows, message):
     with pytest.raises(ValueError, match=message):
         given(Y[: len(rows)], law, rows)
+
+
+def test_the_target_in_a_law_is_pointed_out():
+    with pytest.warns(UserWarning, match="'rate' in .* is taken for a constant"):
+        given(Y.rename("rate"), "rate * conc / (km + conc)")
 
 
 def test_other_misuses_are_refused():

@@ -51,7 +51,11 @@ def parse(
     """
     reader = _Reader(text, columns, levels or {}, what, has_constants=True)
     reader.splits_levels = splits_levels
-    return reader.expression(reader.tree)
+    expression = reader.expression(reader.tree)
+    if isinstance(reader.tree, ast.Compare) and "==" in reader.masked and expression.find(Constant):
+        sign = reader.places[reader.masked.index("==")]
+        raise reader.error("Write only the side that gives the target, as in 'a * x' for 'y = a * x'.", sign)
+    return expression
 
 
 def parse_conditions(

@@ -54,6 +54,9 @@ def with_fitted_law(training: Training, settings: LawSettings) -> Training:
         names = first_few([each.name for each in expression.find(Constant)])
         raise ValueError(f"The law {text!r} has {count} constants ({names}), and needs more rows than that.")
 
+    if training.target_names and Constant(name := training.target_names[0]) in expression.find(Constant):
+        warn(f"A law cannot use its own target, so {name!r} in {text!r} is taken for a constant to fit.")
+
     is_wary = training.noise.kind in ("auto", "robust") and len(whole) <= Exact.most_rows  # so that it is fitted again
     with np.errstate(all="ignore"):
         law = fit_law(text, training.schema, whole, settings.is_logged, is_wary)

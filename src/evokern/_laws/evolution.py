@@ -11,7 +11,20 @@ import numpy as np
 
 from evokern._laws.atoms import Atoms
 from evokern._laws.common import LAWS_OF_ONE, LAWS_OF_TWO, ONE
-from evokern._laws.forms import BRACKET, Factor, Form, Nested, Variable, closed, key_of, product, raised, times
+from evokern._laws.forms import (
+    BRACKET,
+    Factor,
+    Form,
+    Nested,
+    Variable,
+    applied,
+    closed,
+    key_of,
+    product,
+    raised,
+    times,
+    walk,
+)
 from evokern._laws.least_squares import Runs
 from evokern._laws.noise import likeliest_knee, with_knee
 from evokern._laws.priors import form_nats, named_nats
@@ -40,7 +53,7 @@ class Evolution:
         self.runs, self.random, self.work = runs, Random(0), 0.0
         self.breeder = Breeder(variables, Atoms(variables, runs), self.random)
         self.names: dict[str, str] = {}
-        self.seeds = [*self._plain_seeds(groups), *self._common_laws()]
+        self.seeds = [*self._plain_seeds(groups), *self._common_laws(), *self._common_laws_by_level()]
 
     def run(self, variance: float) -> "Population":
         """`variance` is that of the kernel model's errors. A search whose best equation does worse goes on longer."""
@@ -83,6 +96,25 @@ class Evolution:
                         form = closed(law(*(product(scale, [Factor(each)]) for each in chosen)))
                         self.names.setdefault(key_of(form), name)
                         yield times(form, product(1.0, others))
+
+    def _common_laws_by_level(self) -> Iterator[Form]:
+        """Of the leading number, with a size, a scale or a baseline for each level of the leading category."""
+        numbers = [each for each in self.breeder.variables if not each.is_level]
+        levels = [each for each in self.breeder.variables if each.is_level]
+        if not (numbers and levels):
+            return
+        u, category = product(1.0, [Factor(numbers[0])]), levels[0].column
+        shift = tuple(term for each in levels if each.column == category for term in product(0.1, [Factor(each)]))
+        for name, law in LAWS_OF_ONE.items():
+            plain, scaled = closed(law(u)), closed(law(times(ONE + shift, u)))
+            if any(factor.is_free for term in walk(plain) for factor in term.factors):
+                scaled = closed(law(times(applied("exp", shift), u)))  # which takes a power into itself
+            forms = [scaled, times(ONE + shift, plain), times(ONE + shift, scaled)]
+            if not all(term.factors for term in plain):
+                forms += [plain + shift, scaled + shift]
+            for form in map(closed, forms):
+                self.names.setdefault(key_of(form), f"{name}, with constants that differ by {category.name}")
+                yield form
 
 
 class Population:

@@ -174,8 +174,11 @@ def _term(coefficient: float, factors: Iterable[Factor]) -> Term:
 
 
 def _order(term: Term) -> tuple[bool, str]:
-    """A bare column leads, so that a bracket reads x + k, as people write it."""
-    return not (len(term.factors) == 1 and term.key.endswith("#^1.0")), term.key
+    """A bare column leads, so that a bracket reads x + k, as people write it. A level follows: 1 + k * level."""
+    match term.factors:
+        case [Factor(Variable(is_level=False), 1.0, False)]:
+            return False, term.key
+    return True, term.key
 
 
 def _gather(powers: dict[Variable | Nested, Factor], factor: Factor) -> None:
