@@ -44,6 +44,7 @@ plugins:
 nav:
   - Start: README.md
   - Tutorials:
+      - Fit and test a law: docs/tutorials/law.md
       - Read a kernel: docs/tutorials/kernels.md
   - How to:
       - Fit a model: docs/guide.md

@@ -64,7 +64,7 @@ def test_the_kernel_fits_what_a_law_misses(wrong):
     assert np.std(wrong.predict(new) - RATE - 0.6 * np.sin(new.heat / 3)) < 0.08
     terms = wrong.predict_terms(new)
     assert_allclose(terms.sum(axis=1), wrong.best_estimator_.predict(new))
-    assert np.corrcoef(terms["law"], RATE)[0, 1] > 0.99
+    assert_allclose(terms["law"], new.assign(**wrong.describe_constants()["estimate"]).eval(LAW))
 
 
 def test_a_right_law_is_seldom_blamed():

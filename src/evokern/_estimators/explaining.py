@@ -160,8 +160,8 @@ class Explaining(KernelEstimator):
     def predict_terms(self, X: Any) -> pd.DataFrame:
         """Predictions split into `baseline`, `term_0`, `term_1`, ..., numbered as in `describe_terms`.
 
-        A model with a law has a column `law` too. An evolved model splits those of `best_estimator_`. Each term is
-        centred on the training rows, and `baseline` takes the rest. Each row adds up to
+        A model with a law has the law's value in a column `law`. An evolved model splits those of `best_estimator_`.
+        Each term is centred on the training rows, and `baseline` takes the rest. Each row adds up to
 
         - `predict`, for a regression, before any `target_range` limits it;
         - `log(predict - floor)` under a log `target_transform`, with the floor in the result's `attrs["floor"]`,

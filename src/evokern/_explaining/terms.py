@@ -46,7 +46,7 @@ class Terms:
         values = np.array([network.outputs(sample, kernel) for kernel in kernels])
         means = values.mean(axis=1)
         level = np.atleast_2d(network.mean.values(network.centres.take(rows[:_SAMPLE_ROWS]))).mean(axis=0)
-        baseline = offset + gain * (level + means.sum(axis=0))
+        baseline = offset + gain * (means.sum(axis=0) + (0 if model.law else level))
         return cls(member, kernels, gain, baseline, sample, means, values - means[:, None])
 
     def values(self, term: int, table: Table) -> Floats:
@@ -54,11 +54,9 @@ class Terms:
         return self.gain * self._outputs(term, table)
 
     def of_law(self, table: Table) -> Floats:
-        """The mean's part, centred as the terms are."""
-        mean, statistics = self.member.network.mean, self.member.network.centres.statistics
-        return self.gain * (
-            mean.values(Inputs(table, statistics)) - mean.values(Inputs(self.sample, statistics)).mean()
-        )
+        """Its level is not arbitrary, so it is not centred."""
+        network = self.member.network
+        return self.gain * network.mean.values(Inputs(table, network.centres.statistics))
 
     def _outputs(self, term: int, table: Table) -> Floats:
         return self.member.network.outputs(table, self.kernels[term]) - self.means[term]
