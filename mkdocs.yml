@@ -69,9 +69,11 @@ nav:
       - evokern.kernels: docs/reference/kernels.md
       - evokern.plots: docs/reference/plots.md
       - evokern.search: docs/reference/search.md
+      - Glossary: docs/glossary.md
       - Changelog: CHANGELOG.md
   - Methods and measurements:
       - Methods: docs/methods.md
+      - Sampling on small tables: docs/sampling.md
       - Accuracy: docs/accuracy.md
       - Speed: docs/speed.md
       - The two papers: docs/papers.md
