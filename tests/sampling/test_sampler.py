@@ -82,11 +82,11 @@ def test_the_population_agrees_with_enumeration(posterior_of):
     atoms, targets, counts = posterior._atoms, posterior._targets, count_prior(2, PRIOR)
     structures, logs = np.array(list(every_structure(atoms.terms))), []
     for genome in structures:
-        children = rng.standard_normal((400, *genome.shape))
+        children = rng.standard_normal((2000, *genome.shape))
         children[:, :, ON] = genome[:, ON]
         fitnesses = [fitness(child, atoms, targets, PRIOR) for child in children]
         logs.append(log_prior(genome, atoms.terms, counts, PRIOR) + logsumexp(fitnesses) - np.log(len(fitnesses)))
-    population = evolved(atoms, targets, PRIOR, rng, 400, 20, 10)
+    population = evolved(atoms, targets, PRIOR, rng, 400, 30, 20)
     expected = softmax(logs) @ structures[:, :, ON]
     assert 0.3 < expected[2] < 0.9
     np.testing.assert_allclose(population.genomes[:, :, ON].mean(axis=0), expected, atol=0.03)
