@@ -91,7 +91,7 @@ class TermPrior(NamedTuple):
     smooth_size: float = 1.0
     width: float = 1.0
     width_spread: float = 0.6
-    # Replicates may share an error of their own, about as large as the noise: the lack of fit.
+    # Replicates may share an error, the lack of fit. It is mostly about as large as the noise, but has heavy tails.
     rough: float = 0.1
     rough_spread: float = 1.3
     transformed: float = 0.3  # the odds of each transform of the target against none

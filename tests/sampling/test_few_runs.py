@@ -5,8 +5,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
+from evokern.kernels import Gaussian
 from evokern.search import AutoSearch
 
 
@@ -135,3 +138,22 @@ def test_a_doubtful_formula_is_not_followed_far_but_a_sure_law_is():
     X = np.random.default_rng(0).uniform(1, 5, (45, 3))
     law = fitted(X, X[:, 0] ** 2 * X[:, 1] ** 0.5 / X[:, 2] * np.exp(noise(45, 0.02)))
     assert law.predict([[10.0, 10.0, 2.0]])[0] == pytest.approx(100 * 10**0.5 / 2, rel=0.06)
+
+
+def test_agreeing_replicates_do_not_pass_for_skill_at_new_settings():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.random((12, 3)).repeat(4, axis=0), columns=list("abc"))
+    batches, scatter = rng.normal(50, 5, 12).repeat(4), rng.normal(0, 0.5, 48)
+    unrelated, related = (fitted(X, y + scatter) for y in (batches, 20 * X.a))
+    assert "at a new setting it can predict little" in unrelated.describe_effects().attrs["verdict"]
+    assert not real(unrelated)
+    assert "new setting" not in related.describe_effects().attrs["verdict"]
+
+
+def test_residuals_without_a_group_are_those_of_a_refit():
+    X, groups = noise((12, 2)), np.arange(12) % 4
+    y, model = X[:, 0] + noise(12, seed=1), KernelNetworkRegressor(Gaussian(width=1.5), alpha=0.1)
+    member = clone(model).fit(X, y)._model.blend.members[0]
+    outputs = member.response.encode(y[:, None]) - member.network.residuals_without(groups)
+    expected = cross_val_predict(model, X, y, cv=PredefinedSplit(groups))
+    np.testing.assert_allclose(member.response.predict(outputs)[:, 0], expected, atol=1e-8)

@@ -82,9 +82,8 @@ class _Judge:
             chance = float(chdtrc(2, moves[0] ** 2 / (moves[1:].var() + 1e-300)))
             effects.append(self._effect(term, joint * moves**2 / squares, moves, chance, self._by_size(chance), words))
         for term in ((int(each[0]),) for each in self.anova.unread if each[0] not in parts):
-            effects.append(
-                Effect(term, 0.0, 0.0, 0.0, "noise", NOTHING, model.census.weight * model.census.chances(term)[0])
-            )
+            chance = min(model.census.weight * model.census.chances(term)[0], 0.5)  # no member of the blend needs it
+            effects.append(Effect(term, 0.0, 0.0, 0.0, "noise", NOTHING, chance))
         least = _SMALLEST_LISTED if self.overall.found else np.inf
         effects = [
             each for each in effects if len(each.positions) == 1 or each.probability > 0.5 or each.share >= least

@@ -12,7 +12,9 @@ from evokern._explaining.laws import law_verdict
 from evokern._explaining.naming import target_names
 from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
+from evokern._fitting.repeats import settings_of
 from evokern._gp.problem import Problem
+from evokern._likelihoods.transforms import TargetMap
 from evokern._laws.constants import law_p_value
 from evokern._model.linked import Linked
 from evokern._model.model import Model
@@ -24,6 +26,7 @@ from evokern.kernels._statistics import Statistics
 _CHANCE = 0.01  # that pure noise passes, for each of the three tests
 _SURE = 0.9  # that some effect exists. Pure noise reaches this in about 3% of small designs
 _LEAF_CHOICES = 10
+_FAR_LESS, _MOST_ROWS = 0.75, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Verdict:
     count: float  # of held-out rows, in effect
     errors: Floats  # mean squares on new rows: those of the held-out rows, enlarged for what was tuned on them
     variances: Floats
+    constants: float  # that were tuned, for each output
 
     @property
     def skills(self) -> Floats:
@@ -67,7 +71,8 @@ def verdict_of(model: Model) -> Verdict:
             or (isinstance(model, Linked) and any(verdict_of(part).found for part in model.parts))
         )
     )
-    return Verdict(bool(found), count, errors * np.exp(2 * min(constants / count / len(errors), 1)), variances)
+    constants /= len(errors)
+    return Verdict(bool(found), count, errors * _optimism(constants, count), variances, constants)
 
 
 def verdict_words(model: Model, verdict: Verdict) -> str:
@@ -86,18 +91,42 @@ def verdict_words(model: Model, verdict: Verdict) -> str:
             f"The model can predict {_portion(skill)} of the variance of the class. It gets {_share(float(right))} of"
             f" held-out rows right, against {_share(commonest)} for always the commonest class."
         )
-    skills = np.nan_to_num(verdict.skills)
+    skills, caveat = np.nan_to_num(verdict.skills), ""
+    if (unseen := _skill_at_new_settings(model, verdict)) < _FAR_LESS * skills.min():
+        caveat = f" That holds for repeats of its settings; at a new setting it can predict {_portion(unseen)} of it."
     if model.width > 1:
         least, most = _portion(skills.min()), _portion(skills.max())
         portion = least if least == most else f"from {least} to {most}"
-        return f"The model can predict {portion} of each target's variance."
-    sentence = f"The model can predict {_portion(skills[0])} of the variance of {subject}."
+        return f"The model can predict {portion} of each target's variance.{caveat}"
+    sentence = f"The model can predict {_portion(skills[0])} of the variance of {subject}.{caveat}"
     return f"{sentence} {law_verdict(model)}" if model.law else sentence
 
 
 def _share(rows: float) -> str:
     """Only all is 100%."""
     return f"{min(rows, 0.999):.1%}" if 0.99 < rows < 1 - 1e-9 else f"{rows:.0%}"
+
+
+def _skill_at_new_settings(model: Model, verdict: Verdict) -> float:
+    """The least of the targets', with each setting held out whole. A row held out alone leans on its replicates."""
+    if isinstance(model, Linked) or any(each.solver != "exact" for each in model.networks) or not model.has_all_rows:
+        return 1.0
+    problem, settings, errors = model.problem, settings_of(model.problem.inputs.table), 0.0
+    if not 2 < settings.max() + 1 < len(problem) <= _MOST_ROWS:
+        return 1.0
+    for weight, member in zip(model.blend.weights, model.blend.members, strict=True):
+        assert isinstance(member.response, TargetMap)
+        outputs = member.response.encode(problem.targets) - member.network.residuals_without(settings)
+        errors += weight * (member.response.predict(member.held(outputs)) - problem.targets)
+    at_known = verdict.errors / _optimism(verdict.constants, verdict.count)
+    further = np.average((errors / Outputs(model).units) ** 2, 0, problem.weights) - at_known
+    squares = verdict.errors + further * _optimism(verdict.constants, settings.max() + 1)
+    return float(1 - (squares / (verdict.variances + 1e-300)).max())
+
+
+def _optimism(constants: float, count: float) -> float:
+    """The factor by which tuning that many constants shrinks the held-out mean square of that many rows."""
+    return float(np.exp(2 * min(constants / count, 1)))
 
 
 def _portion(skill: float) -> str:

@@ -17,7 +17,7 @@ from evokern._lowering.program import Program
 from evokern._lowering.vectors import CannotLower, Vector, elementwise, join
 from evokern._runtime.caching import cached
 from evokern._tables.table import Table
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 from evokern.kernels import Kernel
 from evokern.kernels._extent import Extent
 from evokern.kernels._gram import cross_gram, diagonal, gram_product, upper_gram
@@ -99,6 +99,14 @@ class Network:
             covariance += through_mean @ through_mean.T
         np.fill_diagonal(covariance, np.maximum(self._checked(covariance.diagonal(), table), 0))
         return (covariance + covariance.T) / 2
+
+    def residuals_without(self, groups: Indices) -> Floats:
+        """Of an exact network at each centre, had it not seen that centre's group. Shape (centres, outputs)."""
+        inverse, _, to_mean = self._factors
+        precision, residuals = inverse.apply(np.eye(len(groups))) - to_mean @ to_mean.T, np.empty_like(self.weights)
+        for rows in (groups == group for group in np.unique(groups)):
+            residuals[rows] = np.linalg.lstsq(precision[rows][:, rows], self.weights[rows], rcond=None)[0]
+        return residuals
 
     def lowered_outputs(self, row: Row) -> Vector:
         """`outputs` as an expression."""

@@ -54,7 +54,7 @@ def traits(genome: Floats, terms: Indices, n_warps: Indices, prior: TermPrior) -
     if genome[SMOOTH, ON] and n_active:
         variances[SMOOTH] = math.exp(min(level + prior.smooth_size + genome[SMOOTH, SIZE], _LARGEST_LOG_SIZE))
     if genome[ROUGH, ON]:
-        variances[ROUGH] = math.exp(prior.rough_spread * genome[ROUGH, SIZE])
+        variances[ROUGH] = math.exp(min(prior.rough_spread * math.sinh(genome[ROUGH, SIZE]), _LARGEST_LOG_SIZE))
     return Traits(variances, is_curved, bends, widths, shapes, warps)
 
 
