@@ -24,7 +24,7 @@ from evokern.kernels import Kernel
 from evokern.kernels._statistics import Statistics
 
 _CHANCE = 0.01  # that pure noise passes, for each of the three tests
-_SURE = 0.9  # that some effect exists. Pure noise reaches this in about 3% of small designs
+_SURE = 0.87  # that some effect exists. Pure noise reaches this in about one small design of thirty
 _LEAF_CHOICES = 10
 _FAR_LESS, _MOST_ROWS = 0.75, 1000
 

@@ -102,8 +102,12 @@ def calibrated_blend(
     )
     if optimism:
         blend = allowing_for(blend, optimism * share_of_new_settings(fits[0], problem))
-    # Sampled members already differ by as much as is in doubt, so their share of the blend needs no inflation.
-    return replace(blend, likelihoods=tuple(each.widened(each.inflation**-sampled, 0.0) for each in blend.likelihoods))
+    if not sampled:
+        return blend
+    # Sampled members differ by just as much as is in doubt: their share needs no inflation, and none may shrink it.
+    factors = np.maximum(blend.inflation ** (1 - sampled), 1.0) / blend.inflation
+    widened = (each.widened(float(factor), 0.0) for each, factor in zip(blend.likelihoods, factors, strict=True))
+    return replace(blend, likelihoods=tuple(widened))
 
 
 def allowing_for(blend: Blend, optimism: float) -> Blend:
