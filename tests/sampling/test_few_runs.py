@@ -157,3 +157,9 @@ def test_residuals_without_a_group_are_those_of_a_refit():
     outputs = member.response.encode(y[:, None]) - member.network.residuals_without(groups)
     expected = cross_val_predict(model, X, y, cv=PredefinedSplit(groups))
     np.testing.assert_allclose(member.response.predict(outputs)[:, 0], expected, atol=1e-8)
+
+
+def test_an_interaction_does_not_make_a_parent_of_no_size_real():
+    X = factorial("abcd")
+    scatter = noise(16, 0.5)
+    assert real(fitted(X, 3 * X.a + 3 * X.a * X.b + scatter - X.b * (X.b @ scatter) / 16)) == {("a",), ("a", "b")}

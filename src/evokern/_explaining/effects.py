@@ -125,8 +125,6 @@ class _Judge:
         self, term: Term, shares: Floats, moves: Floats, chance: float, probability: float, words: str
     ) -> Effect:
         found, (low, high) = self.overall.found, _interval(shares)
-        # An effect that might as well go the other way is no finding, however many formulas hold its term.
-        probability = min(probability, max(1 - 2 * float(np.mean(moves[1:] < 0)), 0.0))
         is_open = probability > 0.5 or (found and (chance < 1 - COVERAGE or shares[0] > _LARGE_SHARE))
         standing: Standing = "real" if found and probability > REAL else "unsure" if is_open else "noise"
         least, most = np.quantile(moves[1:], [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])

@@ -16,7 +16,7 @@ class Census:
 
     terms: Indices = field(default_factory=lambda: np.empty((0, 3), np.intp))  # columns' positions, padded with -1
     leads: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # the commonest term of each one's chain
-    named: Floats = field(default_factory=lambda: np.empty(0))  # the chance that a formula holds a term of the chain
+    named: Floats = field(default_factory=lambda: np.empty(0))  # the chance of a term of the chain, as it seems to go
     smoothed: Floats = field(default_factory=lambda: np.empty(0))  # that it does not, but its smoother could do as much
     anything: float = 0.0  # that it holds any term
     weight: float = 0.0  # the chance that a sampled formula, and not a tuned one, gave rise to the rows

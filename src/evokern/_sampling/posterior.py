@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import ndtr, softmax
 
 from evokern._gp.candidate import Candidate
 from evokern._gp.problem import Problem
@@ -18,14 +18,14 @@ from evokern._sampling.grammar import Grammar
 from evokern._sampling.population import Population, evolved
 from evokern._tables.bookkeeping import is_block
 from evokern._tables.table import LEFT_OUT, STRINGS, Table
-from evokern._typing import Array, Floats
+from evokern._typing import Array, Floats, Indices
 from evokern.kernels._gram import cross_gram
 from evokern.kernels._inputs import Inputs
 
 MOST_SETTINGS, _MOST_ROWS, _MOST_COLUMNS, _MOST_TARGETS = 96, 1000, 32, 8
 PRIOR = TermPrior()
 
-_SIZE, _GENERATIONS = 64, 24
+_SIZE, _GENERATIONS, _DIRECTED = 64, 24, 100
 _WORK, _FEWEST_MUTATIONS, _MOST_MUTATIONS = 40**3 * 16, 8, 40
 _ALIASED = 0.998  # the correlation of two terms' Gram matrices
 _WORTH_BENDING = 1.2  # the highest target over the lowest
@@ -84,7 +84,8 @@ class Posterior:
         named = 1.0 * holds @ (leads[:, None] == leads) > 0
         smoothed = is_on[:, [SMOOTH]] & (is_on[:, terms] | (terms < 0)).all(axis=2) & ~named
         positions = np.append(self._grammar.positions, -1)[terms]
-        return Census(positions, leads, named.mean(axis=0), smoothed.mean(axis=0), float(holds.any(axis=1).mean()))
+        chances = named.mean(axis=0) * self._directions(leads)[leads]
+        return Census(positions, leads, chances, smoothed.mean(axis=0), float(holds.any(axis=1).mean()))
 
     def drawn(self, count: int, probes: Table) -> list[tuple[Traits, TargetTransform, Floats]]:
         """Formulas, each with a transform of the target and its network's outputs at the probes."""
@@ -109,6 +110,32 @@ class Posterior:
         kernel = self._grammar.kernel(found._replace(variances=found.variances / total))
         alpha = self.problem.typical_weight / total
         return Candidate(kernel._resolve(self._settings.statistics), alpha, target_transform=transform)
+
+    def _directions(self, leads: Indices) -> Floats:
+        """For each chain of aliases, the chance that it goes the way that it seems to, in the formulas that hold it.
+
+        Heredity brings in terms of next to no size, which are no finding (Stephens 2017).
+        """
+        genomes, targets, atoms = self.population.genomes, self._targets, self._atoms
+        sure, counts = np.full((2, len(leads)), 1e-9)
+        for genome in genomes[:: len(genomes) // _DIRECTED]:
+            own = traits(genome, atoms.terms, atoms.n_warps, self._prior)
+            packed, chains = gram(own, atoms), np.append(leads, [-1, -1, -1])
+            inverse = np.linalg.inv(self._square(packed) + np.diag(targets.noise))
+            inverse -= np.outer(ones := inverse.sum(axis=0), ones / ones.sum())
+            rows = np.split(np.arange(len(targets.means)), len(self.transforms))[
+                log_evidences(packed, targets).argmax()
+            ]
+            weights = targets.means[rows] @ inverse
+            noises = ((weights * targets.means[rows]).sum(axis=1) + targets.scatter[rows]) / targets.freedom
+            for lead in np.unique(leads[own.variances[: len(leads)] > 0]):
+                part = self._square(gram(own._replace(variances=own.variances * (chains == lead)), atoms))
+                effects = weights @ part
+                effects -= effects.mean(axis=1, keepdims=True)
+                doubts = noises * ((effects @ (part - part @ inverse @ part)) * effects).sum(axis=1)
+                sure[lead] += ndtr((effects**2).sum(axis=1) / np.sqrt(np.abs(doubts) + 1e-300)).max()
+                counts[lead] += 1
+        return sure / counts
 
     def _aliases(self) -> Array:
         """For each two terms, whether their straight forms are the same on these runs."""

@@ -104,8 +104,8 @@ def calibrated_blend(
         blend = allowing_for(blend, optimism * share_of_new_settings(fits[0], problem))
     if not sampled:
         return blend
-    # Sampled members differ by just as much as is in doubt: their share needs no inflation, and none may shrink it.
-    factors = np.maximum(blend.inflation ** (1 - sampled), 1.0) / blend.inflation
+    # Sampled members differ by just as much as is in doubt, so only the tuned share is inflated, and never shrunk.
+    factors = np.maximum(blend.inflation, 1 + (optimism or 0.0)) ** (1 - sampled) / blend.inflation
     widened = (each.widened(float(factor), 0.0) for each, factor in zip(blend.likelihoods, factors, strict=True))
     return replace(blend, likelihoods=tuple(widened))
 
