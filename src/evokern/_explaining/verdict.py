@@ -14,8 +14,8 @@ from evokern._explaining.outputs import Outputs
 from evokern._fitting.given import default_kernel
 from evokern._fitting.repeats import settings_of
 from evokern._gp.problem import Problem
-from evokern._likelihoods.transforms import TargetMap
 from evokern._laws.constants import law_p_value
+from evokern._likelihoods.transforms import TargetMap
 from evokern._model.linked import Linked
 from evokern._model.model import Model
 from evokern._tables.table import LEFT_OUT
