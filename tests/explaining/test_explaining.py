@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,7 +36,8 @@ def test_importances_of_a_linear_model_are_shares_of_variance():
 def test_grouped_importances_find_what_column_by_column_ones_do():
     rows = np.random.default_rng(1).normal(size=(400, 120))
     network = KernelNetworkRegressor("Linear()").fit(rows, 2 * rows[:, 7] + rows[:, 99])._model.blend.members[0].network
-    grouped, single = (column_shares(network.outputs, [network.kernel], network.centres, work) for work in (1, 1e9))
+    shares = partial(column_shares, network.outputs, [network.kernel], network.centres, np.arange(120))
+    grouped, single = shares(1), shares(1e9)
     assert list(np.argsort(-grouped)[:2]) == list(np.argsort(-single)[:2]) == [7, 99]
     np.testing.assert_allclose(grouped, single, atol=0.15)
 
