@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evokern._gp.network import Network
 from evokern._gp.problem import Problem
 from evokern._likelihoods.transforms import TargetMap
 from evokern._linalg.inverses import Cholesky
@@ -76,12 +75,12 @@ class _Halves(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _OfNetwork(Belief):
-    network: Network
+class _OfMember(Belief):
+    member: Member
     amplitudes: Floats
 
     @classmethod
-    def of(cls, weight: float, member: Member, inflation: Floats) -> "_OfNetwork":
+    def of(cls, weight: float, member: Member, inflation: Floats) -> "_OfMember":
         network, response = member.network, member.response
         if isinstance(response, TargetMap):
             amplitudes = member.amplitude * inflation**2
@@ -90,10 +89,10 @@ class _OfNetwork(Belief):
             amplitudes = np.ones(len(response.scale))
             response = TargetMap(amplitudes / 2, amplitudes / 2)
         rounding = 1e-13 * np.abs(diagonal(network.kernel, network.centres)).max() + 1e-100
-        return cls(weight, response, amplitudes * member.noise, amplitudes * rounding, network, amplitudes)
+        return cls(weight, response, amplitudes * member.noise, amplitudes * rounding, member, amplitudes)
 
     def see(self, table: Table) -> Seen:
-        network = self.network
+        network = self.member.network
         inputs = Inputs(table, network.centres.statistics)
         cross = cross_gram(network.kernel, inputs, network.centres)
         left = right = observed = cross[:, : len(network.noise)].T
@@ -103,17 +102,17 @@ class _OfNetwork(Belief):
             right = inverse.apply(observed)
         through_mean = network.through_mean(inputs, observed).T
         left, right = np.vstack([left, -through_mean]), np.vstack([right, through_mean])
-        means = cross @ network.weights + network.mean.values(inputs)
+        means = self.member.held(cross @ network.weights + network.mean.values(inputs))
         means = means if network.n_outputs == len(self.noise) else means * [-1, 1]  # two classes share an output
         return Seen(means, _Halves(inputs, left, right))
 
     def variances(self, rows: Seen) -> Floats:
         inputs, left, right = rows.notes
-        own = diagonal(self.network.kernel, inputs) - np.einsum("ij,ij->j", left, right)
+        own = diagonal(self.member.network.kernel, inputs) - np.einsum("ij,ij->j", left, right)
         return self.amplitudes[:, None] * np.abs(own)
 
     def covariance(self, first: Seen, second: Seen) -> Floats:
-        prior = cross_gram(self.network.kernel, first.notes.inputs, second.notes.inputs)
+        prior = cross_gram(self.member.network.kernel, first.notes.inputs, second.notes.inputs)
         return self.amplitudes[:, None, None] * (prior - first.notes.left.T @ second.notes.right)
 
 
@@ -224,4 +223,4 @@ def with_sceptic(model: Model, problem: Problem, ruler: Ruler, most: int, rng: n
 def _members(blend: Blend, weight: float) -> list[Belief]:
     chosen = np.argsort(-blend.weights, kind="stable")[:_MOST_MEMBERS]
     shares = weight * blend.weights[chosen] / blend.weights[chosen].sum()
-    return [_OfNetwork.of(share, blend.members[i], blend.inflation) for share, i in zip(shares, chosen, strict=True)]
+    return [_OfMember.of(share, blend.members[i], blend.inflation) for share, i in zip(shares, chosen, strict=True)]
