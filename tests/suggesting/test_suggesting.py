@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -241,3 +243,16 @@ def test_only_a_fitted_regressor_or_a_space_will_do():
         suggest(KernelNetworkRegressor())
     with pytest.raises(ValueError, match="give bounds for every column"):
         suggest(None)
+
+
+def test_a_random_state_of_the_older_kind_seeds_a_batch(model):
+    first, second = (suggest(model, n=2, random_state=np.random.RandomState(0)) for _ in range(2))
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_a_belief_follows_a_formula_only_as_far_as_predictions_do(model):
+    member = replace(model._model.blend.members[0], highest=0.0)
+    held = replace(model._model, blend=replace(model._model.blend, members=(member,)))
+    (belief,), table = beliefs_of(held), model._encode(X)
+    assert held.predict(table).max() < model.predict(X).max()
+    np.testing.assert_allclose(belief.response.predict(belief.see(table).means), held.predict(table))
