@@ -45,6 +45,7 @@ nav:
   - Start: README.md
   - Tutorials:
       - Fit and test a law: docs/tutorials/law.md
+      - Run a campaign: docs/tutorials/campaign.md
       - Read a kernel: docs/tutorials/kernels.md
   - How to:
       - Fit a model: docs/guide.md
