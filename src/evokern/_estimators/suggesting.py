@@ -87,6 +87,8 @@ def suggest(
         failed=failed,
         descriptors=descriptors,
     )
+    if isinstance(random_state, np.random.RandomState):  # SciPy's samplers cannot spawn streams from one
+        random_state = random_state.randint(2**31 - 1)
     rng = np.random.default_rng(random_state)
     if model is None:
         return request.design(rng)

@@ -33,7 +33,7 @@ class Region:
         """Allowed points from all over the region: at least one, and about `count`, a power of 2."""
         if (width := len(self.box.axes)) > qmc.Sobol.MAXDIM:
             raise ValueError(f"{width:,} columns are too many to search through. Give candidates to choose from.")
-        points = self.box.at(qmc.Sobol(width, seed=int(rng.integers(2**32))).random(count))
+        points = self.box.at(qmc.Sobol(width, seed=rng).random(count))
         if (is_allowed := self.satisfies(points)).mean() > 0.25:  # enough, without crowding any onto the edges
             return points[is_allowed]
         if not len(edges := self.allowed(np.vstack([points, corner(self.box, self.constraints)]))):
