@@ -46,6 +46,7 @@ nav:
   - Tutorials:
       - Fit and test a law: docs/tutorials/law.md
       - Run a campaign: docs/tutorials/campaign.md
+      - Analyse a designed experiment: docs/tutorials/design.md
       - Read a kernel: docs/tutorials/kernels.md
   - How to:
       - Fit a model: docs/guide.md
