@@ -111,6 +111,18 @@ def test_an_equation_that_lacks_a_real_effect_says_so():
     assert remarks == ["It leaves out the real effect of b. Good.", "Good."]
 
 
+def test_a_pair_is_drawn_as_the_model_has_it_at_rare_settings():
+    rng = np.random.default_rng(1)
+    time, kind = np.r_[[0, 10] * 34, np.linspace(1, 4, 12)], rng.choice(list("abcdefgh"), 80)
+    X = pd.DataFrame({"time": time, "kind": kind, "heat": rng.random(80)})
+    y = np.exp(time / 8 + 2 * X["heat"] + X["kind"].map("abcdefgh".index) * time / 50 + 0.1 * rng.normal(size=80))
+    model = KernelNetworkRegressor("Matern52()", target_transform="log").fit(X, y)
+    lines = plots.contour(model, ["time", "kind"], ax=Figure().subplots()).lines
+    grid = pd.DataFrame(product(lines[0].get_xdata(), "abcdefgh", np.linspace(0, 1, 50)), columns=X.columns)
+    means = model.predict(grid).reshape(-1, 8, 50).mean(axis=2).T
+    assert np.ptp([line.get_ydata() for line in lines] - means) < 0.02 * np.ptp(means)
+
+
 def test_settings_that_cluster_are_drawn_as_their_levels():
     X = pd.DataFrame({"heat": np.tile([30, 64, 65, 66, 110], 6), "x": np.linspace(0, 1, 30)})
     model = KernelNetworkRegressor("Linear()").fit(X, X["heat"] + noise(30))

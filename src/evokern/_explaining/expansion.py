@@ -27,6 +27,7 @@ _MOST_SHAPES, _COSINES, _MOST_PRODUCTS = 5, 6, 240
 _SHAPES_IN_TRIPLES = 2
 _POSTERIOR_ROWS = 1024
 _NEGLIGIBLE = 1e-9  # of the prediction's variance
+_FAINT = 0.01  # of a factor's leading shape. The products of a fainter one would mostly fit what the expansion omits
 
 
 class Pair(NamedTuple):
@@ -122,7 +123,7 @@ def _basis(outputs: Outputs, factor: Factor, backgrounds: Table, least: float) -
     orders = np.arange(1, len(factor) if len(factor) <= FEW_LEVELS else 1 + _COSINES)
     cosines = np.cos(np.pi * np.outer(np.cumsum(weights) - weights / 2, orders))
     basis = np.linalg.qr(np.column_stack([roots, shapes[:, :kept], roots * cosines]))[0]
-    return basis[:, 1:] / roots, np.where(activity > least, activity, 0.0)
+    return basis[:, 1:] / roots, np.where((activity > least) & (sizes[:kept] > _FAINT * sizes[0]), activity, 0.0)
 
 
 def _likeliest_products(activities: tuple[Floats, ...]) -> list[tuple[int, int, int, int]]:
