@@ -200,6 +200,8 @@ def mean(values):
         [*LINES, f"Mean yield (n = 12),{mean(HEAT)},{mean(YIELD)}", f"Max,{max(HEAT)},{max(YIELD)}"],
         [*LINES, f",,{mean(YIELD)}", f",,{np.std(YIELD, ddof=1):.3f}"],
         [*LINES, f",mean,{mean(YIELD)}"],
+        [*LINES, f"Median,,{np.median(YIELD):.2f}"],
+        [*LINES, f"Min,{min(HEAT)},{min(YIELD)}", f"Max,{max(HEAT)},{max(YIELD)}"],
         [
             *LINES[:7],
             f"mean,,{mean(YIELD[:6])}",
@@ -222,6 +224,7 @@ def test_rows_that_sum_up_others_are_no_runs(save, lines):
         ["run,heat,acid,y", "1,40,1,5", "2,80,1,6", "3,40,2,7", "4,80,2,9", ",60,1.5,"],
         ["grade,y", "low,1", "high,3", "average,2", "low,2", "high,7", "average,1"],
         [*LINES, ",,55.5"],
+        [*LINES, f"min,{min(HEAT)},33.3", f"max,{max(HEAT)},"],
     ],
 )
 def test_runs_that_resemble_totals_are_kept(save, lines):

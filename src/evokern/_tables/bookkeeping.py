@@ -34,7 +34,7 @@ def numbers_the_runs(name: str, values: Floats) -> bool:
     """Whether whole numbers, given without their gaps, only say which run a row is, or which kind of design point."""
     if is_named(name, ORDER_NAME) or is_named(name, POINT_NAME):
         return True
-    if not is_named(name, RUN_NAME) or len(np.unique(values)) < 0.9 * len(values):
+    if not (is_named(name, RUN_NAME) or is_named(name, LABEL_NAME)) or len(np.unique(values)) < 0.9 * len(values):
         return False
     return bool(np.median(np.diff(np.sort(values))) <= 2) if len(values) > 1 else False
 

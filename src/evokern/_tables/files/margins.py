@@ -128,7 +128,7 @@ class Margins:
         return part.take(slice(count, None))
 
     def _without_totals(self, part: Rows) -> Rows:
-        is_total = calculated_totals(part, self._width)
+        is_total = calculated_totals(part, self._width, self._is_for_prediction)
         is_total |= labelled_totals(part, self._width, self._numeric, self._set_apart(part), self._is_for_prediction)
         if is_total.any():
             self._notes.append(f"Skipped {listed(part.lines[is_total])}, which holds totals or statistics.")

@@ -42,7 +42,7 @@ def _label(part: Rows, index: int, width: int) -> tuple[int, str] | None:
     return (position, label) if is_summary and (part.column(position).str.strip() == label).sum() == 1 else None
 
 
-def calculated_totals(part: Rows, width: int) -> Array:
+def calculated_totals(part: Rows, width: int, is_for_prediction: bool) -> Array:
     """The rows whose numbers are a statistic of all the rows above them, or of those since the last such row.
 
     Such a row needs a label like "Mean of block 2", or none at all if it stands at the end with little else in it.
@@ -61,7 +61,9 @@ def calculated_totals(part: Rows, width: int) -> Array:
     for index, label in enumerate(labels):
         if (label or is_bare[index]) and label not in levels and len(above := np.flatnonzero(~is_total[:index])):
             start = np.flatnonzero(is_total[: above[-1]]).max(initial=0)
-            statistics = _statistics(label, follows_total=is_total[index - 1])
+            # A real run may be labelled max and have the highest settings, but it has a result of its own.
+            has_result = not is_for_prediction and _is_telling(rows[index][-1:], values[index, -1:], values[above, -1:])
+            statistics = _statistics(label, may_rank=is_total[index - 1] or (bool(label) and has_result))
             is_total[index] = any(
                 _sums_up(rows[index], values[index], values[block], statistics)
                 and (label or not _may_be_a_run(rows[index], values[index], values[block]))
@@ -78,12 +80,11 @@ def _names_statistic(cell: str) -> bool:
     return bool(STATISTIC.fullmatch(cell)) or (is_named and cell[0].isalpha())
 
 
-def _statistics(label: str, follows_total: bool) -> list[Callable[[Floats], Any]]:
-    """A real run may be labelled min or max and have the lowest or highest settings, so those cannot come first."""
+def _statistics(label: str, may_rank: bool) -> list[Callable[[Floats], Any]]:
     if any(map(TOTAL.fullmatch, label.split())):
         return [np.sum]
     usual: list[Callable[[Floats], Any]] = [np.mean, np.sum, np.std, partial(np.std, ddof=1)]
-    return [*usual, np.median, np.min, np.max, len] if follows_total else usual
+    return [*usual, np.median, np.min, np.max, len] if may_rank else usual
 
 
 def _number(cell: str) -> float:
@@ -124,5 +125,5 @@ def _is_telling(row: Sequence[str], values: Floats, above: Floats) -> bool:
     return any(
         np.nanstd(column) * 10.0 ** _decimals(cell) > 30 or not np.nanmin(column) <= value <= np.nanmax(column)
         for cell, value, column in zip(row, values, above.T, strict=True)
-        if not np.isnan(value)
+        if not (np.isnan(value) or np.isnan(column).all())
     )
