@@ -44,9 +44,9 @@ plugins:
 nav:
   - Start: README.md
   - Tutorials:
-      - Fit and test a law: docs/tutorials/law.md
-      - Run a campaign: docs/tutorials/campaign.md
       - Analyse a designed experiment: docs/tutorials/design.md
+      - Run a campaign: docs/tutorials/campaign.md
+      - Fit and test a law: docs/tutorials/law.md
       - Read a kernel: docs/tutorials/kernels.md
   - How to:
       - Fit a model: docs/guide.md
