@@ -39,6 +39,10 @@ def test_a_name_that_python_would_respell_is_pointed_out():
     np.testing.assert_allclose(rows.set_axis(["\u03bcg"], axis=1).eval(equation), 3 * X.d)
 
 
+def test_a_factor_of_minus_one_is_only_a_sign():
+    assert fitted(-(X.d**2) / X.v).describe_equation() == "-d**2 / v"
+
+
 def test_a_power_that_is_not_round_stays():
     assert fitted(-1.5 * X.d**0.72).describe_equation() == "-1.5 * d**0.72"
 

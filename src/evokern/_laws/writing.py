@@ -88,8 +88,8 @@ def _filled(law: Expression, constants: dict[str, float], digits: int) -> Expres
         if not isinstance(node, Call):
             return node
         operands = list(map(fill, node.operands))
-        if node.function == "*" and operands[0] == ONE and not isinstance(operands[1], Level):
-            return operands[1]
+        if node.function == "*" and operands[0] in (ONE, -ONE) and not isinstance(operands[1], Level):
+            return operands[1] if operands[0] == ONE else -operands[1]
         return -operands[0] if node.function == "negative" else call(node.function, *operands)
 
     return fill(law)
