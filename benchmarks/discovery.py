@@ -93,9 +93,10 @@ def jobs(options: argparse.Namespace) -> Iterator[Record]:
 
 def report(records: list[Record]) -> str:
     figures = pd.DataFrame(records).drop(columns=["check", "number", "kernel"], errors="ignore").melt("name").dropna()
-    summary = figures.astype({"value": float}).groupby(["name", "variable"]).value.agg(["count", "mean", "min", "max"])
+    groups = figures.astype({"value": float}).groupby(["name", "variable"]).value
+    summary = groups.agg(["count", "mean", "sem", "min", "max"])
     rows = [[*key, count, *(f"{value:.3g}" for value in values)] for key, count, *values in summary.itertuples()]
-    return markdown_table(["Table", "Measure", "Fits", "Mean", "Least", "Most"], rows)
+    return markdown_table(["Table", "Measure", "Fits", "Mean", "Standard error", "Least", "Most"], rows)
 
 
 def main() -> None:

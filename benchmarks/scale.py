@@ -1,6 +1,6 @@
 """Accuracy, time and memory on large tables, and the cost of a task on a cluster.
 
-    python -m benchmarks.scale DATA_FOLDER [--cases NAME ...] [--catboost] [--jobs N]
+    python -m benchmarks.scale DATA_FOLDER [--cases NAME ...] [--catboost] [--jobs N] [--memory-limit SIZE]
 
 The folder holds `NAME.reg.csv.gz` and `NAME.clf.csv.gz` with a column `target`. Each case runs in a process of its own,
 and finished cases are kept, so the same command carries on after an interruption. It needs Linux or macOS.
@@ -153,9 +153,9 @@ def loopback_bytes() -> int:
     return sum(nic.bytes_sent for name, nic in psutil.net_io_counters(pernic=True).items() if name in ("lo", "lo0"))
 
 
-def cases_for(folder: Path, with_catboost: bool, n_jobs: int | None) -> dict[str, Callable[[], Record]]:
+def cases_for(folder: Path, with_catboost: bool, **options: Any) -> dict[str, Callable[[], Record]]:
     cases: dict[str, Callable[[], Record]] = {}
-    fit = partial(evolved, n_jobs=n_jobs)
+    fit = partial(evolved, **options)
     for path in sorted(folder.glob("*.csv*")):
         name, data, classify = path.name.partition(".")[0], partial(real_table, path), ".clf." in path.name
         cases[name] = partial(fit, data, classify)
@@ -221,11 +221,12 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", metavar="NAME", help="run only these")
     parser.add_argument("--catboost", action="store_true", help="also run default CatBoost on the folder's tables")
     parser.add_argument("--jobs", type=int, help="threads for each search; default: all cores")
+    parser.add_argument("--memory-limit", metavar="SIZE", help="of each search, such as 2GB; default: half of all")
     parser.add_argument("--results", type=Path, default=RESULTS / "scale.jsonl")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a folder")
-    cases = cases_for(arguments.folder, arguments.catboost, arguments.jobs)
+    cases = cases_for(arguments.folder, arguments.catboost, n_jobs=arguments.jobs, memory_limit=arguments.memory_limit)
     store = Store(arguments.results, ["case"])
     if unknown := set(arguments.cases or ()) - set(cases):
         parser.error(f"unknown cases {sorted(unknown)}; choose from {list(cases)}")
