@@ -32,3 +32,10 @@ def test_an_exported_law_predicts_as_the_model_does(transform, mixed, exported):
     model = KernelNetworkRegressor(law=law, target_transform=transform).fit(X, y)
     assert_allclose(exported(model, new[:20])[:, 0], model.predict(new[:20]), rtol=1e-8)
     assert_allclose(exported(model, new[:20], deviation=True).T, model.predict(new[:20], return_std=True), rtol=1e-6)
+
+
+def test_a_range_does_not_hide_that_a_law_has_no_value(exported):
+    X = np.linspace(1, 9, 12)[:, None]
+    y = 2 * np.sqrt(X[:, 0]) + 0.01 * np.sin(9 * X[:, 0])
+    model = KernelNetworkRegressor(law="a * sqrt(x0)", target_range=(0, 10)).fit(X, y)
+    assert_allclose(exported(model, np.array([[4.0], [-1.0]]))[:, 0], [4, np.nan], atol=0.05)

@@ -26,8 +26,8 @@ _BINARY = {
     "subtract": "x - y",
     "multiply": "x * y",
     "divide": "x / y",
-    "minimum": "x < y ? x : y",
-    "maximum": "x > y ? x : y",
+    "minimum": "x < y || x != x ? x : y",  # so that a NaN stays one
+    "maximum": "x > y || x != x ? x : y",
     "less": "x < y",
 }
 
