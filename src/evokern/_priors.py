@@ -85,7 +85,7 @@ class TermPrior(NamedTuple):
     straight_pair: float = 0.7
     bend: float = -0.5
     wide: float = 0.65
-    unwarped: float = 0.7  # else a column acts through its log or its rank
+    unwarped: float = 0.7  # that a column acts on the scale on which its values are spaced: as it is, or in logs
     # A smoother over the active columns takes what no short list of terms can. Its widths are logs of deviations.
     smooth: float = 0.2
     smooth_size: float = 1.0

@@ -27,7 +27,7 @@ class Traits(NamedTuple):
     bends: Floats  # of each column: the variance of its curve over that of its line
     widths: Floats  # of each column in the smoother, in deviations; infinite if it is not read
     shapes: Indices  # of each column's curve
-    warps: Indices  # of each column; 0 is the column as it is
+    warps: Indices  # of each column; 0 is its likeliest scale
 
 
 @compiled

@@ -21,6 +21,7 @@ from evokern.kernels._statistics import Statistics
 CURVE_WIDTHS = (3.0, 1.0)  # in deviations of the column
 MOST_COLUMNS_WITH_TRIPLES = 6
 _WORTH_A_LOG = 3.0  # the highest value over the lowest
+_CLEARLY = 2.0  # nats
 _FEWEST_TO_RANK = 5
 _FAR = 1e3
 
@@ -45,13 +46,13 @@ class Grammar:
 
     @cached
     def warps(self) -> list[list[Column]]:
-        """For each column: itself, and the transforms of it that could make a difference."""
+        """For each column: itself, and the transforms of it that could make a difference. The likeliest is first."""
         found: list[list[Column]] = []
         for position in self.positions:
             label, levels = self.statistics.labels[position], self.statistics.knots_of(position)[0]
             found.append([label])
             if self._can_curve(position) and 0 < _WORTH_A_LOG * levels[0] <= levels[-1]:
-                found[-1].append(log(label))
+                found[-1].insert(0 if _is_spaced_by_ratios(levels) else 1, log(label))
             if self._can_curve(position) and len(levels) >= _FEWEST_TO_RANK:
                 found[-1].append(rank(label))
         return found
@@ -93,7 +94,7 @@ class Grammar:
     @cached
     def _rough(self) -> Kernel:
         """What the runs at one setting share, and no other setting does: the lack of fit."""
-        return Near([warps[0] for warps in self.warps])
+        return Near([self.statistics.labels[position] for position in self.positions])
 
     def _effect(self, column: int, found: Traits, is_curved: bool) -> Kernel:
         read = self.warps[column][found.warps[column]]
@@ -109,3 +110,9 @@ class Grammar:
 
     def _spread(self, read: Column) -> float:
         return float(Selection.of((read,), self.statistics).spread[0])
+
+
+def _is_spaced_by_ratios(levels: Floats) -> bool:
+    """People space their runs on the scale that they expect to matter. This is Box and Cox's test of the log."""
+    logs = np.log(levels)
+    return bool(len(levels) * (np.log(levels.std() / logs.std()) - logs.mean()) > _CLEARLY)

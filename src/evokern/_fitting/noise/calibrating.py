@@ -78,7 +78,7 @@ def calibrated_blend(
     `like` lends its variations and shapes.
     """
     problem, seen = training.problem, training.problem.observations(fits[0].rows)
-    members = tuple(_member(solved, problem, is_held=bool(optimism or sampled)) for solved in fits)
+    members = tuple(_member(solved, problem, sampled, is_held=bool(optimism or sampled)) for solved in fits)
     predicted = np.tensordot(weights, [solved.response.predict(solved.held_out.outputs) for solved in fits], 1)
     kept = _spaced(len(seen.rows))
     sample = seen.targets[kept], predicted[seen.rows[kept]], seen.weights[kept]
@@ -146,7 +146,7 @@ def effective_counts(weights: Floats) -> Floats:
     return shares / (shares @ shares)
 
 
-def _member(solved: Solved, problem: Problem, *, is_held: bool) -> Member:
+def _member(solved: Solved, problem: Problem, sampled: float, *, is_held: bool) -> Member:
     noise, (outputs, variances) = solved.alpha / problem.typical_weight + solved.jitter, solved.held_out
     if variances is None or not isinstance(solved.response, TargetMap):
         return Member(solved.network, solved.response, noise, np.ones(outputs.shape[1]))
@@ -160,7 +160,8 @@ def _member(solved: Solved, problem: Problem, *, is_held: bool) -> Member:
     if not (is_held and isinstance(solved.network.mean, Constant)):
         return member
     # A formula that was found, and not given, is followed beyond the targets only as far as the rows pin it down.
-    seen, doubt = problem.targets, amplitude * np.median(np.abs(variances)) + _TINY
+    # While sampled formulas fit as well, its form is in doubt too, by as much as the noise hides.
+    seen, doubt = problem.targets, amplitude * (np.median(np.abs(variances)) + sampled * noise) + _TINY
     room = np.ptp(seen, axis=0) * np.minimum(_LEAST_ROOM + _ROOM_PER_PRECISION / doubt, _MOST_ROOM)
     lowest, highest = solved.response.encode(np.array([seen.min(axis=0) - room, seen.max(axis=0) + room]))
     return replace(member, lowest=lowest, highest=highest)
