@@ -83,7 +83,7 @@ def test_printed_text_reads_back_and_is_typeset():
     rng = np.random.default_rng(1)
     for _ in range(300):
         tree = random_tree(rng, [*FUNCTIONS, *"+-*/" * 4, "**", "negative"])
-        again = parse(to_python(tree), NAMES, LEVELS)
+        again = parse(f"1 * ({to_python(tree)})", NAMES, LEVELS)  # a bare comparison is refused as "y = ..."
         np.testing.assert_allclose(evaluate(again, ROWS, {"k": 0.7}), evaluate(tree, ROWS, {"k": 0.7}), atol=1e-12)
         assert all(len(each) == 2 for each in ElementTree.fromstring(to_mathml(tree)).iter("mfrac"))
 

@@ -15,6 +15,7 @@ from evokern import KernelNetworkRegressor, load, save
 from evokern import kernels as k
 from evokern.kernels._columns import TRANSFORM_TYPES, values_of
 from evokern.kernels._gram import cross_gram
+from evokern.kernels._transforms.levels import OfLevels
 
 N = 40
 X = np.random.default_rng(0).uniform(1, 3, (N, 6))
@@ -91,7 +92,8 @@ def network(kernel, X=FRAME, y=Y):
 
 
 def test_every_transform_has_a_case():
-    assert {type(transform) for transform in CASES} == set(TRANSFORM_TYPES.values())
+    """Those of a category's levels are tested with the descriptors that they need."""
+    assert {type(transform) for transform in CASES} == set(TRANSFORM_TYPES.values()) - set(OfLevels.__subclasses__())
 
 
 @each_transform
