@@ -16,7 +16,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tests with every dependency at its declared lower bound. TESTS picks some of them.
 test-lowest: $(LOWEST)/.installed

@@ -126,7 +126,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(save, content, flag, opti
         (bytes(range(256)), "binary"),
         (b"PK\x03\x04 no workbook", "binary"),
         (b"PAR1\x15 cut", "Parquet"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         ('{"a": [1, 2]}', "JSON"),
         ("a,b,c\n1,2,3\n4,5\n7,8,9\n", "ragged: row 3 has 2"),
         ("a,b\n1,2\n4,5,6\n7,8\n", "ragged: row 3 has 3"),
