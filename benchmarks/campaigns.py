@@ -32,7 +32,7 @@ from evokern import EvolvedKernelRegressor, suggest
 ROUNDS, START = 8, 10
 FUNCTIONS = ("branin", "hartmann", "ishigami", "mixed")
 DESIGNS = ("8x2 in 16", "6x2 in 12", "11x2 in 12", "7x2 in 8", "4x3 in 9", "7x3 in 18")
-SEEDS = {"screens": 12, "levels": 12, "pools": 8, "functions": 8, "passing": 9, "designs": 8}
+SEEDS = {"screens": 12, "levels": 12, "pools": 8, "functions": 8, "passing": 8, "designs": 8}
 
 
 def next_batch(X: pd.DataFrame, y: pd.Series, seed: int, descriptors: dict | None = None, **wishes) -> pd.DataFrame:
