@@ -5,6 +5,7 @@ Those in `DEVELOPMENT` were looked at while the default search was designed, and
 
 import numpy as np
 from numpy import cos, exp, log, log10, pi, sin, sqrt, tanh
+from scipy.special import exprel
 
 
 def _cube(count, low=0.0, high=1.0):
@@ -32,8 +33,8 @@ def _arm(**x):
 
 def _exchanger(U, area, hot, cold, inlet):
     low, high = np.minimum(hot, cold), np.maximum(hot, cold)
-    decay = exp(-U * area / low * (1 - low / high))
-    return (1 - decay) / (1 - low / high * decay) * low * inlet
+    units = U * area / low * exprel(-U * area / low * (1 - low / high))  # which holds for equal flows too
+    return units / (1 + low / high * units) * low * inlet
 
 
 def _projectile(speed, angle, height, g):
