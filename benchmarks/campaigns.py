@@ -4,6 +4,7 @@ screens    Each folder of DATA/screens has runs.csv and a table of descriptors f
            batches of 5 rows, the first with no model. `levels` is the same without the descriptors.
 pools      Each table of DATA/pools. A campaign starts from 10 random rows and asks for 8 batches of 4.
 functions  Four of the simulators in a file. A campaign starts from 10 runs and asks for 8 batches of 3.
+blend      The same, judged by the model's own members alone, without the stationary processes.
 passing    Specifications on noisy simulators, whose true chances of passing are known.
 designs    The D-efficiency for main effects of first designs in two and three levels.
 
@@ -17,6 +18,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -32,7 +34,7 @@ from evokern import EvolvedKernelRegressor, suggest
 ROUNDS, START = 8, 10
 FUNCTIONS = ("branin", "hartmann", "ishigami", "mixed")
 DESIGNS = ("8x2 in 16", "6x2 in 12", "11x2 in 12", "7x2 in 8", "4x3 in 9", "7x3 in 18")
-SEEDS = {"screens": 12, "levels": 12, "pools": 8, "functions": 8, "passing": 8, "designs": 8}
+SEEDS = {"screens": 12, "levels": 12, "pools": 8, "functions": 8, "blend": 8, "passing": 8, "designs": 8}
 
 
 def next_batch(X: pd.DataFrame, y: pd.Series, seed: int, descriptors: dict | None = None, **wishes) -> pd.DataFrame:
@@ -140,12 +142,13 @@ def measure(job: Record, data: Path, simulators: Path) -> Record:
         found = screen(data / "screens" / name, seed, is_described=kind == "screens")
     elif kind == "pools":
         found = pool(data / "pools" / name, seed)
+    elif kind == "functions":
+        found = function(simulators, name, seed)
+    elif kind == "blend":
+        with mock.patch("evokern._suggesting.beliefs._SCEPTIC_ROWS", 0):
+            found = function(simulators, name, seed)
     else:
-        found = (
-            function(simulators, name, seed)
-            if kind == "functions"
-            else (passing if kind == "passing" else design)(name, seed)
-        )
+        found = (passing if kind == "passing" else design)(name, seed)
     rounds = 1 if kind in ("passing", "designs") else ROUNDS
     return job | found | {"seconds": (time.process_time() - started) / rounds, "commit": commit()}
 
@@ -162,7 +165,9 @@ def summaries(records: list[Record]) -> Iterator[str]:
                 yield f"passing, at {place} settings: {pairs.mean().round(3).to_dict()}\n{table.round(3)}"
             continue
         cases = own.groupby("name")
-        table = cases.agg({"functions": gmean, "designs": "min"}.get(str(kind), "mean")).assign(seeds=cases.size())
+        table = cases.agg({"functions": gmean, "blend": gmean, "designs": "min"}.get(str(kind), "mean")).assign(
+            seeds=cases.size()
+        )
         if "chance_regret" in table:
             table = table.assign(error=cases["regret"].sem(), to_chance=table["regret"] / table["chance_regret"])
             kind = f"{kind}: {gmean(table['to_chance']):.3f} of the regret of chance"
@@ -183,7 +188,7 @@ def main() -> None:
     screens = sorted(path.parent.name for path in args.data.glob("screens/*/runs.csv"))
     names = {"screens": screens, "levels": screens, "passing": list(SIMULATORS), "designs": DESIGNS}
     names["pools"] = sorted(path.name for path in args.data.glob("pools/*.csv"))
-    names["functions"] = FUNCTIONS if args.simulators else ()
+    names["functions"] = names["blend"] = FUNCTIONS if args.simulators else ()
     if lacking := [kind for kind in args.kinds if not names[kind]]:
         parser.error(f"There is nothing to run for {lacking[0]}. See --data and --simulators.")
     wanted = [
