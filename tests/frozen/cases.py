@@ -20,6 +20,9 @@ def cases():
     repeated = np.tile(np.arange(12), 3)
     peak = np.exp(-(np.linspace(-3, 3, 40) ** 2))
     spectra = pd.DataFrame(np.outer(f, peak) + rng.normal(size=(66, 1)) + 0.01 * rng.normal(size=(66, 40)))
+    described = pd.DataFrame(rng.normal(size=(6, 3)), index=list("uvwxyz"), columns=["bulk", "charge", "angle"])
+    ligands = X.assign(ligand=rng.choice(described.index, 66))
+    bulk = ligands["ligand"].map(described["bulk"])
 
     def short(**arguments):
         search = AutoSearch(population_size=4, generations=2)
@@ -47,6 +50,8 @@ def cases():
             {},
         ),
         "given_kernel_linked": (KernelNetworkRegressor(given), X, linked, {}),
+        "law": (short(law="slope[base] * time + exp(-k * heat)"), X[few], (f + 0.1 * z)[few], {}),
+        "descriptors": (short(descriptors={"ligand": described}), ligands[few], (f + bulk + 0.1 * z)[few], {}),
     }
 
 
