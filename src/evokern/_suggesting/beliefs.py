@@ -1,7 +1,7 @@
 """The Gaussian processes that an experiment is judged by, each on its own scale of the targets."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from evokern._suggesting.sceptic import Processes, level_gaps, posterior
 from evokern._suggesting.spacing import Ruler
 from evokern._tables.table import ORDERED, Table
 from evokern._typing import Array, Floats, Indices
+from evokern.kernels import Contrast
 from evokern.kernels._gram import cross_gram, diagonal
 from evokern.kernels._inputs import Inputs
 
@@ -24,6 +25,7 @@ _SCEPTIC_ROWS = 300  # more rows than this seldom bear out a false law
 _SCEPTIC_WORK = 1.2e6  # for all its processes, in entries of one column's kernel
 _LEAST_VARIANTS, _LEAST_AFFORDABLE = 4, 0.1
 _MOST_MEMBERS = 6
+_DECISIVE = 0.8
 
 
 class Seen(NamedTuple):
@@ -216,8 +218,19 @@ def beliefs_of(model: Model) -> list[Belief]:
 def with_sceptic(model: Model, problem: Problem, ruler: Ruler, most: int, rng: np.random.Generator) -> list[Belief]:
     """Those, and if it can be had the sceptic, with at `most` so many variants."""
     if not isinstance(model, Linked) and (sceptic := _OfSceptic.of(problem, ruler, most, rng)):
-        return [*_members(model.blend, 1 - sceptic.weight), sceptic]
+        return [*_members(_exploring(model.blend), 1 - sceptic.weight), sceptic]
     return beliefs_of(model)
+
+
+def _exploring(blend: Blend) -> Blend:
+    """The tuned members, free to hope for more than was measured, unless the runs speak for the sampled ones.
+
+    A short list of sampled terms puts an unexplained peak down to noise, and so would never ask for a run near it.
+    """
+    is_sampled = [any(isinstance(leaf, Contrast) for leaf in each.network.kernel.leaves()) for each in blend.members]
+    kept = np.flatnonzero(~(np.array(is_sampled) & (blend.weights @ is_sampled < _DECISIVE)))
+    members = tuple(replace(blend.members[index], lowest=-np.inf, highest=np.inf) for index in kept)
+    return replace(blend, weights=blend.weights[kept], members=members)
 
 
 def _members(blend: Blend, weight: float) -> list[Belief]:
