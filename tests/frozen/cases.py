@@ -20,8 +20,8 @@ def cases():
     repeated = np.tile(np.arange(12), 3)
     peak = np.exp(-(np.linspace(-3, 3, 40) ** 2))
     spectra = pd.DataFrame(np.outer(f, peak) + rng.normal(size=(66, 1)) + 0.01 * rng.normal(size=(66, 40)))
-    described = pd.DataFrame(rng.normal(size=(6, 3)), index=list("uvwxyz"), columns=["bulk", "charge", "angle"])
-    ligands = X.assign(ligand=rng.choice(described.index, 66))
+    described = pd.DataFrame(z[:18].reshape(6, 3), index=list("uvwxyz"), columns=["bulk", "charge", "angle"])
+    ligands = X.assign(ligand=np.tile(described.index, 11))
     bulk = ligands["ligand"].map(described["bulk"])
 
     def short(**arguments):
