@@ -256,3 +256,10 @@ def test_a_belief_follows_a_formula_only_as_far_as_predictions_do(model):
     (belief,), table = beliefs_of(held), model._encode(X)
     assert held.predict(table).max() < model.predict(X).max()
     np.testing.assert_allclose(belief.response.predict(belief.see(table).means), held.predict(table))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e100])
+def test_a_column_in_extreme_units_gets_a_setting_in_its_range(unit):
+    rows = np.random.default_rng(0).uniform(1, 2, (20, 2))
+    model = KernelNetworkRegressor().fit(rows * [unit, 1], rows.sum(axis=1))
+    assert 1 <= suggest(model, random_state=0).iloc[0, 0] / unit <= 2

@@ -23,7 +23,8 @@ def identities(runs: Table, names: Sequence[str]) -> Iterator[Constraint]:
     if not 2 <= len(varied) <= _MOST_COLUMNS:
         return
     settings = np.unique(runs.values[:, varied], axis=0)
-    scores = (settings - settings.mean(axis=0)) / settings.std(axis=0)
+    shares = (settings - settings.mean(axis=0)) / np.ptp(settings, axis=0)  # whose squares cannot underflow
+    scores = shares / shares.std(axis=0)
     basis = [0]
     for column in range(1, len(varied)):
         if len(settings) < len(basis) + 1 + _SPARE_SETTINGS:
