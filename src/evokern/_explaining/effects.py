@@ -11,7 +11,7 @@ from evokern._explaining import blending
 from evokern._explaining.anova import Anova, Component, analyse
 from evokern._explaining.caveats import inseparable_words, redundant_words
 from evokern._explaining.factors import DRAWS
-from evokern._explaining.naming import column_names, listed
+from evokern._explaining.naming import listed, term_name
 from evokern._explaining.sizes import merged, sizes
 from evokern._explaining.verdict import verdict_of
 from evokern._explaining.wording import main_words, pair_words, triple_words
@@ -164,11 +164,7 @@ class _Judge:
             words = pair_words(model, self.mains[term[0]], self.mains[term[1]], component)
         else:
             words = triple_words(model, component, size)
-        names = [
-            " \N{MULTIPLICATION SIGN} ".join(column_names(model)[j] for j in each)
-            for each in aliases
-            if len(each) > 1 or term[1:]
-        ]
+        names = [term_name(model, each) for each in aliases if len(each) > 1 or term[1:]]
         return f"{words}; these runs cannot tell this from {listed(names, 4, 'effects')}" if names else words
 
 

@@ -61,9 +61,10 @@ def _finding(model: Model, target: int) -> Finding:
         if model.borrowings[:, target].any():
             return Finding(None, "This target borrows from others, and has no model of its own to compare with.")
         return equation_of(model.parts[target], 0)
-    if is_kernel_idle(model) and verdict_of(model).found:
+    verdict = verdict_of(model)
+    if is_kernel_idle(model) and verdict.found:
         return Finding(law_as_equation(model), "It is the law that was given.")
-    if not (verdict := verdict_of(model)).found or not verdict.skills[target] > 0:
+    if not verdict.found or not verdict.skills[target] > 0:
         return Finding(None, "The model found nothing to describe.")
     if not (sources := _sources(model, min(_IDLE, 1 - verdict.skills[target]))):
         usable = "numbers without gaps or a few levels, under a name without line breaks"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evokern._model.census import Term
 from evokern._model.model import Model
 from evokern._tables.cells import from_days
 from evokern.kernels._text.sentences import column_name
@@ -9,6 +10,11 @@ from evokern.kernels._text.sentences import column_name
 
 def column_names(model: Model) -> list[str]:
     return [column_name(label) for label in model.schema.labels or model.statistics.labels]
+
+
+def term_name(model: Model, term: Term) -> str:
+    names = column_names(model)
+    return " \N{MULTIPLICATION SIGN} ".join(names[j] for j in term)
 
 
 def target_names(model: Model) -> list[str]:

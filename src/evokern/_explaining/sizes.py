@@ -34,8 +34,7 @@ def sizes(model: Model, component: Component) -> Floats:
 
 def merged(model: Model, lead: Component, aliases: list[Component]) -> Component:
     """As if all that the formulas credit to any of the aliases belonged to the lead."""
-    own = sizes(model, lead)
-    if not aliases or not own[0] > 0:
+    if not aliases or not (own := sizes(model, lead))[0] > 0:
         return lead
     extra = np.sum([sizes(model, each) for each in aliases], axis=0) / own[0]
     coefficients = lead.coefficients + np.multiply.outer(extra, lead.coefficients[0])

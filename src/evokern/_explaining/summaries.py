@@ -6,8 +6,7 @@ import numpy as np
 
 from evokern._explaining.effects import Effect, effects_of
 from evokern._explaining.levels import levels_of
-from evokern._explaining.naming import column_names, target_names
-from evokern._model.census import Term
+from evokern._explaining.naming import column_names, target_names, term_name
 from evokern._model.model import Model
 
 _MOST_ALIASES, _MOST_COLUMNS, _MOST_LEVELS, _MOST_LEADS = 3, 3, 40, 4
@@ -77,11 +76,6 @@ def notable_levels(model: Model) -> list[Levels]:
             ]
             found.append(Levels(names[j], target, rows))
     return found
-
-
-def term_name(model: Model, term: Term) -> str:
-    names = column_names(model)
-    return " \N{MULTIPLICATION SIGN} ".join(names[j] for j in term)
 
 
 def chance_name(chance: float) -> str:

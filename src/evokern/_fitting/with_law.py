@@ -13,13 +13,13 @@ from evokern._gp.solvers.base import Solved
 from evokern._gp.solvers.exact import Exact
 from evokern._gp.solving import HeldOut
 from evokern._laws.constants import fit_law, loose_constants, refitted
-from evokern._laws.law import Law, column_names, parse_law
+from evokern._laws.law import Law, parse_law
 from evokern._laws.uncertainty import Directions
 from evokern._likelihoods.transforms import TargetMap
 from evokern._linalg.inverses import factorise
 from evokern._runtime.warning import warn
 from evokern._tables.names import first_few
-from evokern._tables.schema import Schema
+from evokern._tables.schema import Schema, input_names
 from evokern._tables.table import LEFT_OUT, STRINGS
 from evokern._typing import Floats
 from evokern.kernels._gram import upper_gram
@@ -32,7 +32,7 @@ def schema_for_law(text: str, schema: Schema) -> Schema:
     """A column that the law names is not left out, though it counts 1, 2, 3 ... or never varies."""
     columns, kinds = parse_law(text, schema).find(Column), list(schema.kinds)
     if not columns:
-        known = first_few([*map(repr, column_names(schema))])
+        known = first_few([*map(repr, input_names(schema))])
         raise ValueError(f"The law {text!r} names no column. The columns are {known}.")
     for column in columns:
         if kinds[column.position] in STRINGS:

@@ -12,7 +12,7 @@ from evokern._lowering.expressions import lowered
 from evokern._lowering.features import Row
 from evokern._lowering.vectors import Vector, constant, isnan, join, where
 from evokern._runtime.caching import cached
-from evokern._tables.schema import Schema
+from evokern._tables.schema import Schema, input_names
 from evokern._typing import Array, Floats, Indices
 from evokern.kernels._inputs import Inputs
 
@@ -132,11 +132,7 @@ class Law(Mean):
 
 def parse_law(text: str, schema: Schema, splits_levels: bool = True) -> Expression:
     levels = {j: own for j, own in enumerate(schema.levels) if schema.kinds[j] == "category"}
-    return parse(text, column_names(schema), levels, splits_levels=splits_levels)
-
-
-def column_names(schema: Schema) -> list[str]:
-    return list(schema.names or (f"x{j}" for j in range(len(schema.kinds))))
+    return parse(text, input_names(schema), levels, splits_levels=splits_levels)
 
 
 def _slopes(expressions: list[Expression], values: Floats) -> Floats:

@@ -118,10 +118,10 @@ class Posterior:
         Heredity brings in terms of next to no size, which are no finding (Stephens 2017).
         """
         genomes, targets, atoms = self.population.genomes, self._targets, self._atoms
-        sure, counts = np.full((2, len(leads)), 1e-9)
+        (sure, counts), chains = np.full((2, len(leads)), 1e-9), np.append(leads, [-1, -1, -1])
         for genome in genomes[:: len(genomes) // _DIRECTED]:
             own = traits(genome, atoms.terms, atoms.n_warps, self._prior)
-            packed, chains = gram(own, atoms), np.append(leads, [-1, -1, -1])
+            packed = gram(own, atoms)
             inverse = np.linalg.inv(self._square(packed) + np.diag(targets.noise))
             inverse -= np.outer(ones := inverse.sum(axis=0), ones / ones.sum())
             rows = np.split(np.arange(len(targets.means)), len(self.transforms))[

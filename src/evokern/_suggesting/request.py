@@ -28,7 +28,7 @@ from evokern._tables.decoding import column_labels, stacked
 from evokern._tables.descriptors import described, described_schema
 from evokern._tables.inputs import RawInput
 from evokern._tables.names import first_few
-from evokern._tables.schema import Schema
+from evokern._tables.schema import Schema, input_names
 from evokern._tables.table import LEFT_OUT, Table
 from evokern._typing import Array, Floats, Indices
 
@@ -191,10 +191,6 @@ def read_specification(model: Model, limits: Any, tolerances: Any) -> Specificat
 def target_names(model: Model) -> list[str]:
     names = model.file_format.get("targets") or model.target_names
     return list(names or (["y"] if model.width == 1 else (f"y{target}" for target in range(model.width))))
-
-
-def input_names(schema: Schema) -> list[str]:
-    return list(schema.names or (f"x{position}" for position in range(len(schema.kinds))))
 
 
 def _with_identities(region: Region, runs: Table) -> Region:

@@ -225,3 +225,8 @@ def _refuse_infinities(data: RawInput, values: Floats) -> None:
         row, position = map(int, np.argwhere(is_infinite)[0])
         name = data.column(position).name
         raise ValueError(f"Column {name!r} contains infinity in row {row}. Use a finite number, or leave it missing.")
+
+
+def input_names(schema: Schema) -> list[str]:
+    """As a law or a constraint spells the columns."""
+    return list(schema.names or (f"x{position}" for position in range(len(schema.kinds))))

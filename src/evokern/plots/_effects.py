@@ -11,9 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from evokern._explaining.anova import Component, training_rows
 from evokern._explaining.curves import Axis, axis_of, curves, has_axis, most_moved, surface
 from evokern._explaining.effects import COVERAGE, Effect, effects_of
-from evokern._explaining.naming import column_names, target_names, value_name
+from evokern._explaining.naming import column_names, target_names, term_name, value_name
 from evokern._explaining.outputs import Outputs
-from evokern._explaining.summaries import term_name
 from evokern._model.model import Model
 from evokern._tables.cells import from_days
 from evokern._typing import Array, Floats

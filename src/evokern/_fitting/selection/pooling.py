@@ -22,7 +22,7 @@ from evokern._typing import Floats
 SAMPLING_WORK, _FEWEST_SECONDS = 20.0, 3.0
 _DRAWN, _PROBES = 256, 128
 _FADING = 32  # settings, over which the sampled formulas' prior falls to nothing
-_OVERRULING, _HEDGE = 8.0, 0.0
+_OVERRULING = 8.0
 _NEGLIGIBLE = 0.02
 _SPREAD, _EVEN = 0.5, 0.1  # how much the members' disagreement and equal weights count, beside their mean
 
@@ -40,7 +40,7 @@ def pooled(ranking: Ranking, problem: Problem, context: Context) -> tuple[Rankin
     posterior, size = Posterior(problem, context.settings.target_transform), len(problem) * problem.n_outputs
     lead = size * math.log(min(result.score for result in ranking.results) + 1e-300) - posterior.nats
     fading = min((MOST_SETTINGS - len(problem.distinct[0])) / _FADING, 1.0)
-    weight, share = fading * expit([lead + _OVERRULING, lead / tempering(len(problem)) + _HEDGE])
+    weight, share = fading * expit([lead + _OVERRULING, lead / tempering(len(problem))])
     census = replace(posterior.census, weight=float(weight), share=float(share))
     if share < _NEGLIGIBLE:
         return ranking, replace(census, share=0.0)
