@@ -1,5 +1,6 @@
 """The compile cache and the memory limit, as machines really have them."""
 
+import gc
 import runpy
 import sys
 from importlib import import_module
@@ -38,7 +39,9 @@ def test_cached_code_does_not_outlive_what_it_calls_or_reads(tmp_path, monkeypat
 
     def result(factor, offset):
         (tmp_path / "inner.py").write_text(f"def inner(x): return {factor} * x")
-        helpers.inner, helpers.OFFSET = numba.njit(runpy.run_path(tmp_path / "inner.py")["inner"]), offset
+        inner = runpy.run_path(tmp_path / "inner.py", run_name="helpers")["inner"]  # loading imports its module by name
+        helpers.inner, helpers.OFFSET = numba.njit(inner), offset
+        gc.collect()  # so that, as in a new process, nothing is left of the last compilation
         outer = compiled(import_module("outer").outer)
         return outer(1), bool(outer.stats.cache_hits)
 
