@@ -186,7 +186,7 @@ class _OfSceptic(Belief):
         has_levels = np.array(table.kinds)[columns] == "category"
         placing = _Placing(columns, has_levels, ruler, np.nanmedian(ruler.scaled(table)[:, columns], axis=0))
         described = problem.inputs.statistics.descriptors
-        gaps = level_gaps([described[j].coordinates if j in described else None for j in columns.tolist()])
+        gaps = level_gaps([described[j].directions().coordinates if j in described else None for j in columns.tolist()])
         runs, precisions = placing.points(table), problem.weights / problem.typical_weight
         processes = posterior(runs, has_levels, gaps, targets, precisions, count, rng)
         targets = np.tile(targets, count)

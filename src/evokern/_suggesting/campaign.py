@@ -26,7 +26,8 @@ APART = 0.05  # of a range: experiments that are closer are near-copies
 SAME = 1e-3
 PENALTY = 1e4  # more than any difference between inverse hyperbolic sines
 
-_CAUTIOUS, _LOW_BOLDNESS = 4, 0.5  # a batch's first experiments; the others, and a lone one, have a boldness of 1
+_CAUTIOUS = 4  # a batch's first experiments; the others, and a lone one, have a boldness of 1
+_BOLDNESS_IN_REGION, _BOLDNESS_FOR_HITS, _BOLDNESS_AMONG_LEVELS = 0.5, 0.25, 1.5
 _REFERENCE_ROWS = 256
 _VARIANTS, _EXPLORING_VARIANTS = 32, 8  # of the sceptic; exploring sets each choice against all the reference rows
 _SEARCHES = 6  # of a region, for one batch
@@ -79,6 +80,17 @@ class Campaign:
         return Ruler.over(self.everywhere, self.options.region.box.is_log)
 
     @cached
+    def is_among_levels(self) -> bool:
+        """Whether most of what varies is a category. No small steps then lead from a good run to the best one."""
+        is_varied = np.fmax.reduce(self.everywhere.values) > np.fmin.reduce(self.everywhere.values)
+        return 2 * (np.array(self.runs.kinds)[is_varied] == "category").sum() > is_varied.sum()
+
+    @cached
+    def wants_hits(self) -> bool:
+        """Candidates near the best run are worth having too. In a region, they would only be copies of it."""
+        return isinstance(self.options, Rows) and len(self.goal.aims) == 1 and not self.is_among_levels
+
+    @cached
     def beliefs(self) -> list[Belief]:
         if not self.is_searched or self.goal.is_passing or self.model.classes is not None:
             return beliefs_of(self.model)
@@ -113,8 +125,7 @@ class Campaign:
         if self.goal.is_passing:
             nearest = np.argsort((self.goal.excess(predicted) / self.spans).sum(axis=1), kind="stable")
             return FirstPass(self.beliefs, self.goal, runs.take(nearest[:_MOST_PENDING]))
-        # Candidates are screened for several hits. In a region, a second best would only be a copy of the best.
-        rank = count if isinstance(self.options, Rows) and len(self.goal.aims) == 1 else 1
+        rank = count if self.wants_hits else 1
         return Improvement.over(self.beliefs, self.goal, inside, predicted, self.spans, rank, rng)
 
     def failing(self, choices: Array) -> Floats:
@@ -127,7 +138,7 @@ class Campaign:
     ) -> Array:
         """So many more experiments of a batch of `count`."""
         apart, known = min(APART, 0.5 / count), self._contenders(measure, pending, rng)
-        boldness = [_LOW_BOLDNESS if count > 1 and len(pending) + each < _CAUTIOUS else 1.0 for each in range(size)]
+        boldness = [self._boldness(len(pending) + each, count) for each in range(size)]
         outlook = measure.given(known, rng)
         if isinstance(options, Rows):  # a long list is first cut down by the two weightiest beliefs
             rough = replace(measure, beliefs=measure.beliefs[:2]).given(known, rng)
@@ -145,6 +156,14 @@ class Campaign:
                 faults[chosen[-1]] += np.inf if isinstance(options, Rows) else 0
             chosen.append(int((np.arcsinh(prospects.log_gains(each) + log_chances) - PENALTY * faults).argmax()))
         return options.rounded(choices[chosen])
+
+    def _boldness(self, place: int, count: int) -> float:
+        """A run with a doubtful level also tells of every other run with it, which its own gain leaves out."""
+        if self.is_among_levels:
+            return _BOLDNESS_AMONG_LEVELS
+        if count == 1 or place >= _CAUTIOUS:
+            return 1.0
+        return _BOLDNESS_FOR_HITS if self.wants_hits else _BOLDNESS_IN_REGION
 
     def _contenders(self, measure: Measure, pending: Table, rng: np.random.Generator) -> Table:
         """Of many pending experiments, only those that promise most are drawn. The others are merely kept clear of."""

@@ -52,7 +52,14 @@ def first_design(
     else:
         pool = options.sample(max(1 << (_POOL_PER_RUN * count).bit_length(), _LEAST_POOL), rng)
         pool = rng.permutation(np.unique(pool, axis=0))
-        coordinates = _coordinates(stacked(options.table(pool), taken), len(pool), box, described)[0]
+        # A design among the descriptors themselves would always pick the same few levels, and the oddest first.
+        runs = count + len(taken)
+        strata = {
+            position: np.eye(runs + 1)[own.strata(runs, rng)]
+            for position, own in described.items()
+            if runs < len(own.values) - 1
+        }
+        coordinates = _coordinates(stacked(options.table(pool), taken), len(pool), box, strata)[0]
         chosen = pool[np.resize(_exchanged(coordinates, len(pool), min(count - replicates, len(pool))), count)]
     return options.rounded(rng.permutation(chosen))
 
@@ -83,7 +90,8 @@ def _balanced(
         shares[:, is_varied] = (_fraction(levels, count, is_varied.sum(), rng) + 0.5) / levels
         return box.at(shares)
     points = np.column_stack([_column(axis, weights, rng) for axis in box.axes])
-    coordinates, edges = _coordinates(region.table(points), len(points), box, described)
+    places = {position: own.coordinates for position, own in described.items()}
+    coordinates, edges = _coordinates(region.table(points), len(points), box, places)
     is_tied = box.counts < len(points)  # a swap between a replicated run and another would unbalance it
     order = _annealed(coordinates, edges, weights, is_tied, rng)
     return np.repeat(np.take_along_axis(points, order, axis=0), weights, axis=0)
@@ -118,13 +126,13 @@ def _column(axis: Axis, weights: Indices, rng: np.random.Generator) -> Floats:
     return axis.marks[found.astype(int)] if axis.marks is not None else axis.low + axis.step * found
 
 
-def _coordinates(table: Table, count: int, box: Box, described: Mapping[int, Descriptors]) -> tuple[Floats, Indices]:
+def _coordinates(table: Table, count: int, box: Box, places: Mapping[int, Floats]) -> tuple[Floats, Indices]:
     """Points whose first `count` are 1 apart in mean square, equally in each column; and where the columns start."""
     parts, numbers = [], np.where(box.is_labelled, table.values, box.shares(table.values).round(9))
     for position, kind in enumerate(table.kinds):
         values = table.strings.get(position, numbers[:, position])
-        if position in described:
-            part = described[position].coordinates[values.astype(int)]
+        if position in places:
+            part = places[position][values.astype(int)]
         elif kind in ORDERED and len(np.unique(values[:count])) > _FEW_VALUES:
             part = np.nan_to_num((values - np.nanmean(values)) / np.nanstd(values))[:, None]
         elif kind in (*ORDERED, "category") or position in table.strings:

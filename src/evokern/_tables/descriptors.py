@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import leaves_list, linkage
+from sklearn.preprocessing import normalize
 
 from evokern._runtime.caching import cached
 from evokern._runtime.warning import warn
@@ -14,9 +16,10 @@ from evokern._tables.inputs import RawInput
 from evokern._tables.levels import UNSEEN, Levels
 from evokern._tables.names import KindOverrides, find_column, first_few
 from evokern._tables.schema import Schema
-from evokern._typing import Floats
+from evokern._typing import Floats, Indices
 
 _MOST_COMPONENTS = 32
+_MOST_ORDERED = 500  # levels; the best order of a tree's branches takes cubic time
 _OWN_SHARE = 0.1  # of the squared distance between two levels, for what no descriptor captures
 
 
@@ -45,6 +48,20 @@ class Descriptors:
         own = np.where(self.values.any(axis=1), _OWN_SHARE, 1.0)
         # Unlike the components, a Cholesky factor has no signs that could differ between machines.
         return np.linalg.cholesky((1 - _OWN_SHARE) * points @ points.T + np.diag(own / 2))
+
+    def directions(self) -> "Descriptors":
+        """Only the way in which each level departs from the average, so that an extreme one does not stand alone.
+
+        The column of ones keeps the levels in order along a single descriptor.
+        """
+        units = normalize(np.column_stack([self.values, np.ones(len(self.values))]))
+        return Descriptors((*self.names, ""), (units - units[:-1].mean(axis=0)) * self.values.any(axis=1)[:, None])
+
+    def strata(self, count: int, rng: np.random.Generator) -> Indices:
+        """For each level, one of so many equal groups of like levels. An unseen level has a further group."""
+        size = len(self.values) - 1
+        order = leaves_list(linkage(self.coordinates[:-1], "ward", optimal_ordering=size <= _MOST_ORDERED))
+        return np.append((np.argsort(order) * count + rng.integers(count)) // size, count)
 
 
 def described_schema(X: Any, kinds: KindOverrides | None, given: Any) -> tuple[Schema, dict[int, Descriptors]]:
