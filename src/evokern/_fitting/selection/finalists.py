@@ -100,8 +100,8 @@ def _stack(finalists: list[Result], losses: Floats | None, sample: Problem, budg
     if max_members > 1 and len(finalists) > 1:
         held_out = budget.resources.map(partial(_held_out, sample, budget), finalists, candidate_bytes(len(sample)))
         if known := {index: predictions for index, predictions in enumerate(held_out) if predictions is not None}:
-            weights[0] = 0.0
-            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, losses=losses)
+            weights[0], is_founder = 0.0, [finalists[index].candidate.is_baseline for index in known]
+            weights[list(known)] = stack_weights(sample, list(known.values()), max_members, None, losses, is_founder)
     return weights
 
 

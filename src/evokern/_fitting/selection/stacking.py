@@ -1,5 +1,7 @@
 """Weights for blending the best networks: stacking on held-out predictions, under a prior from their evidence."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -12,8 +14,9 @@ from evokern._typing import Floats, Indices
 _PULL, _EVEN_PULL = 20.0, 50.0
 # No formula is exactly true, so evidence is tempered (Miller and Dunson 2019), and counts as so many rows at most.
 _TEMPERATURE, _MOST_ROWS = 1.5, 10.0
-# Classes are scored on the same held-out rows that the stack sees, so it has little to add to their prior.
-_CLASS_TEMPERATURE, _CLASS_PULL = 0.7, 80.0
+_CLASS_TEMPERATURE = 2.0  # standard errors of the score
+# A bred formula is the luckiest of many on these very rows. Those of the first generation were not chosen by them.
+_FOUNDER_ODDS = 10.0
 _CLEAR = 1.0  # standard errors
 _NEGLIGIBLE = 0.01
 
@@ -24,6 +27,7 @@ def stack_weights(
     max_members: int,
     rows: Indices | None = None,
     losses: Floats | None = None,
+    is_founder: Sequence[bool] | bool = False,
 ) -> Floats:
     """Non-negative weights that sum to 1, of which at most `max_members` are non-zero.
 
@@ -40,11 +44,11 @@ def stack_weights(
     if losses is not None:
         distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
         crowding = np.exp(-distances / max(np.median(distances[losses.argmin()]), 1e-12)).sum(axis=1)
-        temperature, pull = tempering(len(problem)) / len(problem), _PULL
+        temperature = tempering(len(problem)) / len(problem)
         if problem.is_classification:  # a sum of log losses has a standard error of about its square root
-            temperature, pull = _CLASS_TEMPERATURE * np.sqrt(losses.min() / len(problem) + 1e-12), _CLASS_PULL
-        prior = np.exp((losses.min() - losses) / temperature) / crowding
-        pulls = pull / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
+            temperature = _CLASS_TEMPERATURE * np.sqrt(losses.min() / len(problem) + 1e-12)
+        prior = np.exp((losses.min() - losses) / temperature) * np.where(is_founder, _FOUNDER_ODDS, 1.0) / crowding
+        pulls = _PULL / np.maximum(prior / prior.sum(), 1e-9)  # the chi-squared divergence from the prior
     return _thinned(on_simplex(errors + np.diag(pulls / len(rows))), errors, max_members)
 
 
