@@ -70,9 +70,9 @@ def prepare(
     splits = split_rows(cv, data.X, y, groups, settings.is_classification)
     apart = (labels[kept] for labels in kept_apart(cv, splits, groups, len(y)))
     merged = merge_copies(table, targets, apart, named_positions)
-    first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
-    unmerged = None
-    if len(first) < len(merged):
+    first, totals, unmerged = merged, weights, None
+    if merged[-1] < len(merged) - 1:
+        first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights)
         order = np.argsort(merged, kind="stable")
         unmerged = Observations(merged[order], targets[order], weights[order])
         targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])

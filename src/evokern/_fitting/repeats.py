@@ -27,7 +27,7 @@ def merge_copies(table: Table, targets: Floats, apart: Iterable[Array] = (), als
     differ in a label in `apart`. `also` lists columns that a formula names although their kind leaves them out.
     """
     n, columns = len(table), _columns(table, also)
-    if any(len(pd.unique(column)) == n for column in islice(columns.values(), _COLUMNS_TO_GLANCE_AT)):
+    if any((np.diff(np.sort(column)) > 0).all() for column in islice(columns.values(), _COLUMNS_TO_GLANCE_AT)):
         return np.arange(n)
     inputs = _fingerprints(columns.values(), n)
     observations = _fingerprints([inputs, *targets.T], n)

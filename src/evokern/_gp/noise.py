@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evokern._typing import Floats, Indices
+from evokern._typing import Array, Floats, Indices
 
 NOISE_KINDS = ("auto", "constant", "varying", "robust")
 
@@ -26,7 +26,7 @@ class Noise:
     def take(self, rows: Indices) -> "Noise":
         return Noise(self.precisions[rows])
 
-    def reweighted(self, factors: Floats) -> "Noise":
+    def reweighted(self, factors: Array) -> "Noise":
         return Noise(self.precisions * factors)
 
     def merged(self, sets: Indices) -> "Noise":

@@ -58,7 +58,7 @@ class Problem:
     @cached
     def trust(self) -> Floats:
         """Each row's precision over its weight."""
-        return self.noise.precisions / self.weights
+        return self.noise.precisions / self.weights if self.noise_model else np.broadcast_to(1.0, len(self))
 
     def reweighted(self, trust: Floats) -> "Problem":
         """With these factors on the rows' precisions, and without the rows where that is 0."""

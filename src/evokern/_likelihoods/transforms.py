@@ -149,7 +149,9 @@ def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares, extent = weights / weights.sum(), np.ptp(values, axis=0)
     is_constant = extent <= 1e-14 * np.abs(values[0])
     mean, extent = np.where(is_constant, values[0], shares @ values), np.where(is_constant, 1.0, extent)
-    deviation = extent * np.sqrt(shares @ ((values - mean) / extent) ** 2)
+    offsets = values - mean
+    offsets /= extent
+    deviation = extent * np.sqrt(shares @ np.square(offsets, out=offsets))
     return mean, np.where(is_constant, 1.0, deviation)
 
 

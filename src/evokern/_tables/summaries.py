@@ -8,7 +8,7 @@ from evokern._typing import Array, Floats, Indices
 
 MAX_RANK_KNOTS = 512
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE, _MOST_ROWS = 2**17, 2**18
 _TAIL = 0.1  # the most weight, at each end of a column, that can be wild
 _WILD_GAP = 10.0  # in ranges of all the values before the gap
 
@@ -30,9 +30,18 @@ class Summaries(NamedTuple):
 
 def summarise(values: Floats, weights: Floats) -> Summaries:
     """`values` is (rows, columns), with NaN for a gap."""
-    step = max(1, _CELLS_AT_ONCE // len(values))
-    parts = [_summarise(values[:, start : start + step].T, weights) for start in range(0, values.shape[1], step)]
+    rows, weights = _standing_for_all(values, weights) if len(values) > _MOST_ROWS else (slice(None), weights)
+    step = max(1, _CELLS_AT_ONCE // len(weights))
+    parts = [_summarise(values[rows, start : start + step].T, weights) for start in range(0, values.shape[1], step)]
     return Summaries(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+
+
+def _standing_for_all(values: Floats, weights: Floats) -> tuple[Indices, Floats]:
+    """Rows drawn by their weights, and those that hold each column's ends; with the shares that they stand for."""
+    ends = [(column == end.reduce(column)).argmax() for column in values.T for end in (np.fmin, np.fmax)]
+    ends, drawn = np.unique(ends), np.random.default_rng(0).choice(len(values), _MOST_ROWS, p=weights / weights.sum())
+    drawn = np.sort(drawn[~np.isin(drawn, ends)])
+    return np.append(ends, drawn), np.append(weights[ends] / weights.sum(), np.full(len(drawn), 1 / _MOST_ROWS))
 
 
 def _summarise(columns: Floats, weights: Floats) -> Summaries:

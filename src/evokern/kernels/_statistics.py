@@ -63,7 +63,7 @@ class Statistics:
             mean=(centre - origin) / unit,
             spread=np.where(is_category, CATEGORY_SPREAD, spread / unit),
             median=(median - origin) / unit,
-            has_missing=np.asarray(np.isnan(table.values).any(axis=0)),
+            has_missing=np.isnan(table.values.min(axis=0)),
             rank_spread=rank_spread,
             knots=knots,
             knot_bounds=np.append(0, counts.cumsum()),

@@ -124,20 +124,26 @@ def allowing_for(blend: Blend, optimism: float) -> Blend:
 def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:
     """Where errors are known, each row is held to its own."""
     held_out, whole = HeldOut.by(blend.weights, blend.members, fits, training), training.whole
-    means, deviations = np.full((2, len(whole) + 1, whole.n_outputs), np.nan)  # the last is for rows of no weight
+    means, deviations = np.empty((2, len(held_out.rows), whole.n_outputs))
     for target, (likelihood, latent) in enumerate(zip(blend.likelihoods, held_out.latents, strict=True)):
-        means[held_out.rows, target] = likelihood.mean(latent)
+        means[:, target] = likelihood.mean(latent)
         if whole.errors is None:
-            deviations[held_out.rows, target] = likelihood.deviation(likelihood.at(held_out.inputs, latent))
+            deviations[:, target] = likelihood.deviation(likelihood.at(held_out.inputs, latent))
         else:
             trust = np.where(training.trust > 0, training.trust, np.median(training.problem.trust))[held_out.rows]
-            deviations[held_out.rows, target] = latent.spread(latent.variances + latent.noises / trust)
+            deviations[:, target] = latent.spread(latent.variances + latent.noises / trust)
     actual, places, labels = training.given_rows()
-    z_scores = np.where(np.isnan(means[places]), np.nan, standardised(actual - means[places], deviations[places]))
-    is_left_out = np.isin(places, training.outliers)
+    judged = np.flatnonzero(np.isin(places, held_out.rows))
+    order = np.argsort(held_out.rows, kind="stable")  # of a row that is in several folds, the last counts
+    own = order[np.searchsorted(held_out.rows[order], places[judged], side="right") - 1]
+    z_scores = standardised(actual[judged] - means[own], deviations[own])
+    is_left_out = np.isin(places[judged], training.outliers)
     if whole.errors is None:  # whatever the tails and the search add to the deviation of a new row
         z_scores /= np.sqrt(np.nanmean(z_scores[~is_left_out] ** 2, axis=0)) + _TINY
-    return replace(Rows.judged(actual, means[places], z_scores, is_left_out), labels=labels)
+    found = Rows.judged(actual[judged], means[own], z_scores, is_left_out)
+    rows = Rows(actual, *np.full((2, *actual.shape), np.nan), np.zeros(actual.shape, dtype=bool), labels)
+    rows.predicted[judged], rows.z_scores[judged], rows.is_outlier[judged] = means[own], z_scores, found.is_outlier
+    return rows
 
 
 def effective_counts(weights: Floats) -> Floats:

@@ -65,11 +65,11 @@ class Approximate(Solver):
         choices, transform = choices_in(candidate.alpha), candidate.target_transform
         if guess is None:
             guess = 0.0 if choices else guess_ridge(problem, candidate, resources)
-        (train, test), is_training = holdout(problem), np.zeros(len(problem))
-        is_training[train] = 1
-        order, n_centres = np.concatenate([train, np.flatnonzero(is_training == 0)]), min(self.centres, len(train))
-        system = self.system(candidate.kernel, problem.inputs, order, n_centres, problem.intercept, resources)
         loss, targets = LOSSES[candidate.loss], problem.encoded(transform)
+        (order, test), is_training = holdout(problem), np.zeros(len(problem), dtype=bool)
+        is_training[order], n_train = True, len(order)
+        order, n_centres = np.concatenate([order, np.flatnonzero(~is_training)]), min(self.centres, n_train)
+        system = self.system(candidate.kernel, problem.inputs, order, n_centres, problem.intercept, resources)
 
         def solve(noise: Noise, alpha: float, start: Coefficients | None) -> Coefficients:
             if loss.is_quadratic:
@@ -97,7 +97,7 @@ class Approximate(Solver):
         if not (np.isfinite(fitted.weights).all() and np.isfinite(outputs).all()):
             raise LinAlgError("The solution overflows.")
         # No held-out row is among the observed centres, so its variance is that of a new row.
-        noise = problem.noise.diagonal(alpha, system.centre_rows[: min(OBSERVED_CENTRES, len(train))])
+        noise = problem.noise.diagonal(alpha, system.centre_rows[: min(OBSERVED_CENTRES, n_train)])
         weights = np.ascontiguousarray(fitted.weights)
         network = Network(candidate.kernel, system.centres, weights, Constant(fitted.bias, problem.intercept), noise)
         variances = None if problem.is_classification else network.variances(problem.inputs.table.take(test))

@@ -111,9 +111,7 @@ class NystromSystem:
         """Bring `_moments` to Z'WZ, where Z holds the features, a column of ones, and the targets."""
         old_weights, old_targets = self._summed
         seen, width = old_weights > 0, len(self._basis) + 1 + targets.shape[1]
-        if not (
-            np.array_equal(old_weights[seen], row_weights[seen]) and np.array_equal(old_targets[seen], targets[seen])
-        ):
+        if not seen.any() or ((old_weights != row_weights) | (old_targets != targets).any(axis=1))[seen].any():
             seen[:], self._moments = False, np.zeros((width, width))
 
         def of_block(rows: Indices) -> Floats:
