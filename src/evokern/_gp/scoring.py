@@ -55,9 +55,9 @@ class Scorer:
         except (LinAlgError, OverflowError, ZeroDivisionError):
             return Result(candidate, work=cholesky_work(len(self.problem)))
 
-    def _score(self, candidate: Candidate) -> tuple[Result, Floats]:
+    def _score(self, candidate: Candidate, start: Floats | None = None) -> tuple[Result, Floats]:
         asked = candidate if self.alpha is None else replace(candidate, alpha=self.alpha)
-        alpha, outputs, work = validate(self.problem, asked)
+        alpha, outputs, work = validate(self.problem, asked, start)
         error = self.problem.error_of_outputs(outputs, candidate.target_transform)
         return Result(replace(candidate, alpha=float(alpha)), error, error, work=work), outputs
 
@@ -74,7 +74,7 @@ class Scorer:
         candidate = replace(candidate, kernel=kernel, alpha=alpha, cutoff=math.inf)
         if self.alpha == 0 and len(problem.distinct[0]) == len(problem):  # a jitter would smooth, and not interpolate
             candidate = replace(candidate, min_rcond=max(candidate.min_rcond, _INTERPOLATING_RCOND))
-        result, outputs = self._score(candidate)
+        result, outputs = self._score(candidate, tuned.outputs)
         result = replace(result, work=result.work + tuned.work)
         if not np.isfinite(result.error):
             return result

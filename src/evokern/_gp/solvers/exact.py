@@ -68,14 +68,14 @@ def guess_ridge(problem: Problem, candidate: Candidate, resources: Resources) ->
     return validate(subsample(problem, int(min(_GUESS_ROWS, rows_within(resources.memory)))), candidate)[0]
 
 
-def validate(problem: Problem, candidate: Candidate) -> tuple[float, Floats, float]:
-    """The ridge, the held-out outputs that it gives, and the work that took."""
+def validate(problem: Problem, candidate: Candidate, start: Floats | None = None) -> tuple[float, Floats, float]:
+    """The ridge, the held-out outputs that it gives, and the work that took. An iterated fit begins at `start`."""
     kernel, alpha, work = candidate.kernel, candidate.alpha, gram_work(candidate.kernel, problem.inputs)
     if isinstance(alpha, float) and LOSSES[candidate.loss].is_quadratic and not candidate.min_rcond:
         outputs = held_out_by_merging(problem, kernel, alpha, candidate.target_transform)
         if outputs is not None:
             return alpha, outputs, work + 2 * cholesky_work(len(problem))
-    alpha, outputs, solving = _choose(_system(problem, candidate), problem, candidate)
+    alpha, outputs, solving = _choose(_system(problem, candidate), problem, candidate, start)
     return alpha, outputs, work + solving
 
 
@@ -107,11 +107,13 @@ def _system(problem: Problem, candidate: Candidate) -> System:
     return System(gram, targets, problem.noise, problem.intercept, definite, candidate.min_rcond)
 
 
-def _choose(system: System, problem: Problem, candidate: Candidate) -> tuple[float, Floats, float]:
+def _choose(
+    system: System, problem: Problem, candidate: Candidate, start: Floats | None = None
+) -> tuple[float, Floats, float]:
     loss, validation, choices = LOSSES[candidate.loss], problem.validation, choices_in(candidate.alpha)
     if loss.is_quadratic and choices and len(choices) == 1:
         return choices[0], system.held_out(choices[0], validation).outputs, 2 * cholesky_work(len(problem))
-    start, work, scale = None, 0.0, typical_ridge(system.gram.diagonal(), problem)
+    work, scale = 0.0, typical_ridge(system.gram.diagonal(), problem)
 
     def by_newton(alpha: float) -> Floats:
         nonlocal start, work

@@ -72,7 +72,7 @@ def tune_log_loss(
     if isinstance(kernel.leaves()[-1], Same):
         prior.hold(2)  # its weight and the ridge, which rows that are held out with their repeats cannot tell apart
     precision, free = prior.precision, prior.start
-    best, best_value, outputs, work = free, np.inf, None, 0.0
+    best, best_value, best_outputs, outputs, work = free, np.inf, None, None, 0.0
     mean, square = np.zeros((2, len(free)))
     with suppress(LinAlgError):
         for step in range(1, max_steps + 2):
@@ -82,7 +82,7 @@ def tune_log_loss(
             work += 3 * traced_work(kernel, problem.inputs)
             work += sum(fit.flops + 2 * len(fit.active) ** 3 + 20 * len(problem) ** 2 for fit in loss.fitted) / 1e9
             if (value := loss.value + prior.penalty(free)) < best_value:
-                best, best_value = free, value
+                best, best_value, best_outputs = free, value, outputs
             if step > max_steps or stop():
                 break
             gradient = prior.gather @ loss.gradient() + precision @ free
@@ -92,4 +92,6 @@ def tune_log_loss(
             direction = mean / (1 - _MOMENTUM**step) / (np.sqrt(square / (1 - _MEMORY**step)) + _FLAT)
             rate = _RATE * min(1.0, 2 * (max_steps + 1 - step) / max_steps)
             free = np.clip(free - rate * direction, prior.lower, prior.upper)
-    return Tuned(*prior.setting(prior.rounded(best)), len(free), np.ones(len(prior.owner) - 1), work)
+    return Tuned(
+        *prior.setting(prior.rounded(best)), len(free), np.ones(len(prior.owner) - 1), work, outputs=best_outputs
+    )

@@ -30,6 +30,7 @@ class Tuned(NamedTuple):
     work: float
     evidence: float = math.inf  # negative log, with the constants integrated out
     weights: Floats | None = None  # of the rows' kernel functions
+    outputs: Floats | None = None  # on the rows, under a loss whose fit has to be iterated
 
 
 def tune(
