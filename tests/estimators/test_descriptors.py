@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn.base import clone
 
 from evokern import EvolvedKernelRegressor, KernelNetworkRegressor, load, save
@@ -60,3 +60,15 @@ def test_a_level_without_descriptors_is_pointed_out():
 def test_bad_descriptors_name_their_cause(descriptors, message):
     with pytest.raises(ValueError, match=message):
         KernelNetworkRegressor(descriptors=descriptors).fit(X, y)
+
+
+def test_by_its_direction_an_extreme_level_is_no_stranger_and_one_descriptor_keeps_its_order():
+    def described(frame):
+        return described_schema(X, None, {"ligand": frame})[1][0]
+
+    extreme = described(DESCRIBED["ligand"].mul([10] + [1] * 11, axis=0))
+    plain, turned = (squareform(pdist(each.coordinates[:-1])).mean(axis=1) for each in (extreme, extreme.directions()))
+    assert plain[0] > 1.8 * np.median(plain)
+    assert turned[0] < 1.5 * np.median(turned)
+    chain = described(pd.DataFrame({"carbons": range(12)}, NAMES)).directions().coordinates[:-1]
+    assert (np.diff(squareform(pdist(chain))[0]) > 0).all()

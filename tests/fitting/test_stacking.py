@@ -73,3 +73,9 @@ def test_evidence_ranks_within_a_transform_and_held_out_error_between_them(noisy
     losses = comparable_losses(problem, results, by_evidence=True)
     assert losses[0] - losses[1] == pytest.approx(np.log(0.5 / 0.4))
     assert losses[2] - losses[1] == pytest.approx(np.log(problem.error(held_out[2]) / problem.error(held_out[1])))
+
+
+def test_a_bred_formula_must_earn_its_place_beside_a_founder(noisy_copies):
+    arguments = {"max_members": 8, "is_founder": [True, False]}
+    assert stack_weights(*noisy_copies(0.1, 0.1), losses=np.zeros(2), **arguments)[0] > 0.75
+    assert stack_weights(*noisy_copies(1, 0.1, shared=0.1), losses=np.array([2.0, 0]), **arguments)[1] > 0.95

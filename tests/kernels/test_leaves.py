@@ -176,6 +176,14 @@ def test_tiles_add_up_to_the_whole_matrix(inputs_of):
     assert_allclose(diagonal(kernel, inputs), squares)
 
 
+def test_the_diagonal_alone_is_that_of_the_matrix(inputs_of):
+    rng = np.random.default_rng(0)
+    inputs = inputs_of(np.column_stack([rng.random(150), rng.integers(3, size=150)]), ["number", "category"])
+    kernel = 2 * k.Curve([0]) * k.Contrast([1]) + k.exp(k.Contrast([0])) + 0.5 * k.Gaussian() + 3
+    kernel = kernel._resolve(inputs.statistics)
+    assert_allclose(diagonal(kernel, inputs), cross_gram(kernel, inputs, inputs).diagonal())
+
+
 @pytest.mark.parametrize("family", [k.Gaussian, partial(k.Laplace, norm=1)])
 def test_leaves_that_share_their_distances_equal_those_that_do_not(inputs_of, family):
     values = np.random.default_rng(0).choice([0, 1, 2, 3, np.nan], (250, 14))

@@ -87,3 +87,11 @@ def test_descriptors_spread_the_first_batch_over_the_families():
     described = {"ligand": pd.DataFrame(np.eye(3).repeat(5, axis=0), names)}
     for space in ({"bounds": {"heat": (0, 1)}}, {"candidates": pd.DataFrame({"ligand": names, "heat": 1})}):
         assert sorted(design(3, descriptors=described, **space)["ligand"].str[0]) == [*"ABC"]
+
+
+def test_every_described_level_has_its_chance_of_a_first_run():
+    traits = pd.DataFrame(np.random.default_rng(0).lognormal(size=(9, 30)), [*"ABCDEFGHI"])
+    space = {"candidates": pd.DataFrame({"ligand": traits.index}), "descriptors": {"ligand": traits}}
+    counts = pd.concat(suggest(None, n=3, random_state=seed, **space)["ligand"] for seed in range(30)).value_counts()
+    assert len(counts) == 9
+    assert counts.max() < 20

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -263,3 +264,12 @@ def test_a_column_in_extreme_units_gets_a_setting_in_its_range(unit):
     rows = np.random.default_rng(0).uniform(1, 2, (20, 2))
     model = KernelNetworkRegressor().fit(rows * [unit, 1], rows.sum(axis=1))
     assert 1 <= suggest(model, random_state=0).iloc[0, 0] / unit <= 2
+
+
+def test_a_level_that_has_stopped_gaining_gives_way_to_untried_ones():
+    rows = pd.DataFrame(product("ABCDEFGH", "pqrstu", "vwxyz"), columns=["ligand", "base", "solvent"])
+    tried = pd.concat([rows[:30].sample(14, random_state=0), rows[30:120:15]]).index
+    y = np.where(tried < 30, 60, 15) + np.random.default_rng(0).normal(0, 6, len(tried))
+    model = EvolvedKernelRegressor(n_jobs=1, random_state=0).fit(rows.loc[tried], y)
+    batch = suggest(model, candidates=rows.drop(tried), n=5, random_state=0)
+    assert batch["ligand"].isin([*"EFGH"]).sum() >= 2

@@ -62,3 +62,15 @@ def test_a_wild_cell_does_not_swamp_the_other_columns_of_a_linear_kernel():
     X[7, 0] = 1e9
     model = KernelNetworkRegressor("Linear(width=None, centered=True)").fit(X[:200], X[:200, 1])
     assert model.score(X[200:], X[200:, 1]) > 0.99
+
+
+def test_a_sample_of_a_huge_table_has_its_exact_ends_and_nearly_its_moments(monkeypatch):
+    rng = np.random.default_rng(1)
+    values, weights = rng.normal(5, 2, (40_000, 4)), rng.exponential(size=40_000)
+    values[:, 1], values[::3, 2], values[:, 3] = values[:, 1] + weights, np.nan, np.arange(40_000) == 7
+    exact = summarise(values, weights)
+    monkeypatch.setattr(summaries, "_MOST_ROWS", 10_000)
+    found = summarise(values, weights)
+    assert_allclose(found[:2], exact[:2])
+    assert_allclose(found[2:8], exact[2:8], rtol=0.03)
+    assert found.knot_counts.tolist() == [512, 512, 512, 2]
