@@ -50,11 +50,12 @@ class Specification:
         if self.model.classes is not None:
             return self.model.predict(table) @ limited
         above = np.column_stack([self.limits[:, 0], np.full(len(self.limits), np.inf)])
-        pairs = np.stack([self.limits, above][: 1 + (limited.sum() > 1)], axis=1)
+        needs_above = limited.sum() > 1 and np.isfinite(self.limits[:, 1]).any()
+        pairs = np.stack([self.limits, above][: 1 + needs_above], axis=1)
         chances = probability_between(self.model, table, pairs)[:, limited]
         found = chances[..., 0].prod(axis=1)
         if limited.sum() > 1:
-            joint = found * _lift(1 - chances[..., 1], chances[..., 0], self._correlations[limited][:, limited])
+            joint = found * _lift(1 - chances[..., -1], chances[..., 0], self._correlations[limited][:, limited])
             found = np.minimum(joint, chances[..., 0].min(axis=1))
         for constraint in self.constraints:
             found = found * (np.abs(constraint.shortfall(table.values)) < 1e-12)

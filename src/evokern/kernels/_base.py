@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Pullback = Callable[[Floats], Floats]
 
+_DIAGONAL_TILE = 64
+
 
 class Evaluator(ABC):
     """A kernel bound to two sets of rows, computed one cache-sized tile at a time."""
@@ -34,6 +36,11 @@ class Evaluator(ABC):
     def values(self, rows: slice, columns: slice) -> Floats:
         """The tile, as a new array that the caller may change."""
         return self.trace(rows, columns)[0]
+
+    def diagonal(self, count: int) -> Floats:
+        """k(x, x), where both sets are the same `count` rows."""
+        spans = (slice(start, min(start + _DIAGONAL_TILE, count)) for start in range(0, count, _DIAGONAL_TILE))
+        return np.concatenate([self.values(rows, rows).diagonal() for rows in spans])
 
 
 class Kernel(ABC):

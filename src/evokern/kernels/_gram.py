@@ -59,8 +59,7 @@ def diagonal(kernel: Kernel, inputs: Inputs) -> Floats:
     """k(x, x) for each row."""
     if not len(inputs):
         return np.empty(0)
-    evaluator = kernel._bind(inputs, inputs)
-    return np.concatenate([evaluator.values(rows, rows).diagonal() for rows in _spans(0, len(inputs), 64)])
+    return kernel._bind(inputs, inputs).diagonal(len(inputs))
 
 
 def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:

@@ -184,6 +184,9 @@ class _ScaleTiles(Evaluator):
         tile *= self.factor
         return tile
 
+    def diagonal(self, count: int) -> Floats:
+        return self.inner.diagonal(count) * self.factor
+
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         tile, inner = self.inner.trace(rows, columns)
 
@@ -204,6 +207,9 @@ class _SumTiles(Evaluator):
         tile += self.right.values(rows, columns)
         return tile
 
+    def diagonal(self, count: int) -> Floats:
+        return self.left.diagonal(count) + self.right.diagonal(count)
+
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         (first, left), (second, right) = self.left.trace(rows, columns), self.right.trace(rows, columns)
         return first + second, lambda weights: np.concatenate([left(weights), right(weights)], axis=1)
@@ -218,6 +224,9 @@ class _ProductTiles(Evaluator):
         tile = self.left.values(rows, columns)
         tile *= self.right.values(rows, columns)
         return tile
+
+    def diagonal(self, count: int) -> Floats:
+        return self.left.diagonal(count) * self.right.diagonal(count)
 
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         (first, left), (second, right) = self.left.trace(rows, columns), self.right.trace(rows, columns)

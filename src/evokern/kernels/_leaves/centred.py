@@ -88,6 +88,9 @@ class _CentredTiles(Evaluator):
     right: Floats
     tangents: Tangents
 
+    def diagonal(self, count: int) -> Floats:
+        return self.leaf._between(self.right, self.right, self.tangents.selection)
+
     def trace(self, rows: slice, columns: slice) -> tuple[Floats, Pullback]:
         leaf, a, b, selection = self.leaf, self.left[rows], self.right[columns], self.tangents.selection
 
