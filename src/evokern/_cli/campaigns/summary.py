@@ -77,7 +77,7 @@ class Summary:
         gains = " or ".join(f"{significant(worth[target], 2)} in {names[target]}" for target in goal.aims)
         event = f"some setting beats the best so far by more than {gains}"
         if goal.is_passing:
-            event = "some setting truly meets the limits, while no run so far does"
+            event = "the limits can truly be met, but only by a setting that you have not yet tried,"
         self.display.heading("Worth going on?")
         self.display.footnote(f"The chance that {event} is {_percent(chance_of_gain(campaign, batch, rng))}.")
 
