@@ -72,7 +72,7 @@ def prepare(
     merged = merge_copies(table, targets, apart, named_positions)
     first, totals, unmerged = merged, weights, None
     if merged[-1] < len(merged) - 1:
-        first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights)
+        first, totals = np.unique(merged, return_index=True)[1], np.bincount(merged, weights).astype(float)
         order = np.argsort(merged, kind="stable")
         unmerged = Observations(merged[order], targets[order], weights[order])
         targets = np.column_stack([np.bincount(merged, weights * column) / totals for column in targets.T])

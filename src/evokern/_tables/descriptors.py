@@ -55,7 +55,7 @@ class Descriptors:
         The column of ones keeps the levels in order along a single descriptor.
         """
         units = normalize(np.column_stack([self.values, np.ones(len(self.values))]))
-        return Descriptors((*self.names, ""), (units - units[:-1].mean(axis=0)) * self.values.any(axis=1)[:, None])
+        return Descriptors((*self.names, ""), (units - units[:-1].mean(axis=0)) * self.values.any(1, keepdims=True))
 
     def strata(self, count: int, rng: np.random.Generator) -> Indices:
         """For each level, one of so many equal groups of like levels. An unseen level has a further group."""

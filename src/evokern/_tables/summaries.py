@@ -38,8 +38,8 @@ def summarise(values: Floats, weights: Floats) -> Summaries:
 
 def _standing_for_all(values: Floats, weights: Floats) -> tuple[Indices, Floats]:
     """Rows drawn by their weights, and those that hold each column's ends; with the shares that they stand for."""
-    ends = [(column == end.reduce(column)).argmax() for column in values.T for end in (np.fmin, np.fmax)]
-    ends, drawn = np.unique(ends), np.random.default_rng(0).choice(len(values), _MOST_ROWS, p=weights / weights.sum())
+    ends = np.unique([(column == end.reduce(column)).argmax() for column in values.T for end in (np.fmin, np.fmax)])
+    drawn = np.random.default_rng(0).choice(len(values), _MOST_ROWS, p=weights / weights.sum())
     drawn = np.sort(drawn[~np.isin(drawn, ends)])
     return np.append(ends, drawn), np.append(weights[ends] / weights.sum(), np.full(len(drawn), 1 / _MOST_ROWS))
 

@@ -141,7 +141,8 @@ def judge_rows(blend: Blend, fits: list[Solved], training: Training) -> Rows:
     if whole.errors is None:  # whatever the tails and the search add to the deviation of a new row
         z_scores /= np.sqrt(np.nanmean(z_scores[~is_left_out] ** 2, axis=0)) + _TINY
     found = Rows.judged(actual[judged], means[own], z_scores, is_left_out)
-    rows = Rows(actual, *np.full((2, *actual.shape), np.nan), np.zeros(actual.shape, dtype=bool), labels)
+    unjudged = np.full(actual.shape, np.nan)
+    rows = Rows(actual, unjudged, unjudged.copy(), np.zeros(actual.shape, dtype=bool), labels)
     rows.predicted[judged], rows.z_scores[judged], rows.is_outlier[judged] = means[own], z_scores, found.is_outlier
     return rows
 
