@@ -79,3 +79,11 @@ def test_a_bred_formula_must_earn_its_place_beside_a_founder(noisy_copies):
     arguments = {"max_members": 8, "is_founder": [True, False]}
     assert stack_weights(*noisy_copies(0.1, 0.1), losses=np.zeros(2), **arguments)[0] > 0.75
     assert stack_weights(*noisy_copies(1, 0.1, shared=0.1), losses=np.array([2.0, 0]), **arguments)[1] > 0.95
+
+
+def test_one_lucky_row_does_not_decide_a_blend_of_classifiers(inputs_of):
+    shares = np.eye(2)[np.arange(N) % 2]
+    problem = Problem(inputs_of(shares), shares, np.ones(N), Validation(N), is_classification=True)
+    clean = 0.998 * shares + 0.001
+    unsure = np.vstack([[0.8, 0.2], clean[1:]])
+    assert 0.25 < stack_weights(problem, [clean, unsure], 8, losses=np.full(2, 0.01))[1] < 0.5

@@ -39,7 +39,8 @@ def stack_weights(
     residuals = np.array([scale * (predictions - problem.targets[rows]) for predictions in held_out])
     errors = np.tensordot(residuals, residuals, axes=([1, 2], [1, 2]))
     errors += np.finfo(float).eps ** 2 * problem.weights[rows].sum() * np.eye(len(errors))  # none beats rounding
-    errors /= errors.diagonal().min()
+    # Nearly separable classes leave a clean record by luck, so the pull counts one more row as mistaken.
+    errors /= errors.diagonal().min() + 2 * problem.typical_weight * problem.is_classification
     pulls = np.full(len(errors), _EVEN_PULL)
     if losses is not None:
         distances = (errors.diagonal()[:, None] + errors.diagonal() - 2 * errors).clip(0)
