@@ -13,6 +13,7 @@ from evokern._sampling.genome import ENTRIES, ON, SHARED, SIZE, count_prior, dra
 from evokern._sampling.moves import fitness
 from evokern._sampling.population import evolved
 from evokern._sampling.posterior import Posterior
+from evokern._tables.descriptors import Descriptors
 from evokern.kernels._gram import cross_gram
 
 PRIOR = TermPrior(smooth=0.5, rough=0.5)
@@ -48,7 +49,12 @@ def every_structure(terms):
         yield genome
 
 
-def test_a_genome_has_the_gram_matrix_of_its_kernel(mixed):
+@pytest.mark.parametrize("is_described", [False, True])
+def test_a_genome_has_the_gram_matrix_of_its_kernel(mixed, is_described):
+    if is_described:
+        traits_of_levels = np.array([[-1.0, 0.5], [-0.4, -1.4], [1.4, 0.9], [0, 0]])
+        mixed.problem.inputs.statistics.descriptors[2] = Descriptors(("size", "charge"), traits_of_levels)
+    assert mixed._atoms.n_warps[2] == 1 + is_described
     settings = mixed._settings
     for found in formulas(mixed, 40):
         expected = cross_gram(mixed._grammar.kernel(found)._resolve(settings.statistics), settings, settings)

@@ -13,7 +13,7 @@ from evokern._sampling.evidence import Atoms
 from evokern._sampling.genome import ROUGH, SMOOTH, Traits
 from evokern._tables.table import LEFT_OUT
 from evokern._typing import Floats, Indices
-from evokern.kernels import Constant, Contrast, Curve, Gaussian, Kernel, Matern52, Near, log, rank
+from evokern.kernels import Constant, Contrast, Curve, Gaussian, Kernel, Linear, Matern52, Near, log, rank
 from evokern.kernels._columns import Column
 from evokern.kernels._selection import Selection
 from evokern.kernels._statistics import Statistics
@@ -50,7 +50,7 @@ class Grammar:
         found: list[list[Column]] = []
         for position in self.positions:
             label, levels = self.statistics.labels[position], self.statistics.knots_of(position)[0]
-            found.append([label])
+            found.append([label] * (1 + (position in self.statistics.descriptors)))  # by its descriptors, or its names
             if self._can_curve(position) and 0 < _WORTH_A_LOG * levels[0] <= levels[-1]:
                 found[-1].insert(0 if _is_spaced_by_ratios(levels) else 1, log(label))
             if self._can_curve(position) and len(levels) >= _FEWEST_TO_RANK:
@@ -68,7 +68,7 @@ class Grammar:
         curves = np.zeros((len(n_warps), n_warps.max(), len(CURVE_WIDTHS), len(rough)))
         for column, warps in enumerate(self.warps):
             for warp, read in enumerate(warps):
-                lines[column, warp] = values(Contrast([read]))
+                lines[column, warp] = values(self._line(column, warp))
                 if self._can_curve(self.positions[column]):
                     curves[column, warp] = [values(self._curve(read, shape)) for shape in range(len(CURVE_WIDTHS))]
                 closeness = values(Gaussian([read], width=_FAR * self._spread(read)))
@@ -97,10 +97,15 @@ class Grammar:
         return Near([self.statistics.labels[position] for position in self.positions])
 
     def _effect(self, column: int, found: Traits, is_curved: bool) -> Kernel:
-        read = self.warps[column][found.warps[column]]
+        line, read = self._line(column, found.warps[column]), self.warps[column][found.warps[column]]
         if is_curved and self._can_curve(self.positions[column]):
-            return Contrast([read]) + found.bends[column] * self._curve(read, found.shapes[column])
-        return Contrast([read])
+            return line + found.bends[column] * self._curve(read, found.shapes[column])
+        return line
+
+    def _line(self, column: int, warp: int) -> Kernel:
+        """With a variance of about 1. Described levels are 1 apart in mean square, and so have half of that."""
+        read, is_described = self.warps[column][warp], self.positions[column] in self.statistics.descriptors
+        return Linear([read], width=0.5**0.5, centered=True) if is_described and not warp else Contrast([read])
 
     def _curve(self, read: Column, shape: int) -> Kernel:
         return Curve([read], width=CURVE_WIDTHS[shape] * self._spread(read))

@@ -41,7 +41,6 @@ def can_sample(problem: Problem) -> bool:
         and problem.n_outputs <= _MOST_TARGETS
         and 0 < len(kinds) <= _MOST_COLUMNS
         and not set(kinds) & set(STRINGS)
-        and not problem.inputs.statistics.descriptors  # the sampled terms would take the levels to be unrelated
         and 2 <= len(problem.distinct[0]) < MOST_SETTINGS
         and bool(np.ptp(problem.encoded(None), axis=0).all())
     )
