@@ -97,7 +97,8 @@ class Improvement(Measure):
 
     def _log_gains(self, drawn: "_Drawn", boldness: float) -> Floats:
         belief, goal, width = drawn.forecast.belief, self.goal, len(self.goal.limits)
-        known = drawn.known(min(boldness, 1.0))  # or luckier draws of the runs would cancel it
+        luck = min(boldness, 1.0)  # luckier draws of the runs would cancel any further boldness
+        known = drawn.known(luck)
         rays = np.resize(self.rays, (known.shape[1], len(goal.aims)))
         reaches = _reaches(goal.utilities(known), self.origin, rays) * goal.is_met(known)
         reach = np.sort(np.vstack([reaches, np.zeros((self.rank, len(rays)))]), axis=0)[-self.rank]
@@ -108,7 +109,7 @@ class Improvement(Measure):
         edges = belief.outputs_for(levels.reshape(-1, len(belief.noise)))
         edges, slopes = edges.reshape(-1, width), belief.response.slope(edges).reshape(-1, width) + _TINY
 
-        means, deviations = drawn.moments(min(boldness, 1.0))
+        means, deviations = drawn.moments(luck)
         total = _log_chance(goal, belief, means, deviations)
         for aim, (target, sign) in enumerate(zip(goal.aims, goal.signs, strict=True)):
             gap, deviation = means[..., target] - edges[:, target], boldness * deviations[..., target]

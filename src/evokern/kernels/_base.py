@@ -39,8 +39,7 @@ class Evaluator(ABC):
 
     def diagonal(self, count: int) -> Floats:
         """k(x, x), where both sets are the same `count` rows."""
-        spans = (slice(start, min(start + _DIAGONAL_TILE, count)) for start in range(0, count, _DIAGONAL_TILE))
-        return np.concatenate([self.values(rows, rows).diagonal() for rows in spans])
+        return np.concatenate([self.values(rows, rows).diagonal() for rows in spans(0, count, _DIAGONAL_TILE)])
 
 
 class Kernel(ABC):
@@ -189,3 +188,7 @@ def row_sums(first: Floats, second: Floats) -> Floats:
 
 def tile_shape(rows: slice, columns: slice) -> tuple[int, int]:
     return rows.stop - rows.start, columns.stop - columns.start
+
+
+def spans(start: int, stop: int, length: int) -> Iterator[slice]:
+    return (slice(first, min(first + length, stop)) for first in range(start, stop, length))

@@ -13,7 +13,7 @@ import numpy as np
 from evokern._runtime.cores import in_pieces
 from evokern._runtime.heap import warm_heap
 from evokern._typing import Floats
-from evokern.kernels._base import Kernel
+from evokern.kernels._base import Kernel, spans
 from evokern.kernels._inputs import Inputs
 
 Tile = tuple[slice, slice]  # rows and columns
@@ -81,7 +81,7 @@ def contract(kernel: Kernel, inputs: Inputs, weights: Floats) -> Floats:
 def sensitivities(kernel: Kernel, inputs: Inputs, vector: Floats) -> Floats:
     """dK / d(constant) @ vector for every constant, shape (rows, constants)."""
     evaluator, n = kernel._bind(inputs, inputs), len(inputs)
-    panels = list(_spans(0, n, max(8, TILE_ENTRIES // n)))
+    panels = list(spans(0, n, max(8, TILE_ENTRIES // n)))
     weights = np.tile(vector, (panels[0].stop, 1))
 
     def part(rows: slice) -> Floats:
@@ -112,13 +112,9 @@ class Gram:
         return self._traced[1](vector[None].repeat(len(vector), axis=0))
 
 
-def _spans(start: int, stop: int, length: int) -> Iterator[slice]:
-    return (slice(first, min(first + length, stop)) for first in range(start, stop, length))
-
-
 def _tiles(n_rows: int, n_columns: int) -> Iterator[Tile]:
-    for rows in _spans(0, n_rows, TILE_ENTRIES // min(n_columns, TILE_WIDTH)):
-        for columns in _spans(0, n_columns, TILE_WIDTH):
+    for rows in spans(0, n_rows, TILE_ENTRIES // min(n_columns, TILE_WIDTH)):
+        for columns in spans(0, n_columns, TILE_WIDTH):
             yield rows, columns
 
 
@@ -127,7 +123,7 @@ def _upper_tiles(n: int) -> Iterator[Tile]:
     while start < n:
         # Tall tiles would spend their time below the diagonal.
         stop = min(n, start + min(TILE_ENTRIES // min(n - start, TILE_WIDTH), isqrt(TILE_ENTRIES) // 2))
-        for columns in _spans(start, n, TILE_WIDTH):
+        for columns in spans(start, n, TILE_WIDTH):
             yield slice(start, stop), columns
         start = stop
 
